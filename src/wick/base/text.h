@@ -1,0 +1,36 @@
+// Formatting for wick's own types: whatever has a `to_string` can go into a message.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <vector>
+
+namespace wick {
+
+template <class Range>
+std::string join(const Range& items, std::string_view separator = ", ") {
+  std::string text;
+  bool first = true;
+  for (const auto& item : items) {
+    text += fmt::format("{}{}", first ? "" : separator, item);
+    first = false;
+  }
+  return text;
+}
+
+/// A list as "[2, 3]".
+template <class T>
+std::string to_string(const std::vector<T>& items) {
+  return "[" + join(items) + "]";
+}
+
+/// Base of the `fmt::formatter` of a type that has a `to_string`.
+struct TextFormatter : fmt::formatter<fmt::string_view> {
+  template <class T>
+  auto format(const T& value, fmt::format_context& context) const {
+    return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+  }
+};
+
+}  // namespace wick

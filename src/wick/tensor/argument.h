@@ -1,0 +1,111 @@
+// A value of any type that an operator's schema can name, and its conversions to C++ types.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "wick/tensor/generator.h"
+#include "wick/tensor/tensor.h"
+
+namespace wick {
+
+/// Layouts and memory formats are strings. Several results are a list.
+class Argument {
+ public:
+  using List = std::vector<Argument>;
+
+  /// None.
+  Argument() = default;
+  Argument(Tensor value) : value_(std::move(value)) {}
+  Argument(std::string value) : value_(std::move(value)) {}
+  Argument(const char* value) : value_(std::string(value)) {}
+  Argument(DType value) : value_(value) {}
+  Argument(Device value) : value_(value) {}
+  Argument(Generator value) : value_(std::move(value)) {}
+  Argument(List values) : value_(std::move(values)) {}
+  template <std::convertible_to<Scalar> T>
+  Argument(const T& value) : value_(Scalar(value)) {}
+  template <class T>
+  Argument(const std::optional<T>& value) : Argument(value ? Argument(*value) : Argument()) {}
+  template <class T>
+  Argument(const std::vector<T>& values) : value_(List(values.begin(), values.end())) {}
+  template <class... T>
+  Argument(const std::tuple<T...>& values)
+      : value_(std::apply([](const auto&... each) { return List{Argument(each)...}; }, values)) {}
+
+  bool is_none() const { return value_.index() == 0; }
+  /// The value if it is held as exactly this type, else null.
+  template <class T>
+  const T* get_if() const {
+    return std::get_if<T>(&value_);
+  }
+
+  /// Converts as a schema does: a number serves as a tensor, and one value as a list of one.
+  template <class T>
+  T to() const {
+    return convert(std::type_identity<T>{});
+  }
+
+ private:
+  template <class T>
+  using As = std::type_identity<T>;
+
+  Argument convert(As<Argument>) const { return *this; }
+  void convert(As<void>) const {}
+  Tensor convert(As<Tensor>) const;
+  Scalar convert(As<Scalar>) const;
+  Sym convert(As<Sym>) const;
+  SymBool convert(As<SymBool>) const;
+  SymFloat convert(As<SymFloat>) const;
+  int64_t convert(As<int64_t>) const;
+  bool convert(As<bool>) const;
+  double convert(As<double>) const;
+  std::string convert(As<std::string>) const;
+  DType convert(As<DType>) const;
+  Device convert(As<Device>) const;
+  Generator convert(As<Generator>) const;
+
+  template <class T>
+  std::optional<T> convert(As<std::optional<T>>) const {
+    return is_none() ? std::nullopt : std::optional<T>(to<T>());
+  }
+  template <class T>
+  std::vector<T> convert(As<std::vector<T>>) const {
+    std::vector<T> values;
+    for (const Argument& item : items()) values.push_back(item.to<T>());
+    return values;
+  }
+  template <class... T>
+  std::tuple<T...> convert(As<std::tuple<T...>>) const {
+    const Argument* next = items().data();
+    return std::tuple<T...>{(next++)->to<T>()...};
+  }
+
+  std::span<const Argument> items() const;
+  template <class T>
+  const T& expect(std::string_view expected) const;
+
+  std::variant<std::monostate, Tensor, Scalar, std::string, DType, Device, Generator, List> value_;
+};
+
+/// A short description for messages: a tensor's dtype and sizes, or a plain value.
+std::string to_string(const Argument& argument);
+
+/// The same nesting of lists, with each other value replaced.
+template <class Function>
+Argument map_leaves(const Argument& argument, const Function& function) {
+  const auto* list = argument.get_if<Argument::List>();
+  if (list == nullptr) return function(argument);
+  Argument::List mapped;
+  mapped.reserve(list->size());
+  for (const Argument& item : *list) mapped.push_back(map_leaves(item, function));
+  return mapped;
+}
+
+}  // namespace wick
+
+template <>
+struct fmt::formatter<wick::Argument> : wick::TextFormatter {};

@@ -1,0 +1,33 @@
+// The state of a stream of random numbers.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace wick {
+
+/// A seed and a count of draws. Copies share their state.
+class Generator {
+ public:
+  explicit Generator(uint64_t seed);
+
+  struct Position {
+    uint64_t seed;
+    uint64_t offset;
+  };
+
+  /// Reserves `draws` offsets, one for each random tensor, and returns the first.
+  Position advance(uint64_t draws) const;
+  void reseed(uint64_t seed) const;
+
+  friend bool operator==(const Generator&, const Generator&) = default;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+const Generator& default_generator();
+void manual_seed(uint64_t seed);
+
+}  // namespace wick

@@ -1,0 +1,165 @@
+// The wrapper that turns one definition into an operator: eager, meta, traced and in place.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "wick/tensor/schema.h"
+
+namespace wick {
+
+/// What the wrapper does around a definition. With `Plain`, each result is new and contiguous.
+enum Traits : uint16_t {
+  Plain = 0,
+  /// Each result is new and dense, in the memory order that the definition gave it.
+  KeepOrder = 1 << 0,
+  /// Each result is new and takes its memory order from the tensor arguments.
+  Elementwise = 1 << 1,
+  /// The `Tensor` parameters arrive in their common dtype, with half types widened to float32.
+  /// A result of that dtype is rounded back.
+  Promote = 1 << 2,
+  /// With `Promote`: a common dtype that is bool or integer becomes float32.
+  ToFloat = 1 << 3,
+  /// With `Promote`: numbers are rounded to the common dtype before widening, as comparisons do.
+  RoundNumbers = 1 << 4,
+  /// The definition calls no primitive, only other operators and `restride`. It runs with no trace
+  /// of its own, and its results stand as they are: views, and operators that may return a view.
+  View = 1 << 5,
+  /// The definition writes to an argument, and its results stand as they are.
+  Mutates = 1 << 6,
+  /// The registry also offers `name_`, which stores the result in the first argument.
+  InPlace = 1 << 7,
+
+  Pointwise = Elementwise | Promote | InPlace,
+  FloatPointwise = Pointwise | ToFloat,
+  Comparison = Pointwise | RoundNumbers,
+};
+
+constexpr Traits operator|(Traits a, Traits b) {
+  return static_cast<Traits>(static_cast<uint16_t>(a) | static_cast<uint16_t>(b));
+}
+
+/// One overload, called with boxed arguments. A `Device` argument sets the results' device.
+class Operator {
+ public:
+  using Definition = std::function<Argument(const Argument::List&)>;
+
+  /// `takes_tensor` marks the parameters that the definition receives as a single tensor.
+  Operator(Schema schema, Traits traits, Definition definition, std::vector<bool> takes_tensor);
+
+  const Schema& schema() const { return schema_; }
+  bool has(Traits traits) const { return (traits_ & traits) == traits; }
+
+  Argument operator()(Argument::List positional, const Keywords& keywords = {}) const;
+
+  /// The operator that stores this one's result in its first argument.
+  Operator in_place() const;
+
+ private:
+  Argument trace(Argument::List arguments) const;
+
+  Schema schema_;
+  Traits traits_;
+  Definition definition_;
+  std::vector<bool> takes_tensor_;
+};
+
+/// Adds an overload to the registry, with its in-place form if it has one. It lives for ever.
+const Operator& register_operator(Operator overload);
+
+/// By qualified name, such as "aten.add.Tensor"; null if there is none.
+const Operator* find_operator(std::string_view qualified_name);
+
+/// Every overload, sorted by qualified name.
+std::vector<const Operator*> all_operators();
+
+namespace detail {
+
+/// Gives `Op` a call operator for the first `Taken...` parameters and for each longer prefix.
+template <class Result, class Taken, class... Rest>
+struct Calls;
+
+template <class Result, class... Taken>
+struct Calls<Result, std::tuple<Taken...>> {
+  Result operator()(Taken... arguments) const {
+    return (*first_overload)(Argument::List{Argument(arguments)...}).template to<Result>();
+  }
+  const Operator* first_overload = nullptr;
+};
+
+template <class Result, class... Taken, class Next, class... Rest>
+struct Calls<Result, std::tuple<Taken...>, Next, Rest...>
+    : Calls<Result, std::tuple<Taken..., Next>, Rest...> {
+  using Calls<Result, std::tuple<Taken..., Next>, Rest...>::operator();
+  Result operator()(Taken... arguments) const {
+    return (*this->first_overload)(Argument::List{Argument(arguments)...}).template to<Result>();
+  }
+};
+
+const Operator& register_overloads(std::initializer_list<std::string_view> schemas, Traits traits,
+                                   const Operator::Definition& definition,
+                                   const std::vector<bool>& takes_tensor);
+
+}  // namespace detail
+
+template <class Signature>
+class Op;
+
+/// A typed operator. Its definition's parameters follow the schema's, and a call may leave out
+/// trailing arguments that have defaults there. Several schemas can share one definition; calls
+/// from C++ use the first.
+template <class Result, class... Parameters>
+class Op<Result(Parameters...)> : public detail::Calls<Result, std::tuple<>, Parameters...> {
+ public:
+  using Definition = Result (*)(Parameters...);
+
+  Op(std::initializer_list<std::string_view> schemas, Traits traits, Definition definition) {
+    const auto boxed = [definition](const Argument::List& arguments) {
+      return unbox(definition, arguments, std::index_sequence_for<Parameters...>{});
+    };
+    this->first_overload =
+        &detail::register_overloads(schemas, traits, boxed, {is_tensor<Parameters>...});
+  }
+  Op(const char* schema, Traits traits, Definition definition)
+      : Op({std::string_view(schema)}, traits, definition) {}
+
+ private:
+  template <class T>
+  static constexpr bool is_tensor =
+      std::same_as<std::decay_t<T>, Tensor> || std::same_as<std::decay_t<T>, std::optional<Tensor>>;
+
+  template <size_t... I>
+  static Argument unbox(Definition definition, [[maybe_unused]] const Argument::List& arguments,
+                        std::index_sequence<I...>) {
+    if constexpr (std::is_void_v<Result>) {
+      definition(arguments[I].template to<std::decay_t<Parameters>>()...);
+      return {};
+    } else {
+      return definition(arguments[I].template to<std::decay_t<Parameters>>()...);
+    }
+  }
+};
+
+namespace detail {
+
+template <class Method>
+struct SignatureOf;
+template <class Lambda, class Result, class... Parameters>
+struct SignatureOf<Result (Lambda::*)(Parameters...) const> {
+  using Type = Result(Parameters...);
+};
+
+}  // namespace detail
+
+// An overload that only the registry needs takes its signature from its lambda.
+template <class Lambda>
+Op(const char*, Traits, Lambda)
+    -> Op<typename detail::SignatureOf<decltype(&Lambda::operator())>::Type>;
+template <class Lambda>
+Op(std::initializer_list<std::string_view>, Traits, Lambda)
+    -> Op<typename detail::SignatureOf<decltype(&Lambda::operator())>::Type>;
+
+}  // namespace wick

@@ -1,0 +1,48 @@
+// Records what operators do as a graph, in place of running them.
+#pragma once
+
+#include <memory>
+
+#include "wick/tensor/compiled.h"
+
+namespace wick {
+
+/// While a trace lives, this thread's operators add to it. A real tensor that they meet and that
+/// was not declared is captured: the compiled code reads and writes that very storage.
+class Trace {
+ public:
+  struct Options {
+    /// Pass sizes, strides and scalars to kernels as arguments, so that other shapes reuse them.
+    bool generic_kernels = false;
+    /// Keep the text for `Compiled::graph_text` and `kernels_text`.
+    bool keep_text = false;
+  };
+
+  Trace() : Trace(Options{}) {}
+  explicit Trace(Options options);
+  ~Trace();
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  static bool active();
+
+  /// Declares the next input and returns a tensor that stands for it. Sizes may be symbolic.
+  Tensor input(DType dtype, const Shape& sizes, const Shape& strides);
+  /// Declares the next input by a real example. Examples that share a storage must at each call.
+  void input(const Tensor& example);
+
+  /// Promises that a real tensor's storage never changes, so that work on it is done only once.
+  void constant(const Tensor& tensor);
+
+  /// Whether the operators so far have written to this tensor's storage.
+  bool is_written(const Tensor& tensor) const;
+
+  /// Ends the trace. `results` is a tensor, a scalar, any other value, or nested lists of them.
+  Compiled compile(const Argument& results);
+
+ private:
+  std::unique_ptr<class Recorder> recorder_;
+  Options options_;
+};
+
+}  // namespace wick
