@@ -1,0 +1,84 @@
+// A program exported from PyTorch, compiled and ready to call.
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "wick/model/value.h"
+
+namespace wick {
+
+/// An input or an output of a model. A dynamic size is an expression; a number has no sizes.
+struct TensorInfo {
+  std::string name;
+  DType dtype;
+  Shape sizes;
+};
+
+/// As "input_ids: int64[s0, 128]".
+std::string to_string(const TensorInfo& info);
+
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
+
+/// A handle: copies share the weights, the compiled code and the state. Any number of threads may
+/// call a model at once. If it writes to its buffers, calls that share that state take turns.
+class Model {
+ public:
+  /// Takes one tensor for each of `inputs()` and returns one for each of `outputs()`. A number goes
+  /// in and comes out as a tensor of no dimensions. Inputs that the program mutates are written to.
+  std::vector<Tensor> operator()(std::span<const Tensor> inputs) const;
+  std::vector<Tensor> operator()(std::initializer_list<Tensor> inputs) const {
+    return (*this)(std::span(inputs.begin(), inputs.size()));
+  }
+
+  /// The exported call, with its own nesting in and out. An argument may be given by position or by
+  /// name. Any sequence serves as a tuple or a list, and anything with keys as a dict or an object.
+  Value call(const Call& arguments) const;
+
+  /// The leaves of the arguments, except for the plain values that export fixed.
+  const std::vector<TensorInfo>& inputs() const;
+  /// The tensors and numbers among the leaves of the result.
+  const std::vector<TensorInfo>& outputs() const;
+
+  /// A new copy of the arguments that the model was exported with. Throws if the archive has none.
+  Call sample_inputs() const;
+  /// The tensors of a call, in the order of `inputs()`.
+  std::vector<Tensor> flatten(const Call& arguments) const;
+
+  /// By exported name. The compiled code takes them as constants, so they must not be written to.
+  NamedTensors parameters() const;
+  /// The same program, compiled with these parameters in place of its own, and with fresh state.
+  Model with_parameters(const NamedTensors& replacements) const;
+
+  /// The buffers that calls write to, such as a KV cache, as they are now.
+  NamedTensors state() const;
+  /// Gives those buffers the values that they have in the archive.
+  void reset() const;
+  /// A model that shares this one's weights and compiled code, and has fresh state of its own.
+  Model session() const;
+
+  /// The graph of primitives and the kernels made from it, at the sizes of the export's example.
+  std::string graph_text() const;
+  std::string kernels_text() const;
+
+ private:
+  struct Session;
+  explicit Model(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+  friend Model load(const std::filesystem::path& path, Device device);
+
+  std::shared_ptr<Session> session_;
+};
+
+/// Reads and compiles an archive written by `torch.export.save`. The weights are mapped, not read.
+/// Throws `UnsupportedError` with every operator that the model needs and wick lacks.
+Model load(const std::filesystem::path& path, Device device = Device::Cpu);
+
+}  // namespace wick
+
+template <>
+struct fmt::formatter<wick::TensorInfo> : wick::TextFormatter {};
