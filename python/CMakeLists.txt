@@ -1,0 +1,32 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 3.1 CONFIG REQUIRED)
+
+# The package is put together here, so that PYTHONPATH=build/python imports it.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/wick)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${binding_sources})
+target_compile_definitions(_core PRIVATE WICK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_core PRIVATE wick wick_cli)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN")
+
+file(GLOB package_files CONFIGURE_DEPENDS wick/*.py wick/*.pyi wick/py.typed)
+file(MAKE_DIRECTORY ${package})
+foreach(source IN LISTS package_files)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+
+set(stubs ${package}/_functions.pyi ${package}/_methods.pyi ${package}/ops.pyi)
+add_custom_command(OUTPUT ${stubs}
+  COMMAND ${Python_EXECUTABLE} -B -m wick._stubs ${package}
+  DEPENDS _core wick wick/_stubs.py
+  COMMENT "Writing the operators' type stubs")
+add_custom_target(wick_stubs ALL DEPENDS ${stubs})
+
+if(SKBUILD)
+  install(TARGETS _core wick LIBRARY DESTINATION wick)
+  install(FILES ${stubs} DESTINATION wick)
+endif()

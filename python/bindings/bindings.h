@@ -1,0 +1,17 @@
+// The parts of the extension module. Each adds its names to the module.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "wick/tensor/tensor.h"
+
+namespace wick::python {
+
+namespace nb = nanobind;
+
+nb::class_<Tensor> bind_tensor(nb::module_& module);
+/// Also gives the class a method for each operator whose name it does not have yet.
+void bind_operators(nb::module_& module, nb::class_<Tensor>& tensor_class);
+void bind_model(nb::module_& module);
+
+}  // namespace wick::python

@@ -1,0 +1,104 @@
+// `load` and the `Model` class.
+#include "wick/model/model.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+
+#include "python/bindings/bindings.h"
+#include "python/bindings/convert.h"
+#include "python/bindings/dlpack.h"
+#include "wick/base/error.h"
+
+namespace wick::python {
+namespace {
+
+using namespace nb::literals;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+/// `label` is the argument's position or keyword.
+template <class Label>
+Value to_input(nb::handle object, const Label& label) {
+  try {
+    return to_value(object);
+  } catch (Error& error) {
+    error.add_context(fmt::format("argument {}", label));
+    throw;
+  }
+}
+
+nb::object call(const Model& model, const nb::args& args, const nb::kwargs& kwargs) {
+  Call arguments;
+  arguments.args.reserve(args.size());
+  for (const nb::handle object : args) {
+    arguments.args.push_back(to_input(object, arguments.args.size()));
+  }
+  for (const auto [key, object] : kwargs) {
+    const auto name = nb::cast<std::string>(key);
+    arguments.kwargs.emplace_back(name, to_input(object, name));
+  }
+  const Value result = [&] {
+    const nb::gil_scoped_release release;
+    return model.call(arguments);
+  }();
+  return to_python(result);
+}
+
+template <class Entries>
+nb::dict to_dict(const Entries& entries) {
+  nb::dict dict;
+  for (const auto& [name, value] : entries) dict[nb::cast(name)] = to_python(Value(value));
+  return dict;
+}
+
+nb::dict state(const Model& model) {
+  return to_dict([&] {
+    const nb::gil_scoped_release release;  // It may wait for a call on another thread.
+    return model.state();
+  }());
+}
+
+nb::tuple sample_inputs(const Model& model) {
+  Call sample = model.sample_inputs();
+  return nb::make_tuple(to_python(Value::tuple(std::move(sample.args))), to_dict(sample.kwargs));
+}
+
+Model with_parameters(const Model& model, const nb::mapping& parameters) {
+  NamedTensors replacements;
+  for (const nb::handle name : parameters) {
+    replacements.emplace_back(nb::str(name).c_str(), from_dlpack(parameters[name]));
+  }
+  const nb::gil_scoped_release release;
+  return model.with_parameters(replacements);
+}
+
+std::string signature(const Model& model) {
+  return fmt::format("wick.Model({}) -> ({})", join(model.inputs()), join(model.outputs()));
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  nb::class_<Model>(module, "Model", "An exported program, compiled and ready to call.")
+      .def("__call__", &call)
+      .def("__repr__", &signature)
+      .def("sample_inputs", &sample_inputs, "The (args, kwargs) that the model was exported with.")
+      .def(
+          "parameters", [](const Model& self) { return to_dict(self.parameters()); },
+          "The weights by exported name. They must not be written to.")
+      .def("with_parameters", &with_parameters, "parameters"_a,
+           "The same program, compiled over other weights.")
+      .def("state", &state, "The buffers that calls write to, as they are now.")
+      .def("reset", &Model::reset, WithoutGil(), "Gives the state the archive's values again.")
+      .def("session", &Model::session, WithoutGil(),
+           "A model that shares the weights and the compiled code, and has fresh state.");
+
+  module.def(
+      "load",
+      [](const std::filesystem::path& path, const std::string& device) {
+        return load(path, parse_device(device));
+      },
+      "path"_a, "device"_a = "cpu", WithoutGil(),
+      "Reads and compiles an archive written by torch.export.save.");
+}
+
+}  // namespace wick::python

@@ -1,0 +1,87 @@
+// The extension module `wick._core`: its errors, dtypes and process-wide settings.
+#include <nanobind/stl/vector.h>
+
+#include <string>
+#include <vector>
+
+#include "cli/cli.h"
+#include "python/bindings/bindings.h"
+#include "wick/base/error.h"
+#include "wick/runtime/stats.h"
+#include "wick/runtime/threads.h"
+#include "wick/tensor/generator.h"
+
+namespace wick::python {
+namespace {
+
+using namespace nb::literals;
+
+void bind_errors(nb::module_& module) {
+  // A later translator is tried first, so the base comes before the kinds.
+  const nb::exception<Error> base(module, "Error", PyExc_RuntimeError);
+  const nb::exception<UnsupportedError> unsupported(module, "UnsupportedError", base);
+  const nb::exception<DataDependentError> data_dependent(module, "DataDependentError", base);
+}
+
+void bind_dtypes(nb::module_& module) {
+  nb::enum_<DType> dtypes(module, "dtype", "The type of a tensor's elements.");
+  for (int i = 0; i < dtype_count; ++i) {
+    dtypes.value(to_string(static_cast<DType>(i)).c_str(), static_cast<DType>(i));
+  }
+  const auto name = [](DType self) { return nb::str(fmt::format("wick.{}", self).c_str()); };
+  dtypes.export_values().def("__repr__", name).def("__str__", name);
+  dtypes.def_prop_ro("itemsize", &size_of);
+}
+
+void bind_random(nb::module_& module) {
+  nb::class_<Generator>(module, "Generator", "A stream of random numbers of its own.")
+      .def(nb::init<uint64_t>(), "seed"_a)
+      .def("manual_seed", &Generator::reseed, "seed"_a, "Starts the stream again from this seed.");
+  module.def("manual_seed", &manual_seed, "seed"_a, "Seeds the default generator.");
+}
+
+nb::dict stats_as_dict() {
+  const Stats totals = stats();
+  nb::dict dict;
+  dict["kernels_built"] = totals.kernels_built;
+  dict["launches"] = totals.launches;
+  dict["bytes_allocated"] = totals.bytes_allocated;
+  return dict;
+}
+
+int run_command(const std::vector<nb::bytes>& arguments) {
+  std::vector<std::string> words{"wick"};
+  for (const nb::bytes& argument : arguments) words.emplace_back(argument.c_str());
+  std::vector<char*> argv(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  const nb::gil_scoped_release release;
+  return cli::run(static_cast<int>(words.size()), argv.data());
+}
+
+void bind(nb::module_& module) {
+  // Arrays of other libraries may rightly hold tensors until the process ends.
+  nb::set_leak_warnings(false);
+  module.attr("__version__") = WICK_VERSION;
+
+  bind_errors(module);
+  bind_dtypes(module);
+  bind_random(module);
+  nb::class_<Tensor> tensor_class = bind_tensor(module);
+  bind_operators(module, tensor_class);
+  bind_model(module);
+  for (const char* name : {"Error", "UnsupportedError", "DataDependentError", "dtype", "Generator",
+                           "Tensor", "Model"}) {
+    nb::setattr(nb::getattr(module, name), "__module__", nb::str("wick"));
+  }
+
+  module.def("get_num_threads", &num_threads, "How many threads a call may use.");
+  module.def("set_num_threads", &set_num_threads, "count"_a,
+             nb::call_guard<nb::gil_scoped_release>(), "Sets how many threads a call may use.");
+  module.def("stats", &stats_as_dict, "Running totals of the work that this process has done.");
+  module.def("run_command", &run_command, "arguments"_a);
+}
+
+}  // namespace
+}  // namespace wick::python
+
+NB_MODULE(_core, module) { wick::python::bind(module); }

@@ -1,0 +1,176 @@
+#include "python/bindings/overloads.h"
+
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
+#include "python/bindings/convert.h"
+#include "wick/base/error.h"
+
+namespace wick::python {
+namespace {
+
+size_t positional_count(const Schema& schema) {
+  return std::ranges::count(schema.parameters, false, &Parameter::keyword_only);
+}
+
+/// Whether each parameter would get one argument. Asking first spares an exception per overload.
+bool can_bind(const Schema& schema, size_t positional, const Keywords& keywords) {
+  if (positional > positional_count(schema)) return false;
+  size_t named = 0;
+  for (size_t i = positional; i < schema.parameters.size(); ++i) {
+    const Parameter& parameter = schema.parameters[i];
+    if (std::ranges::count(keywords, parameter.name, &Keywords::value_type::first) > 0) {
+      ++named;
+    } else if (!parameter.default_value) {
+      return false;
+    }
+  }
+  return named == keywords.size();
+}
+
+/// Python names a device with a string.
+Argument::List bind_arguments(const Schema& schema, Argument::List positional,
+                              const Keywords& keywords) {
+  Argument::List bound = schema.bind(std::move(positional), keywords);
+  for (size_t i = 0; i < bound.size(); ++i) {
+    const auto* name = bound[i].get_if<std::string>();
+    if (name != nullptr && schema.parameters[i].type.starts_with("Device")) {
+      bound[i] = parse_device(*name);
+    }
+  }
+  return bound;
+}
+
+/// Reads `view(2, 3)` as `view([2, 3])`.
+void pack_trailing_sizes(const Schema& schema, Argument::List& positional) {
+  const size_t count = positional_count(schema);
+  if (count == 0 || positional.size() < count) return;
+  const std::string& type = schema.parameters[count - 1].type;
+  if (type != "int[]" && type != "SymInt[]") return;
+  if (positional[count - 1].get_if<Scalar>() == nullptr) return;
+  Argument::List sizes(positional.begin() + static_cast<ptrdiff_t>(count - 1), positional.end());
+  positional.resize(count);
+  positional.back() = std::move(sizes);
+}
+
+void wrap_numbers(const Schema& schema, Argument::List& bound) {
+  for (size_t i = 0; i < bound.size(); ++i) {
+    const auto* number = bound[i].get_if<Scalar>();
+    if (number != nullptr && schema.parameters[i].type == "Tensor") bound[i] = Tensor(*number);
+  }
+}
+
+/// `Loose` also lets sizes stand unbracketed, and a number stand for a tensor.
+enum class Matching : uint8_t { Exact, Loose };
+
+/// The bound arguments, if the overload takes them. `self` is null except in a method's call.
+std::optional<Argument::List> match(const Schema& schema, const Tensor* self,
+                                    const Arguments& arguments, Matching matching) {
+  Argument::List positional = arguments.positional;
+  if (self != nullptr) {
+    const std::optional<size_t> position = self_position(schema);
+    if (!position || *position > positional.size()) return std::nullopt;
+    positional.insert(positional.begin() + static_cast<ptrdiff_t>(*position), *self);
+  }
+  if (matching == Matching::Loose) pack_trailing_sizes(schema, positional);
+  if (!can_bind(schema, positional.size(), arguments.keywords)) return std::nullopt;
+  Argument::List bound = bind_arguments(schema, std::move(positional), arguments.keywords);
+  if (matching == Matching::Loose) wrap_numbers(schema, bound);
+  if (!schema.matches(bound)) return std::nullopt;
+  return bound;
+}
+
+/// The names in "(Tensor values, Tensor indices)"; none unless each result has one.
+nb::tuple result_names(std::string_view returns) {
+  nb::list names;
+  for (size_t begin = 1; begin < returns.size();) {
+    const size_t end = std::min(returns.find(", ", begin), returns.size() - 1);
+    const std::string_view result = returns.substr(begin, end - begin);
+    const size_t space = result.rfind(' ');
+    if (space == std::string_view::npos) return {};
+    names.append(std::string(result.substr(space + 1)));
+    begin = end + 2;
+  }
+  return nb::tuple(nb::handle(names));
+}
+
+nb::object run(const Operator& overload, Argument::List bound) {
+  Argument result;
+  {
+    const nb::gil_scoped_release release;
+    result = overload(std::move(bound));
+  }
+  const Schema& schema = overload.schema();
+  const auto* several = result.get_if<Argument::List>();
+  if (several == nullptr || !schema.returns.starts_with('(')) return to_python(result);
+  nb::tuple items = to_tuple(*several, [](const Argument& item) { return to_python(item); });
+  const nb::tuple names = result_names(schema.returns);
+  if (names.empty()) return items;
+  return named_tuple(schema.name, names, items);
+}
+
+nb::object dispatch(const Overloads& overloads, const Tensor* self, const Arguments& arguments) {
+  check<UnsupportedError>(!overloads.operators.empty(), "wick has no operator {}", overloads.name);
+  for (const Matching matching : {Matching::Exact, Matching::Loose}) {
+    for (const Operator* overload : overloads.operators) {
+      if (auto bound = match(overload->schema(), self, arguments, matching)) {
+        return run(*overload, *std::move(bound));
+      }
+    }
+  }
+  std::vector<std::string> given;
+  if (self != nullptr) given.push_back(describe(*self));
+  for (const Argument& argument : arguments.positional) given.push_back(to_string(argument));
+  for (const auto& [name, value] : arguments.keywords) {
+    given.push_back(fmt::format("{}={}", name, value));
+  }
+  fail("{}: got ({}), but expected one of\n{}", overloads.name, join(given), overloads.schemas());
+}
+
+}  // namespace
+
+Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs) {
+  Arguments arguments;
+  arguments.positional.reserve(args.size());
+  for (const nb::handle object : args) arguments.positional.push_back(to_argument(object));
+  for (const auto [name, object] : kwargs) {
+    arguments.keywords.emplace_back(nb::cast<std::string>(name), to_argument(object));
+  }
+  return arguments;
+}
+
+nb::object call(const Operator& overload, Arguments arguments) {
+  Argument::List bound;
+  try {
+    bound = bind_arguments(overload.schema(), std::move(arguments.positional), arguments.keywords);
+  } catch (Error& error) {
+    error.add_context(overload.schema().name);
+    throw;
+  }
+  return run(overload, std::move(bound));
+}
+
+nb::object Overloads::call(const Arguments& arguments) const {
+  return dispatch(*this, nullptr, arguments);
+}
+
+nb::object Overloads::call_on(const Tensor& self, const Arguments& arguments) const {
+  return dispatch(*this, &self, arguments);
+}
+
+std::string Overloads::schemas() const {
+  std::vector<std::string> lines;
+  lines.reserve(operators.size());
+  for (const Operator* overload : operators) lines.push_back(to_string(overload->schema()));
+  return join(lines, "\n");
+}
+
+std::optional<size_t> self_position(const Schema& schema) {
+  for (size_t i = 0; i < schema.parameters.size(); ++i) {
+    if (schema.parameters[i].name == "self" && schema.parameters[i].type == "Tensor") return i;
+  }
+  return std::nullopt;
+}
+
+}  // namespace wick::python

@@ -1,0 +1,42 @@
+// Calls of operators from Python: one overload, or the one of several that the arguments choose.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+#include <vector>
+
+#include "wick/tensor/operator.h"
+
+namespace wick::python {
+
+namespace nb = nanobind;
+
+struct Arguments {
+  Argument::List positional;
+  Keywords keywords;
+};
+
+Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs);
+
+/// Runs without the GIL. Several results come back as a tuple.
+nb::object call(const Operator& overload, Arguments arguments);
+
+/// The overloads that share a name.
+struct Overloads {
+  /// As a function: the first overload whose types match.
+  nb::object call(const Arguments& arguments) const;
+  /// As a method: likewise, with the tensor wherever an overload has its parameter `self`.
+  nb::object call_on(const Tensor& self, const Arguments& arguments) const;
+
+  /// One line for each overload.
+  std::string schemas() const;
+
+  std::string name;
+  std::vector<const Operator*> operators;
+};
+
+/// The position of the parameter `Tensor self`, if there is one.
+std::optional<size_t> self_position(const Schema& schema);
+
+}  // namespace wick::python

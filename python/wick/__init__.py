@@ -1,0 +1,35 @@
+"""Runs PyTorch programs, and PyTorch's operators, without PyTorch."""
+
+from wick import _tensor as _tensor, ops as ops
+from wick._core import (
+    DataDependentError as DataDependentError,
+    Error as Error,
+    Generator as Generator,
+    Model as Model,
+    Tensor as Tensor,
+    UnsupportedError as UnsupportedError,
+    __version__ as __version__,
+    bfloat16 as bfloat16,
+    bool as bool,
+    complex64 as complex64,
+    complex128 as complex128,
+    dtype as dtype,
+    float16 as float16,
+    float32 as float32,
+    float64 as float64,
+    from_dlpack as from_dlpack,
+    get_num_threads as get_num_threads,
+    int8 as int8,
+    int16 as int16,
+    int32 as int32,
+    int64 as int64,
+    load as load,
+    manual_seed as manual_seed,
+    set_num_threads as set_num_threads,
+    stats as stats,
+    uint8 as uint8,
+    uint16 as uint16,
+    uint32 as uint32,
+    uint64 as uint64,
+)
+from wick._functions import *  # noqa: F403

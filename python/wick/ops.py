@@ -1,0 +1,12 @@
+"""Every overload by its ATen name, as in `wick.ops.aten.add.Tensor(t, u, alpha=2)`."""
+
+import types as _types
+
+from wick import _core
+
+aten = _types.SimpleNamespace(**_core.overloads_in("aten"))
+
+
+def names() -> list[str]:
+    """The name of each overload, such as "aten.add.Tensor", in order."""
+    return [operator.name for operator in _core.all_operators()]
