@@ -1,0 +1,76 @@
+# make run                  installs what is missing, builds, and runs a small digit reader
+# make run MODEL=path.pt2   runs your own model on the inputs that it was exported with
+# make test                 runs the C++ and the Python tests
+# make lint                 checks format, style, types and the order of the layers
+# make examples             exports two pretrained models, and checks wick's results on them
+
+CC := clang-19
+CXX := clang++-19
+JOBS := $(shell nproc)
+
+BUILD_PACKAGES := clang-19 lld-19 llvm-19-dev cmake ninja-build ccache libcli11-dev libfmt-dev \
+                  libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+TEST_PACKAGES := libgtest-dev python3-dev python3-venv
+LINT_PACKAGES := clang-format-19 clang-tidy-19 git
+
+# The Python environment and the caches lie outside the checkout, so that every clone shares them.
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wick-dev
+VENV := $(CACHE)/venv
+PYTHON := PYTHONPATH=$(CURDIR)/build/python $(VENV)/bin/python
+export CCACHE_BASEDIR := $(CURDIR)
+
+CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=ON \
+             -DCMAKE_C_COMPILER=$(CC) -DCMAKE_CXX_COMPILER=$(CXX) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+BUILD := cmake --build build --parallel $(JOBS)
+
+.PHONY: build run test lint examples build-all environment clean
+.NOTPARALLEL:
+
+build:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	$(CONFIGURE)
+	$(BUILD) --target wick_command read_digits
+
+run: build
+ifdef MODEL
+	build/wick run "$(MODEL)"
+else
+	build/examples/read_digits examples/digits/digits.pt2
+endif
+
+test: build-all
+	ctest --test-dir build --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest -q
+
+lint: build-all
+	@scripts/install-packages $(LINT_PACKAGES)
+	$(PYTHON) scripts/check_layers.py
+	git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' \
+	  | xargs -0 clang-format-19 --dry-run --Werror
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	$(PYTHON) scripts/tidy.py build $(CACHE)/tidy --jobs $(JOBS)
+
+examples: build/exported/minilm/model.pt2 build/exported/resnet/model.pt2 | build-all
+	set -e; for folder in $(^D); do \
+	  build/examples/run_pretrained $$folder; \
+	  $(PYTHON) examples/pretrained/run.py $$folder; \
+	done
+
+build/exported/%/model.pt2: examples/pretrained/export_%.py | environment
+	$(PYTHON) $< $(@D)
+
+build-all: environment
+	$(CONFIGURE) -DWICK_BUILD_TESTS=ON -DWICK_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/bin/python
+	$(BUILD)
+
+environment:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	@cmp -s requirements-dev.txt $(VENV)/installed.txt || { \
+	  $(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-dev.txt && \
+	  cp requirements-dev.txt $(VENV)/installed.txt; }
+
+clean:
+	rm -rf build

@@ -1,0 +1,30 @@
+"""The check of the layers' include order."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCRIPT = Path(__file__).parents[2] / "scripts/check_layers.py"
+
+
+@pytest.mark.parametrize(
+    ("file", "include", "complaint"),
+    [
+        ("tensor/a.cpp", '"wick/ir/graph.h"', ""),
+        ("sym/a.h", '"wick/ir/graph.h"', "later layer"),
+        ("sym/a.h", '"../ir/graph.h"', "later layer"),
+        ("backends/cpu/a.cpp", "<llvm/IR/Module.h>", ""),
+        ("backends/host/a.cpp", "<llvm/IR/Module.h>", "only backends/cpu"),
+        ("misc/a.cpp", "<vector>", "one of the layers"),
+    ],
+)
+def test_includes_follow_the_layers(tmp_path, file, include, complaint):
+    for name, text in {"ir/graph.h": "", file: f"#include {include}\n"}.items():
+        path = tmp_path / "src/wick" / name
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+    run = subprocess.run([sys.executable, SCRIPT, tmp_path], capture_output=True, text=True)
+    assert run.returncode == bool(complaint)
+    assert complaint in run.stderr
