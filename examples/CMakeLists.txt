@@ -1,0 +1,5 @@
+add_executable(read_digits digits/read_digits.cpp)
+target_link_libraries(read_digits PRIVATE wick::wick)
+
+add_executable(run_pretrained pretrained/run.cpp)
+target_link_libraries(run_pretrained PRIVATE wick::wick)

@@ -1,0 +1,13 @@
+// All that a program needs to use wick: models, tensors, operators and tensor files.
+#pragma once
+
+#include "wick/base/error.h"
+#include "wick/formats/file.h"
+#include "wick/formats/npy.h"
+#include "wick/formats/safetensors.h"
+#include "wick/model/model.h"
+#include "wick/ops/ops.h"
+#include "wick/runtime/stats.h"
+#include "wick/runtime/threads.h"
+#include "wick/tensor/generator.h"
+#include "wick/tensor/tensor.h"
