@@ -1,0 +1,205 @@
+#include "wick/ops/activations.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "wick/ops/comparison.h"
+#include "wick/ops/maths.h"
+#include "wick/ops/pointwise.h"
+#include "wick/ops/slicing.h"
+#include "wick/ops/support.h"
+#include "wick/ops/views.h"
+
+namespace wick {
+namespace {
+
+constexpr Traits no_in_place = Elementwise | Promote;
+
+/// A function of the rows along `dim`, which receives them with each row's maximum.
+using RowFunction = Tensor (*)(const Tensor& x, const Tensor& peak, const Ints& dims);
+
+template <RowFunction Function>
+Tensor over_rows(const Tensor& input, int64_t dim, std::optional<DType> dtype) {
+  const Tensor converted = cast_to(input, dtype.value_or(input.dtype()));
+  check_floating(converted);
+  const Tensor x = widen(converted);
+  const Ints dims = wrap_dims({dim}, x.dim());
+  return cast_to(Function(x, reduce_over(ScalarOp::Max, x, dims), dims), converted.dtype());
+}
+
+template <RowFunction Function>
+Tensor over_rows_to_float(const Tensor& x, int64_t dim, bool half_to_float) {
+  return over_rows<Function>(x, dim, half_to_float ? DType::Float32 : x.dtype());
+}
+
+Tensor probabilities(const Tensor& x, const Tensor& peak, const Ints& dims) {
+  const Tensor weights = exp(x - peak);
+  return weights * (1 / reduce_over(ScalarOp::Add, weights, dims));
+}
+
+Tensor safe_probabilities(const Tensor& x, const Tensor& peak, const Ints& dims) {
+  return where(isneginf(peak), 0, probabilities(x, peak, dims));
+}
+
+Tensor log_probabilities(const Tensor& x, const Tensor& peak, const Ints& dims) {
+  const Tensor shifted = x - peak;
+  return shifted - log(reduce_over(ScalarOp::Add, exp(shifted), dims));
+}
+
+using CoreSoftmaxOp = Op<Tensor(const Tensor&, int64_t, bool)>;
+
+const CoreSoftmaxOp core_softmax{"_softmax(Tensor self, int dim, bool half_to_float) -> Tensor",
+                                 Plain, over_rows_to_float<probabilities>};
+const CoreSoftmaxOp core_log_softmax{
+    "_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", Plain,
+    over_rows_to_float<log_probabilities>};
+
+const Op celu{"celu(Tensor self, Scalar alpha=1.0) -> Tensor", Pointwise,
+              [](const Tensor& x, const Scalar& alpha) {
+                check(!alpha.is(0), "alpha cannot be 0");
+                return elu(x, alpha, 1, SymFloat(1.0) / alpha.to_sym_float());
+              }};
+
+const Op threshold{"threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor", Pointwise,
+                   [](const Tensor& x, const Scalar& limit, const Scalar& value) {
+                     return where(x <= constant(limit, x.dtype()), constant(value, x.dtype()), x);
+                   }};
+
+const Op hardshrink{"hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor", no_in_place,
+                    [](const Tensor& x, const Scalar& lambda) {
+                      check_floating(x);
+                      return where(abs(x) <= lambda, 0, x);
+                    }};
+
+const Op softshrink{"softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", no_in_place,
+                    [](const Tensor& x, double lambda) {
+                      check_floating(x);
+                      check(lambda >= 0, "expected lambd to be at least 0, but got {}", lambda);
+                      return x - clamp(x, -lambda, lambda);
+                    }};
+
+const Op logit{"logit(Tensor self, float? eps=None) -> Tensor", FloatPointwise,
+               [](const Tensor& x, std::optional<double> eps) {
+                 const Tensor p =
+                     eps && *eps >= 0 ? where(x < *eps, *eps, minimum(x, 1 - *eps)) : x;
+                 return log(p / (1 - p));
+               }};
+
+const Op prelu_kernel{"_prelu_kernel(Tensor self, Tensor weight) -> Tensor", no_in_place,
+                      [](const Tensor& x, const Tensor& slope) {
+                        check_floating(x);
+                        return where(x > 0, x, x * slope);
+                      }};
+
+}  // namespace
+
+const UnaryOp relu{"relu(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+                     check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+                     return maximum(x, 0);
+                   }};
+
+const UnaryOp relu6{"relu6(Tensor self) -> Tensor", Pointwise,
+                    [](const Tensor& x) { return hardtanh(x, 0, 6); }};
+
+const UnaryOp sigmoid{"sigmoid(Tensor self) -> Tensor", FloatPointwise,
+                      [](const Tensor& x) { return 1 / (1 + exp(-x)); }};
+
+const UnaryOp log_sigmoid{"log_sigmoid(Tensor self) -> Tensor", Promote, [](const Tensor& x) {
+                            check_floating(x);
+                            return minimum(x, 0) - log1p(exp(-abs(x)));
+                          }};
+
+const UnaryOp silu{"silu(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+                     check_floating(x);
+                     return x / (1 + exp(-x));
+                   }};
+
+const UnaryOp mish{"mish(Tensor self) -> Tensor", Pointwise,
+                   [](const Tensor& x) { return x * tanh(softplus(x)); }};
+
+const UnaryOp selu{"selu(Tensor self) -> Tensor", Pointwise,
+                   [](const Tensor& x) { return elu(x, 1.6732632423543772, 1.0507009873554805); }};
+
+const UnaryOp hardsigmoid{"hardsigmoid(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+                            check_floating(x);
+                            return relu6(x + 3) / 6;
+                          }};
+
+const UnaryOp hardswish{"hardswish(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+                          check_floating(x);
+                          return x * relu6(x + 3) / 6;
+                        }};
+
+const decltype(gelu) gelu{
+    "gelu(Tensor self, *, str approximate=\"none\") -> Tensor", Pointwise,
+    [](const Tensor& x, const std::string& approximate) {
+      using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
+      check_floating(x);
+      if (approximate == "none") return 0.5 * x * (1 + erf(x * (1 / sqrt2)));
+      check(approximate == "tanh", "expected approximate to be 'none' or 'tanh', but got '{}'",
+            approximate);
+      return 0.5 * x * (1 + tanh(sqrt2 * inv_sqrtpi * (x + 0.044715 * pow(x, 3))));
+    }};
+
+const decltype(elu) elu{
+    "elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor", Pointwise,
+    [](const Tensor& x, const Scalar& alpha, const Scalar& scale, const Scalar& input_scale) {
+      check_floating(x);
+      return times(where(x < 0, times(expm1(times(x, input_scale)), alpha), x), scale);
+    }};
+
+const decltype(leaky_relu) leaky_relu{
+    "leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor", Pointwise,
+    [](const Tensor& x, const Scalar& slope) { return prelu_kernel(x, slope); }};
+
+const decltype(hardtanh) hardtanh{
+    "hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor", Pointwise,
+    [](const Tensor& x, const Scalar& low, const Scalar& high) {
+      check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+      if (is_unsigned(x.dtype())) {
+        require(low.to_sym() >= 0 && high.to_sym() >= 0,
+                "expected no negative limit for {}, but got {} and {}", x.dtype(), low, high);
+      }
+      return clamp(x, constant(low, x.dtype()), constant(high, x.dtype()));
+    }};
+
+const decltype(softplus) softplus{
+    "softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor", no_in_place,
+    [](const Tensor& x, const Scalar& beta, const Scalar& limit) {
+      check_floating(x);
+      const Tensor scaled = times(x, beta);
+      const Tensor smooth = log1p(exp(scaled));
+      return where(scaled > limit, x, beta.is(1) ? smooth : smooth / beta);
+    }};
+
+const decltype(prelu) prelu{"prelu(Tensor self, Tensor weight) -> Tensor", KeepOrder,
+                            [](const Tensor& x, const Tensor& weight) {
+                              check_dtype(weight, x.dtype(), "weight");
+                              if (weight.dim() <= 1 && weight.numel().is(1))
+                                return prelu_kernel(x, view(weight, {}));
+                              check_least_rank(x, 2);
+                              require_sizes(weight, {x.size(1)}, "weight");
+                              return prelu_kernel(x, append_dims(weight, x.dim() - 2));
+                            }};
+
+const decltype(glu) glu{"glu(Tensor self, int dim=-1) -> Tensor", Promote | KeepOrder,
+                        [](const Tensor& x, int64_t dim) {
+                          check_floating(x);
+                          check_least_rank(x, 1);
+                          const Sym& size = x.size(dim);
+                          require(size % 2 == 0, "expected an even size to halve, but got {}",
+                                  size);
+                          const Sym half = size / 2;
+                          return narrow(x, dim, 0, half) * sigmoid(narrow(x, dim, half, half));
+                        }};
+
+const SoftmaxOp softmax{"softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor",
+                        Plain, over_rows<probabilities>};
+const SoftmaxOp log_softmax{
+    "log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", Plain,
+    over_rows<log_probabilities>};
+const SoftmaxOp safe_softmax{
+    "_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", Plain,
+    over_rows<safe_probabilities>};
+
+}  // namespace wick

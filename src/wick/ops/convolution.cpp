@@ -1,0 +1,191 @@
+#include "wick/ops/convolution.h"
+
+#include <algorithm>
+
+#include "wick/ops/joining.h"
+#include "wick/ops/pointwise.h"
+#include "wick/ops/slicing.h"
+#include "wick/ops/support.h"
+#include "wick/ops/views.h"
+#include "wick/ops/windows.h"
+
+namespace wick {
+namespace {
+
+/// [N, O, counts...] from [N, C, spatial...] and [O, C / groups, kernel...], half types in float32.
+Tensor correlate(const Tensor& x, const Tensor& weight, const Windows& windows, const Shape& counts,
+                 int64_t groups) {
+  const Sym& outputs = weight.size(0);
+  const Sym& group_inputs = weight.size(1);
+  require(x.size(1) == group_inputs * groups, "expected {} input channels, but got sizes {}",
+          group_inputs * groups, x.sizes());
+  const Sym group_outputs = larger(outputs / groups, 1);
+
+  // Each term's index is [n, o, position..., c, tap...].
+  const int64_t c = x.dim();
+  const Shape sizes = joined(joined({x.size(0), outputs}, counts), last(weight.sizes(), c - 1));
+  const Tensor patches =
+      prim::reindex(windows.extract(widen(x), counts, 0), sizes, [&](const Index& i) {
+        const Sym group = groups == 1 ? Sym(0) : i[1] / group_outputs;
+        return replaced(erased(i, c), 1, group * group_inputs + i[c]);
+      });
+  const Tensor taps = prim::reindex(
+      widen(weight), sizes, [&](const Index& i) { return inserted(last(i, c - 1), 0, i[1]); });
+  const Ints summed = dim_range(c, std::ssize(sizes));
+  const Tensor definition =
+      drop_dims(reduce_over(ScalarOp::Add, binary<ScalarOp::Mul>(patches, taps), summed), summed);
+  return prim::convolution(x, weight, {windows.stride, windows.padding, windows.dilation}, groups,
+                           definition);
+}
+
+/// Places the elements `stride` apart, with zeros between them.
+Tensor spread_out(const Tensor& x, const Ints& stride) {
+  Tensor spread = x;
+  for (int64_t dim = 2; dim < x.dim(); ++dim) {
+    const int64_t step = stride[dim - 2];
+    if (step == 1) continue;
+    const Shape sizes = replaced(spread.sizes(), dim, (x.size(dim) - 1) * step + 1);
+    const Tensor repeated = prim::reindex(
+        spread, sizes, [&](const Index& i) { return replaced(i, dim, i[dim] / step); });
+    const Tensor is_original =
+        prim::mask(sizes, [&](const Index& i) { return i[dim] % step == 0; });
+    spread = where(is_original, repeated, false);
+  }
+  return spread;
+}
+
+/// An ordinary convolution of the spread-out input, with each group's weights transposed and
+/// flipped.
+Tensor correlate_transposed(const Tensor& x, const Tensor& weight, const Windows& windows,
+                            const Shape& output_padding, int64_t groups) {
+  require(x.size(1) == weight.size(0), "expected {} input channels, but got sizes {}",
+          weight.size(0), x.sizes());
+  Tensor spread = spread_out(x, windows.stride);
+  Shape margins;
+  Shape counts;
+  for (int64_t dim = 0; dim < windows.rank(); ++dim) {
+    const Sym& extra = output_padding[dim];
+    require(extra >= 0 && extra < std::max(windows.stride[dim], windows.dilation[dim]),
+            "expected output_padding from 0 to below the stride or the dilation, but got {}",
+            output_padding);
+    const Sym margin = windows.extent(dim) - 1 - windows.padding[dim];
+    counts.push_back(spread.size(dim + 2) + margin - windows.padding[dim] + extra);
+    require(x.size(dim + 2) > 0 && counts.back() > 0, "sizes {} with padding {} leave no output",
+            x.sizes(), windows.padding);
+    margins.push_back(larger(margin, 0));
+    spread = slice(spread, dim + 2, larger(-margin, 0));
+  }
+  const Tensor by_output = flatten(transpose(unflatten(weight, 0, {groups, -1}), 1, 2), 0, 1);
+  return correlate(spread, flip(by_output, dim_range(2, weight.dim())),
+                   Windows(windows.kernel, {1}, margins, windows.dilation), counts, groups);
+}
+
+/// What every form shares: the checks, a missing batch dimension, the bias and the result's format.
+Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const OptionalTensor& bias,
+                int64_t groups, const std::function<Tensor(const Tensor&, const Shape&)>& apply) {
+  check(rank >= 1 && rank <= 3, "expected 1 to 3 spatial dimensions, but got {}", rank);
+  check_image(input, rank);
+  check_rank(weight, rank + 2, "weight");
+  check_dtype(weight, input.dtype(), "weight");
+  check(groups > 0, "expected at least 1 group, but got {}", groups);
+  require(weight.size(0) % groups == 0, "cannot divide a weight of sizes {} into {} groups",
+          weight.sizes(), groups);
+  const bool batched = input.dim() == weight.dim();
+  const Tensor x = batched ? input : unsqueeze(input, 0);
+  Tensor y = apply(x, last(weight.sizes(), rank));
+  if (bias) {
+    check_dtype(*bias, x.dtype(), "bias");
+    require_sizes(*bias, {y.size(1)}, "bias");
+    y = y + append_dims(widen(*bias), rank);
+  }
+  y = formatted(cast_to(y, x.dtype()), is_channels_last(x) || is_channels_last(weight));
+  return batched ? y : drop_dims(y, {0});
+}
+
+Tensor padded(int64_t rank, const Tensor& input, const Tensor& weight, const OptionalTensor& bias,
+              const Ints& stride, const Shape& padding, const Ints& dilation, int64_t groups) {
+  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Shape& kernel) {
+    const Windows windows(kernel, stride, padding, dilation);
+    return correlate(x, weight, windows, windows.counts(x), groups);
+  });
+}
+
+Tensor named_padding(int64_t rank, const Tensor& input, const Tensor& weight,
+                     const OptionalTensor& bias, const Ints& stride, const std::string& padding,
+                     const Ints& dilation, int64_t groups) {
+  if (padding == "valid") return padded(rank, input, weight, bias, stride, {0}, dilation, groups);
+  check(padding == "same", "expected padding 'valid' or 'same', but got '{}'", padding);
+  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Shape& kernel) {
+    Windows windows(kernel, stride, {0}, dilation);
+    check(windows.stride == Ints(rank, 1), "padding 'same' needs a stride of 1, but got {}",
+          to_string(stride));
+    for (int64_t dim = 0; dim < rank; ++dim) windows.padding[dim] = (windows.extent(dim) - 1) / 2;
+    return correlate(x, weight, windows, last(x.sizes(), rank), groups);
+  });
+}
+
+Tensor transposed(int64_t rank, const Tensor& input, const Tensor& weight,
+                  const OptionalTensor& bias, const Ints& stride, const Shape& padding,
+                  const Shape& output_padding, int64_t groups, const Ints& dilation) {
+  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Shape& kernel) {
+    return correlate_transposed(x, weight, Windows(kernel, stride, padding, dilation),
+                                per_dimension(output_padding, rank, "output_padding"), groups);
+  });
+}
+
+constexpr auto conv_schema =
+    "conv#d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[#] stride=1, "
+    "SymInt[#] padding=0, SymInt[#] dilation=1, SymInt groups=1) -> Tensor";
+
+constexpr auto named_padding_schema =
+    "conv#d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[#] stride=1, "
+    "str padding=\"valid\", SymInt[#] dilation=1, SymInt groups=1) -> Tensor";
+
+std::string transposed_schema(int rank) {
+  return std::string("conv_transpose#d") + (rank == 1 ? "" : ".input") +
+         "(Tensor input, Tensor weight, Tensor? bias=None, SymInt[#] stride=1, "
+         "SymInt[#] padding=0, SymInt[#] output_padding=0, SymInt groups=1, "
+         "SymInt[#] dilation=1) -> Tensor";
+}
+
+const auto conv1d_padding = ranked<1, named_padding>(named_padding_schema);
+const auto conv2d_padding = ranked<2, named_padding>(named_padding_schema);
+const auto conv3d_padding = ranked<3, named_padding>(named_padding_schema);
+
+const Op convolution{
+    "convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
+    "SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor",
+    KeepOrder,
+    [](const Tensor& x, const Tensor& weight, const OptionalTensor& bias, const Ints& stride,
+       const Shape& padding, const Ints& dilation, bool is_transposed, const Shape& output_padding,
+       int64_t groups) {
+      check_rank(x, weight.dim(), "input");
+      const int64_t rank = x.dim() - 2;
+      return is_transposed ? transposed(rank, x, weight, bias, stride, padding, output_padding,
+                                        groups, dilation)
+                           : padded(rank, x, weight, bias, stride, padding, dilation, groups);
+    }};
+
+const Op im2col{
+    "im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> "
+    "Tensor",
+    Plain,
+    [](const Tensor& x, const Shape& kernel, const Ints& dilation, const Shape& padding,
+       const Ints& stride) {
+      check_image(x, 2);
+      const Windows windows(per_dimension(kernel, 2, "kernel_size"), stride, padding, dilation);
+      const Tensor patches = movedim(windows.extract(x, windows.counts(x), 0), {-2, -1}, {-4, -3});
+      return flatten(flatten(patches, -5, -3), -2, -1);
+    }};
+
+}  // namespace
+
+const ConvolutionOp conv1d = ranked<1, padded>(conv_schema);
+const ConvolutionOp conv2d = ranked<2, padded>(conv_schema);
+const ConvolutionOp conv3d = ranked<3, padded>(conv_schema);
+
+const TransposedConvolutionOp conv_transpose1d = ranked<1, transposed>(transposed_schema(1));
+const TransposedConvolutionOp conv_transpose2d = ranked<2, transposed>(transposed_schema(2));
+const TransposedConvolutionOp conv_transpose3d = ranked<3, transposed>(transposed_schema(3));
+
+}  // namespace wick

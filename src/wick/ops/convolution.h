@@ -1,0 +1,18 @@
+// Convolutions over one to three spatial dimensions.
+#pragma once
+
+#include "wick/ops/types.h"
+
+namespace wick {
+
+using ConvolutionOp =
+    Op<Tensor(const Tensor& input, const Tensor& weight, const OptionalTensor& bias,
+              const Ints& stride, const Shape& padding, const Ints& dilation, int64_t groups)>;
+using TransposedConvolutionOp = Op<Tensor(
+    const Tensor& input, const Tensor& weight, const OptionalTensor& bias, const Ints& stride,
+    const Shape& padding, const Shape& output_padding, int64_t groups, const Ints& dilation)>;
+
+extern const ConvolutionOp conv1d, conv2d, conv3d;
+extern const TransposedConvolutionOp conv_transpose1d, conv_transpose2d, conv_transpose3d;
+
+}  // namespace wick

@@ -1,0 +1,221 @@
+#include "wick/ops/creation.h"
+
+#include <cmath>
+
+#include "wick/ops/pointwise.h"
+#include "wick/ops/support.h"
+
+namespace wick {
+namespace {
+
+Tensor filled(const Shape& sizes, const Scalar& value, DType dtype) {
+  require_valid_sizes(sizes);
+  return broadcast_view(constant(value, dtype), sizes);
+}
+
+Tensor filled_like(const Tensor& x, const Scalar& value, const TensorOptions& options) {
+  return prim::with_order(filled(x.sizes(), value, options.dtype_or(x.dtype())),
+                          options.order_for(x));
+}
+
+template <int Value>
+constexpr auto make_filled = [](const Shape& sizes, const auto&... options) {
+  return filled(sizes, Value, TensorOptions(options...).dtype_or(DType::Float32));
+};
+
+template <int Value>
+constexpr auto make_filled_like = [](const Tensor& x, const auto&... options) {
+  return filled_like(x, Value, TensorOptions(options...));
+};
+
+template <int Value>
+constexpr auto make_new_filled = [](const Tensor& x, const Shape& sizes, const auto&... options) {
+  return filled(sizes, Value, TensorOptions(options...).dtype_or(x.dtype()));
+};
+
+/// Whether integer arithmetic on the number, which keeps sizes simple, is also exact.
+bool is_whole(const Scalar& number) {
+  if (!is_floating(number.dtype())) return true;
+  if (!number.is_constant()) return false;
+  const double value = number.to_double();
+  return value == std::trunc(value) && std::abs(value) < 0x1p52;
+}
+
+Tensor whole_range(const Sym& start, const Sym& end, const Sym& step) {
+  require((step > 0 && start <= end) || (step < 0 && start >= end),
+          "a step of {} does not lead from {} to {}", step, start, end);
+  return prim::iota({-((start - end) / step)},
+                    [&](const Index& index) { return start + index[0] * step; });
+}
+
+Tensor fractional_range(const SymFloat& start, const SymFloat& end, const SymFloat& step) {
+  const SymFloat count = (end - start) / step;
+  require(SymFloat(0.0) <= count && count < SymFloat(0x1p62),
+          "a step of {} does not lead from {} to {}", step, start, end);
+  return start + cast_to(positions_along({sym::ceil(count)}, 0), DType::Float64) * step;
+}
+
+Tensor range(const Scalar& start, const Scalar& end, const Scalar& step,
+             const TensorOptions& options) {
+  const bool any_float =
+      is_floating(start.dtype()) || is_floating(end.dtype()) || is_floating(step.dtype());
+  const DType dtype = options.dtype_or(any_float ? DType::Float32 : DType::Int64);
+  check(dtype != DType::Bool, "expected a numeric dtype, but got bool");
+  if (is_whole(start) && is_whole(end) && is_whole(step)) {
+    return cast_to(whole_range(start.to_sym(), end.to_sym(), step.to_sym()), dtype);
+  }
+  const Tensor exact =
+      fractional_range(start.to_sym_float(), end.to_sym_float(), step.to_sym_float());
+  if (!is_integer(dtype)) return cast_to(exact, dtype);
+  // ATen truncates the start and the step, not each element.
+  return cast_to(start.to_sym() + positions_along(exact.sizes(), 0) * step.to_sym(), dtype);
+}
+
+/// Whether each element's column less its row is at most `diagonal`.
+Tensor on_or_below(const Tensor& x, const Sym& diagonal) {
+  check_least_rank(x, 2);
+  return prim::mask(last(x.sizes(), 2),
+                    [&](const Index& index) { return index[1] - index[0] <= diagonal; });
+}
+
+const FactoryOp<const Scalar&> arange_end{
+    {factory_schema("arange(Scalar end, *")}, Plain, [](const Scalar& end, const auto&... options) {
+      return arange(0, end, 1, options...);
+    }};
+
+const FactoryOp<const Scalar&, const Scalar&> arange_start{
+    {factory_schema("arange.start(Scalar start, Scalar end, *")},
+    Plain,
+    [](const Scalar& start, const Scalar& end, const auto&... options) {
+      return arange(start, end, 1, options...);
+    }};
+
+const FactoryOp<const Sym&> square_eye{
+    {factory_schema("eye(SymInt n, *")}, Plain, [](const Sym& n, const auto&... options) {
+      return eye(n, n, options...);
+    }};
+
+const FactoryOp<const Scalar&> scalar_tensor{
+    {factory_schema("scalar_tensor(Scalar s, *")},
+    Plain,
+    [](const Scalar& value, const auto&... options) {
+      return constant(value, TensorOptions(options...).dtype_or(DType::Float32));
+    }};
+
+const FactoryOp<const Shape&, const Ints&> empty_permuted{
+    {factory_schema("empty_permuted(SymInt[] size, int[] physical_layout, *")},
+    KeepOrder,
+    [](const Shape& sizes, const Ints& order, const auto&... options) {
+      check(order.size() == sizes.size(), "expected a layout of {} dimensions, but got {}",
+            sizes.size(), to_string(order));
+      return prim::with_order(zeros(sizes, options...), wrap_dims(order, std::ssize(sizes)));
+    }};
+
+const FactoryOp<const Tensor&, const Shape&> new_zeros{
+    {factory_schema("new_zeros(Tensor self, SymInt[] size, *"),
+     factory_schema("new_empty(Tensor self, SymInt[] size, *")},
+    Plain,
+    make_new_filled<0>};
+
+const FactoryOp<const Tensor&, const Shape&> new_ones{
+    {factory_schema("new_ones(Tensor self, SymInt[] size, *")}, Plain, make_new_filled<1>};
+
+const FactoryOp<const Tensor&, const Shape&, const Scalar&> new_full{
+    {factory_schema("new_full(Tensor self, SymInt[] size, Scalar fill_value, *")},
+    Plain,
+    [](const Tensor& x, const Shape& sizes, const Scalar& value, const auto&... options) {
+      return filled(sizes, value, TensorOptions(options...).dtype_or(x.dtype()));
+    }};
+
+const Op zero{"zero(Tensor self) -> Tensor", Elementwise | InPlace,
+              [](const Tensor& x) { return fill(x, 0); }};
+
+}  // namespace
+
+const decltype(full) full{{factory_schema("full(SymInt[] size, Scalar fill_value, *")},
+                          Plain,
+                          [](const Shape& sizes, const Scalar& value, const auto&... options) {
+                            const DType inferred = result_type(Tensors{Tensor(value)});
+                            return filled(sizes, value,
+                                          TensorOptions(options...).dtype_or(inferred));
+                          }};
+
+const decltype(zeros) zeros{{factory_schema("zeros(SymInt[] size, *")}, Plain, make_filled<0>};
+const decltype(ones) ones{{factory_schema("ones(SymInt[] size, *")}, Plain, make_filled<1>};
+
+const decltype(empty) empty{{format_factory_schema("empty.memory_format(SymInt[] size, *")},
+                            KeepOrder,
+                            [](const Shape& sizes, const auto&... options) {
+                              return zeros_like(zeros(sizes), options...);
+                            }};
+
+const decltype(empty_strided) empty_strided{
+    {factory_schema("empty_strided(SymInt[] size, SymInt[] stride, *")},
+    View,
+    [](const Shape& sizes, const Shape& strides, const auto&... options) {
+      require_valid_layout(sizes, strides);
+      return zeros({span_of(sizes, strides)}, options...).restride(sizes, strides, 0);
+    }};
+
+const decltype(full_like) full_like{
+    {format_factory_schema("full_like(Tensor self, Scalar fill_value, *")},
+    KeepOrder,
+    [](const Tensor& x, const Scalar& value, const auto&... options) {
+      return filled_like(x, value, TensorOptions(options...));
+    }};
+
+const decltype(zeros_like) zeros_like{
+    {format_factory_schema("zeros_like(Tensor self, *")}, KeepOrder, make_filled_like<0>};
+const decltype(ones_like) ones_like{
+    {format_factory_schema("ones_like(Tensor self, *")}, KeepOrder, make_filled_like<1>};
+const decltype(empty_like) empty_like{
+    {format_factory_schema("empty_like(Tensor self, *")}, KeepOrder, make_filled_like<0>};
+
+const decltype(arange) arange{
+    {factory_schema("arange.start_step(Scalar start, Scalar end, Scalar step=1, *")},
+    Plain,
+    [](const Scalar& start, const Scalar& end, const Scalar& step, const auto&... options) {
+      return range(start, end, step, TensorOptions(options...));
+    }};
+
+const decltype(linspace) linspace{
+    {factory_schema("linspace(Scalar start, Scalar end, int steps, *")},
+    Plain,
+    [](const Scalar& start, const Scalar& end, const Sym& steps, const auto&... options) {
+      require(steps >= 0, "expected at least 0 steps, but got {}", steps);
+      const DType dtype = TensorOptions(options...).dtype_or(DType::Float32);
+      const Tensor from = cast_to(constant(start, dtype), DType::Float64);
+      const Tensor to = cast_to(constant(end, dtype), DType::Float64);
+      const Tensor step = (to - from) / larger(steps - 1, 1);
+      const Tensor i = positions_along({steps}, 0);
+      // Each half counts from its own end, so that both ends are exact.
+      return cast_to(where(i < larger(steps / 2, 1), from + step * i, to - step * (steps - 1 - i)),
+                     dtype);
+    }};
+
+const decltype(eye) eye{
+    {factory_schema("eye.m(SymInt n, SymInt m, *")},
+    Plain,
+    [](const Sym& rows, const Sym& columns, const auto&... options) {
+      require_valid_sizes({rows, columns});
+      return cast_to(prim::mask({rows, columns}, [](const Index& i) { return i[0] == i[1]; }),
+                     TensorOptions(options...).dtype_or(DType::Float32));
+    }};
+
+const decltype(fill) fill{{"fill.Tensor(Tensor self, Tensor value) -> Tensor",
+                           "fill.Scalar(Tensor self, Scalar value) -> Tensor"},
+                          Elementwise | InPlace,
+                          [](const Tensor& x, const Tensor& value) {
+                            return broadcast_view(single_value(value, x.dtype()), x.sizes());
+                          }};
+
+const decltype(tril) tril{
+    "tril(Tensor self, SymInt diagonal=0) -> Tensor", InPlace,
+    [](const Tensor& x, const Sym& diagonal) { return where(on_or_below(x, diagonal), x, false); }};
+
+const decltype(triu) triu{"triu(Tensor self, SymInt diagonal=0) -> Tensor", InPlace,
+                          [](const Tensor& x, const Sym& diagonal) {
+                            return where(on_or_below(x, diagonal - 1), false, x);
+                          }};
+
+}  // namespace wick

@@ -1,0 +1,199 @@
+#include "wick/ops/indexing.h"
+
+#include <algorithm>
+
+#include "wick/ops/creation.h"
+#include "wick/ops/lookup.h"
+#include "wick/ops/pointwise.h"
+#include "wick/ops/reductions.h"
+#include "wick/ops/sizes.h"
+#include "wick/ops/support.h"
+#include "wick/ops/views.h"
+
+namespace wick {
+namespace {
+
+bool is_mask(const OptionalTensor& x) {
+  return x && (x->dtype() == DType::Bool || x->dtype() == DType::UInt8);
+}
+
+/// The elements that a list of index tensors selects. The indices broadcast to one block of
+/// dimensions, which stands where they were if they are adjacent, and otherwise first.
+class Selection {
+ public:
+  Selection(const Tensor& x, const Indices& indices) : x_(x) {
+    check(std::ssize(indices) <= x.dim(), "expected at most {} indices, but got {}", x.dim(),
+          indices.size());
+    Shape block;
+    for (int64_t dim = 0; dim < x.dim(); ++dim) {
+      if (dim >= std::ssize(indices) || !indices[dim]) {
+        kept_.push_back(dim);
+        sizes_.push_back(x.size(dim));
+        continue;
+      }
+      check<UnsupportedError>(!is_mask(indices[dim]), "selecting with a mask is not supported");
+      block = broadcast_sizes(block, indices[dim]->sizes());
+      lookups_.push_back({dim, as_positions(*indices[dim])});
+    }
+    check(!lookups_.empty(), "expected at least one index tensor");
+    const bool adjacent = lookups_.back().dim - lookups_.front().dim + 1 == std::ssize(lookups_);
+    block_begin_ = adjacent ? lookups_.front().dim : 0;
+    block_rank_ = std::ssize(block);
+    sizes_.insert(sizes_.begin() + block_begin_, block.begin(), block.end());
+    for (auto& [dim, positions] : lookups_) {
+      positions =
+          append_dims(wrap_positions(positions, x.size(dim)), std::ssize(kept_) - block_begin_);
+    }
+  }
+
+  const Shape& sizes() const { return sizes_; }
+
+  Tensor read() const {
+    const Tensor values =
+        prim::gather(x_, sizes_, lookups_, [&](const Index& index) { return locate(index); });
+    return prim::with_order(values, result_order());
+  }
+
+  Tensor write(const Tensor& values, std::optional<ScalarOp> combiner) const {
+    return scatter_into(
+        x_, values, lookups_, [&](const Index& index) { return locate(index); }, combiner);
+  }
+
+ private:
+  int64_t result_dim(int64_t nth_kept) const {
+    return nth_kept < block_begin_ ? nth_kept : nth_kept + block_rank_;
+  }
+
+  Index locate(const Index& selected) const {
+    Index index(x_.dim());
+    for (int64_t i = 0; i < std::ssize(kept_); ++i) index[kept_[i]] = selected[result_dim(i)];
+    return index;
+  }
+
+  /// That of a pointwise operator on the kept dimensions and the indices.
+  DimOrder result_order() const {
+    Shape strides(sizes_.size());
+    for (int64_t i = 0; i < std::ssize(kept_); ++i) strides[result_dim(i)] = x_.stride(kept_[i]);
+    Tensors operands{x_.restride(sizes_, strides, x_.offset())};
+    for (const prim::Lookup& lookup : lookups_) operands.push_back(lookup.positions);
+    return memory_order(operands);
+  }
+
+  Tensor x_;
+  Ints kept_;
+  Shape sizes_;
+  std::vector<prim::Lookup> lookups_;
+  int64_t block_begin_ = 0;
+  int64_t block_rank_ = 0;
+};
+
+/// Assigned values may have extra leading dimensions of size 1.
+Tensor trim_leading(Tensor values, int64_t rank) {
+  while (values.dim() > rank && values.size(0).is(1)) values = drop_dims(values, {0});
+  return values;
+}
+
+/// `x[:, mask] = values`, where every selected place gets the same values, so none is counted.
+Tensor put_under_mask(const Tensor& x, const Indices& indices, const Tensor& values,
+                      bool accumulate) {
+  const auto found = std::ranges::find_if(indices, is_mask);
+  const Tensor mask = cast_to(**found, DType::Bool);
+  const int64_t begin = found - indices.begin();
+  const int64_t end = begin + mask.dim();
+  check_least_rank(x, end);
+  require_sizes(mask, sublist(x.sizes(), begin, end), "the mask");
+  const int64_t trailing = x.dim() - end;
+  const Tensor common = trim_leading(values, trailing);
+  const auto is_given = [](const OptionalTensor& entry) { return entry.has_value(); };
+  check<UnsupportedError>(std::ranges::count_if(indices, is_given) == 1 && common.dim() <= trailing,
+                          "assigning through a mask is supported only for one mask and one value");
+  const Tensor spread = expand(common, x.sizes());
+  return where(append_dims(mask, trailing), accumulate ? x + spread : spread, x);
+}
+
+const Op take{"take(Tensor self, Tensor index) -> Tensor", Plain,
+              [](const Tensor& x, const Tensor& positions) {
+                check_dtype(positions, DType::Int64, "index");
+                return index(flatten(x), {positions});
+              }};
+
+const Op take_along_dim{
+    "take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor", Plain,
+    [](const Tensor& x, const Tensor& positions, std::optional<int64_t> given) {
+      check_dtype(positions, DType::Int64, "indices");
+      if (!given) return gather(flatten(x), 0, flatten(positions));
+      check_rank(positions, x.dim(), "indices");
+      check_least_rank(x, 1);
+      const int64_t dim = wrap_dim(*given, x.dim());
+      const Shape sizes = broadcast_sizes(replaced(x.sizes(), dim, 1), positions.sizes());
+      return gather(expand(x, replaced(sizes, dim, x.size(dim))), dim,
+                    expand(wrap_positions(positions, x.size(dim)), sizes));
+    }};
+
+const Op one_hot{"one_hot(Tensor self, int num_classes=-1) -> Tensor", Plain,
+                 [](const Tensor& x, const Sym& given) {
+                   check_dtype(x, DType::Int64, "input");
+                   const Sym classes = given.is(-1) ? item(amax(x)).to_sym() + 1 : given;
+                   require(classes > 0, "expected at least 1 class, but got {}", classes);
+                   return embedding(eye(classes, classes, DType::Int64), x);
+                 }};
+
+}  // namespace
+
+const decltype(index) index{
+    {"index.Tensor(Tensor self, Tensor?[] indices) -> Tensor",
+     "_unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor"},
+    KeepOrder,
+    [](const Tensor& x, const Indices& indices) { return Selection(x, indices).read(); }};
+
+const decltype(index_put) index_put{
+    "index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
+    KeepOrder | InPlace,
+    [](const Tensor& x, const Indices& indices, const Tensor& given, bool accumulate) {
+      if (given.dim() > 0) check_dtype(given, x.dtype(), "values");
+      const Tensor values = cast_to(given, x.dtype());
+      if (std::ranges::any_of(indices, is_mask)) {
+        return ordered_like(put_under_mask(x, indices, values, accumulate), x);
+      }
+      const Selection selection(x, indices);
+      const Shape& sizes = selection.sizes();
+      const Tensor updates = expand(trim_leading(values, std::ssize(sizes)), sizes);
+      const auto combiner = accumulate ? std::optional(ScalarOp::Add) : std::nullopt;
+      return ordered_like(selection.write(updates, combiner), x);
+    }};
+
+const decltype(index_select) index_select{
+    "index_select(Tensor self, int dim, Tensor index) -> Tensor", Plain,
+    [](const Tensor& input, int64_t dim, const Tensor& positions) {
+      const Tensor x = with_a_dim(input);
+      const prim::Lookup lookup = lookup_slices(x, dim, positions);
+      const Shape sizes = replaced(x.sizes(), lookup.dim, positions.numel());
+      const Tensor y = prim::gather(x, sizes, {lookup}, same_index);
+      return input.dim() == 0 ? view(y, {}) : y;
+    }};
+
+const decltype(gather) gather{
+    "gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor", Plain,
+    [](const Tensor& input, int64_t dim, const Tensor& positions, bool /*sparse_grad*/) {
+      const Tensor x = with_a_dim(input);
+      dim = wrap_dim(dim, x.dim());
+      if (positions.numel().is(0)) return zeros(positions.sizes(), x.dtype());
+      const prim::Lookup lookup = lookup_elements(x, dim, positions);
+      return view(prim::gather(x, lookup.positions.sizes(), {lookup}, same_index),
+                  positions.sizes());
+    }};
+
+const decltype(embedding) embedding{
+    "embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool "
+    "scale_grad_by_freq=False, "
+    "bool sparse=False) -> Tensor",
+    Plain,
+    [](const Tensor& table, const Tensor& rows, const auto& /*padding_idx*/,
+       auto... /*for_gradients*/) {
+      check_rank(table, 2, "weight");
+      return prim::gather(table, joined(rows.sizes(), {table.size(1)}),
+                          {{0, append_dims(as_positions(rows), 1)}},
+                          [](const Index& index) { return Index{0, index.back()}; });
+    }};
+
+}  // namespace wick

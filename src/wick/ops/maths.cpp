@@ -1,0 +1,165 @@
+#include "wick/ops/maths.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "wick/ops/comparison.h"
+#include "wick/ops/creation.h"
+#include "wick/ops/pointwise.h"
+#include "wick/ops/support.h"
+
+namespace wick {
+namespace {
+
+using std::numbers::pi;
+
+/// Integers are their own roundings.
+template <ScalarOp Rounding>
+Tensor rounded(const Tensor& x) {
+  check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+  return is_floating(x.dtype()) ? unary<Rounding>(x) : x;
+}
+
+Tensor integer_power(const Tensor& base, const Tensor& exponent) {
+  Tensor result = constant(1, base.dtype());
+  Tensor factor = base;
+  for (int bit = 0; bit < 8 * size_of(base.dtype()); ++bit) {
+    result = where((bitwise_right_shift(exponent, bit) & 1) != 0, result * factor, result);
+    factor = factor * factor;
+  }
+  return where((exponent < 0) & (abs(base) != 1), 0, result);
+}
+
+Tensor power(const Tensor& base, const Tensor& exponent) {
+  if (base.dtype() == DType::Bool) return base | ~exponent;
+  return is_floating(base.dtype()) ? binary<ScalarOp::Pow>(base, exponent)
+                                   : integer_power(base, exponent);
+}
+
+Tensor power_of_number(const Tensor& x, const Scalar& exponent) {
+  if (exponent.is(0)) return ones_like(x);
+  if (exponent.is(1)) return x;
+  if (exponent.is(2)) return x * x;
+  if (exponent.is(3)) return x * x * x;
+  if (!is_floating(x.dtype())) {
+    require(exponent.to_sym() >= 0, "cannot raise integers to the negative power {}", exponent);
+  }
+  if (exponent.is(0.5)) return sqrt(x);
+  if (exponent.is(-0.5)) return rsqrt(x);
+  if (exponent.is(-1)) return 1 / x;
+  if (exponent.is(-2)) return 1 / (x * x);
+  return power(x, constant(exponent, x.dtype()));
+}
+
+/// Promotes by itself, to see the exponent's value where that is a number.
+Tensor promoted_power(const Tensor& base, const Tensor& exponent) {
+  const DType dtype = result_type(Tensors{base, exponent});
+  const Tensor x = widen(cast_to(base, dtype));
+  return cast_to(exponent.is_number() ? power_of_number(x, *exponent.storage()->number)
+                                      : power(x, widen(cast_to(exponent, dtype))),
+                 dtype);
+}
+
+const Op pow_in_place{{"pow_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(a!)",
+                       "pow_.Scalar(Tensor(a!) self, Scalar exponent) -> Tensor(a!)"},
+                      Mutates,
+                      [](const Tensor& x, const Tensor& y) { return store_result(x, pow(x, y)); }};
+
+const Op round_decimals{"round.decimals(Tensor self, *, int decimals) -> Tensor", Pointwise,
+                        [](const Tensor& x, int64_t decimals) {
+                          check_floating(x);
+                          const double scale = std::pow(10.0, std::abs(decimals));
+                          return decimals < 0 ? round(x / scale) * scale : round(x * scale) / scale;
+                        }};
+
+}  // namespace
+
+const UnaryOp exp{"exp(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Exp>};
+const UnaryOp exp2{"exp2(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Exp2>};
+const UnaryOp expm1{"expm1(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Expm1>};
+const UnaryOp log{"log(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Log>};
+const UnaryOp log2{"log2(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Log2>};
+const UnaryOp log10{"log10(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Log10>};
+const UnaryOp log1p{"log1p(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Log1p>};
+const UnaryOp sqrt{"sqrt(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Sqrt>};
+const UnaryOp sin{"sin(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Sin>};
+const UnaryOp cos{"cos(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Cos>};
+const UnaryOp tan{"tan(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Tan>};
+const UnaryOp asin{"asin(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Asin>};
+const UnaryOp acos{"acos(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Acos>};
+const UnaryOp atan{"atan(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Atan>};
+const UnaryOp sinh{"sinh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Sinh>};
+const UnaryOp cosh{"cosh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Cosh>};
+const UnaryOp tanh{"tanh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Tanh>};
+const UnaryOp asinh{"asinh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Asinh>};
+const UnaryOp acosh{"acosh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Acosh>};
+const UnaryOp atanh{"atanh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Atanh>};
+const UnaryOp erf{"erf(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Erf>};
+const UnaryOp erfc{"erfc(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Erfc>};
+const UnaryOp lgamma{"lgamma(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Lgamma>};
+
+const UnaryOp rsqrt{"rsqrt(Tensor self) -> Tensor", FloatPointwise,
+                    [](const Tensor& x) { return 1 / sqrt(x); }};
+const UnaryOp reciprocal{"reciprocal(Tensor self) -> Tensor", FloatPointwise,
+                         [](const Tensor& x) { return 1 / x; }};
+const UnaryOp sinc{"sinc(Tensor self) -> Tensor", FloatPointwise,
+                   [](const Tensor& x) { return where(x == 0, 1, sin(pi * x) / (pi * x)); }};
+const UnaryOp deg2rad{"deg2rad(Tensor self) -> Tensor", FloatPointwise,
+                      [](const Tensor& x) { return x * (pi / 180); }};
+const UnaryOp rad2deg{"rad2deg(Tensor self) -> Tensor", FloatPointwise,
+                      [](const Tensor& x) { return x * (180 / pi); }};
+
+const BinaryOp atan2{"atan2(Tensor self, Tensor other) -> Tensor", FloatPointwise,
+                     binary<ScalarOp::Atan2>};
+const BinaryOp hypot{"hypot(Tensor self, Tensor other) -> Tensor", FloatPointwise,
+                     binary<ScalarOp::Hypot>};
+const BinaryOp copysign{{"copysign.Tensor(Tensor self, Tensor other) -> Tensor",
+                         "copysign.Scalar(Tensor self, Scalar other) -> Tensor"},
+                        FloatPointwise,
+                        binary<ScalarOp::CopySign>};
+
+const BinaryOp logaddexp{"logaddexp(Tensor self, Tensor other) -> Tensor", Elementwise | Promote,
+                         [](const Tensor& x, const Tensor& y) {
+                           check_floating(x);
+                           // Equal infinities have no difference to take.
+                           const Tensor gap = where(x == y, 0, abs(x - y));
+                           return maximum(x, y) + log1p(exp(-gap));
+                         }};
+
+const BinaryOp xlogy{
+    {"xlogy.Tensor(Tensor self, Tensor other) -> Tensor",
+     "xlogy.Scalar_Other(Tensor self, Scalar other) -> Tensor"},
+    FloatPointwise,
+    [](const Tensor& x, const Tensor& y) { return where((x == 0) & ~isnan(y), 0, x * log(y)); }};
+
+const UnaryOp abs{"abs(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+                    check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+                    return is_unsigned(x.dtype()) ? x : unary<ScalarOp::Abs>(x);
+                  }};
+
+const UnaryOp sign{
+    {"sign(Tensor self) -> Tensor", "sgn(Tensor self) -> Tensor"}, Pointwise, [](const Tensor& x) {
+      const Tensor positive = cast_to(x > 0, x.dtype());
+      return is_unsigned(x.dtype()) ? positive : where(x < 0, -1, positive);
+    }};
+
+const UnaryOp floor{"floor(Tensor self) -> Tensor", Pointwise, rounded<ScalarOp::Floor>};
+const UnaryOp ceil{"ceil(Tensor self) -> Tensor", Pointwise, rounded<ScalarOp::Ceil>};
+const UnaryOp trunc{"trunc(Tensor self) -> Tensor", Pointwise, rounded<ScalarOp::Trunc>};
+const UnaryOp round{"round(Tensor self) -> Tensor", Pointwise, rounded<ScalarOp::Round>};
+
+const UnaryOp frac{"frac(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+                     check_floating(x);
+                     return x - trunc(x);
+                   }};
+
+const UnaryOp square{"square(Tensor self) -> Tensor", Pointwise,
+                     [](const Tensor& x) { return pow(x, 2); }};
+
+const BinaryOp pow{{"pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
+                    "pow.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor",
+                    "pow.Scalar(Scalar self, Tensor exponent) -> Tensor"},
+                   Elementwise,
+                   promoted_power};
+
+}  // namespace wick

@@ -1,0 +1,244 @@
+#include "wick/ops/pointwise.h"
+
+#include "wick/ops/comparison.h"
+#include "wick/ops/maths.h"
+#include "wick/ops/support.h"
+
+namespace wick {
+namespace {
+
+Tensor times_alpha(const Tensor& x, const Scalar& alpha) {
+  check(is_floating(x.dtype()) || !is_floating(alpha.dtype()),
+        "expected an integer alpha for {} operands, but got {}", x.dtype(), alpha);
+  return times(x, alpha);
+}
+
+Tensor subtract(const Tensor& x, const Tensor& y, const Scalar& alpha) {
+  check(x.dtype() != DType::Bool, "cannot subtract bool tensors; use logical_xor or logical_not");
+  return binary<ScalarOp::Sub>(x, times_alpha(y, alpha));
+}
+
+Tensor truncated_quotient(const Tensor& x, const Tensor& y) {
+  return trunc(binary<ScalarOp::Div>(x, y));
+}
+
+/// Where the quotient rounded down is one less than the quotient truncated, which left `rest`.
+Tensor rounds_further(const Tensor& rest, const Tensor& divisor) {
+  return (rest != 0) & ((rest < 0) != (divisor < 0));
+}
+
+Tensor floored_quotient(const Tensor& x, const Tensor& y) {
+  const Tensor rest = fmod(x, y);
+  const Tensor correction = cast_to(rounds_further(rest, y), x.dtype());
+  if (!is_floating(x.dtype())) return truncated_quotient(x, y) - correction;
+  // x / y may round up to an integer, as 1 / 0.1 does, so the exact remainder is taken off first.
+  return where(y == 0, x / y, copysign(round((x - rest) / y) - correction, x / y));
+}
+
+template <ScalarOp Operation>
+Tensor bitwise(const Tensor& x, const Tensor& y) {
+  check(ir::accepts(Operation, x.dtype()), "expected integer operands, but got {}", x.dtype());
+  return binary<Operation>(x, y);
+}
+
+/// Registers `name`, and Python's operator `symbol` with its augmented assignment.
+template <ScalarOp Operation>
+BinaryOp bitwise_family(std::string_view name, std::string_view symbol) {
+  const auto schema = [](std::string_view function, std::string_view type) {
+    return fmt::format("{0}.{1}(Tensor self, {1} other) -> Tensor", function, type);
+  };
+  const std::string python = fmt::format("__{}__", symbol);
+  const std::string augmented = fmt::format("__i{}__", symbol);
+  const BinaryOp python_form{{schema(python, "Tensor"), schema(python, "Scalar")},
+                             Elementwise | Promote,
+                             bitwise<Operation>};
+  const BinaryOp augmented_form{{schema(augmented, "Tensor"), schema(augmented, "Scalar")},
+                                Mutates,
+                                [](const Tensor& x, const Tensor& y) {
+                                  const DType dtype = result_type(Tensors{x, y});
+                                  return store_result(
+                                      x, bitwise<Operation>(cast_to(x, dtype), cast_to(y, dtype)));
+                                }};
+  const bool is_shift = Operation == ScalarOp::Shl || Operation == ScalarOp::Shr;
+  const std::string with_number = fmt::format("{}.{}(Tensor self, Scalar other) -> Tensor", name,
+                                              is_shift ? "Tensor_Scalar" : "Scalar");
+  return {{schema(name, "Tensor"), with_number}, Pointwise, bitwise<Operation>};
+}
+
+const Op rsub{
+    {"rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
+     "rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"},
+    Elementwise | Promote,
+    [](const Tensor& x, const Tensor& y, const Scalar& alpha) { return subtract(y, x, alpha); }};
+
+const BinaryOp fmin{
+    "fmin(Tensor self, Tensor other) -> Tensor", Elementwise | Promote,
+    [](const Tensor& x, const Tensor& y) { return where((y < x) | isnan(x), y, x); }};
+const BinaryOp fmax{
+    "fmax(Tensor self, Tensor other) -> Tensor", Elementwise | Promote,
+    [](const Tensor& x, const Tensor& y) { return where((y > x) | isnan(x), y, x); }};
+
+const Op div_mode{{"div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor",
+                   "div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor"},
+                  Pointwise,
+                  [](const Tensor& x, const Tensor& y, const std::optional<std::string>& mode) {
+                    if (!mode) return x / y;
+                    check(mode == "trunc" || mode == "floor",
+                          "expected rounding_mode to be None, 'trunc' or 'floor', but got '{}'",
+                          *mode);
+                    return mode == "trunc" ? truncated_quotient(x, y) : floored_quotient(x, y);
+                  }};
+
+const BinaryOp clamp_min{{"clamp_min(Tensor self, Scalar min) -> Tensor",
+                          "clamp_min.Tensor(Tensor self, Tensor min) -> Tensor"},
+                         Pointwise,
+                         binary<ScalarOp::Max>};
+const BinaryOp clamp_max{{"clamp_max(Tensor self, Scalar max) -> Tensor",
+                          "clamp_max.Tensor(Tensor self, Tensor max) -> Tensor"},
+                         Pointwise,
+                         binary<ScalarOp::Min>};
+
+const Op addcmul{
+    "addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", Pointwise,
+    [](const Tensor& x, const Tensor& a, const Tensor& b, const Scalar& value) {
+      return x + times(a, value) * b;
+    }};
+
+const Op addcdiv{
+    "addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", Pointwise,
+    [](const Tensor& x, const Tensor& a, const Tensor& b, const Scalar& value) {
+      check_floating(a, "tensor1");
+      return x + times(a, value) / b;
+    }};
+
+const Op nan_to_num{
+    "nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor",
+    Elementwise | InPlace,
+    [](const Tensor& x, std::optional<double> nan, std::optional<double> posinf,
+       std::optional<double> neginf) {
+      if (!is_floating(x.dtype())) return x;
+      const double largest = largest_finite(x.dtype());
+      return where(isnan(x), nan.value_or(0),
+                   where(isposinf(x), posinf.value_or(largest),
+                         where(isneginf(x), neginf.value_or(-largest), x)));
+    }};
+
+}  // namespace
+
+const ScaledBinaryOp add{{"add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
+                          "add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"},
+                         Pointwise,
+                         [](const Tensor& x, const Tensor& y, const Scalar& alpha) {
+                           return binary<ScalarOp::Add>(x, times_alpha(y, alpha));
+                         }};
+
+const ScaledBinaryOp sub{{"sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
+                          "sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"},
+                         Pointwise,
+                         subtract};
+
+const BinaryOp mul{{"mul.Tensor(Tensor self, Tensor other) -> Tensor",
+                    "mul.Scalar(Tensor self, Scalar other) -> Tensor",
+                    "multiply.Tensor(Tensor self, Tensor other) -> Tensor",
+                    "multiply.Scalar(Tensor self, Scalar other) -> Tensor"},
+                   Pointwise,
+                   binary<ScalarOp::Mul>};
+
+const BinaryOp div{{"div.Tensor(Tensor self, Tensor other) -> Tensor",
+                    "div.Scalar(Tensor self, Scalar other) -> Tensor",
+                    "true_divide.Tensor(Tensor self, Tensor other) -> Tensor",
+                    "true_divide.Scalar(Tensor self, Scalar other) -> Tensor"},
+                   FloatPointwise,
+                   binary<ScalarOp::Div>};
+
+const BinaryOp floor_divide{{"floor_divide(Tensor self, Tensor other) -> Tensor",
+                             "floor_divide.Scalar(Tensor self, Scalar other) -> Tensor"},
+                            Pointwise,
+                            floored_quotient};
+
+const BinaryOp remainder{{"remainder.Tensor(Tensor self, Tensor other) -> Tensor",
+                          "remainder.Scalar(Tensor self, Scalar other) -> Tensor"},
+                         Pointwise,
+                         [](const Tensor& x, const Tensor& y) {
+                           const Tensor rest = fmod(x, y);
+                           return where(rounds_further(rest, y), rest + y, rest);
+                         }};
+
+const BinaryOp fmod{{"fmod.Tensor(Tensor self, Tensor other) -> Tensor",
+                     "fmod.Scalar(Tensor self, Scalar other) -> Tensor"},
+                    Pointwise,
+                    binary<ScalarOp::Rem>};
+
+const BinaryOp minimum{{"minimum(Tensor self, Tensor other) -> Tensor",
+                        "min.other(Tensor self, Tensor other) -> Tensor"},
+                       Elementwise | Promote,
+                       binary<ScalarOp::Min>};
+
+const BinaryOp maximum{{"maximum(Tensor self, Tensor other) -> Tensor",
+                        "max.other(Tensor self, Tensor other) -> Tensor"},
+                       Elementwise | Promote,
+                       binary<ScalarOp::Max>};
+
+const UnaryOp neg{"neg(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+                    check(x.dtype() != DType::Bool, "cannot negate a bool tensor; use logical_not");
+                    return unary<ScalarOp::Neg>(x);
+                  }};
+
+const UnaryOp bitwise_not{
+    "bitwise_not(Tensor self) -> Tensor", Elementwise | InPlace, [](const Tensor& x) {
+      check(!is_floating(x.dtype()), "expected integers or bool, but got {}", x.dtype());
+      return unary<ScalarOp::Not>(x);
+    }};
+
+const BinaryOp bitwise_and = bitwise_family<ScalarOp::And>("bitwise_and", "and");
+const BinaryOp bitwise_or = bitwise_family<ScalarOp::Or>("bitwise_or", "or");
+const BinaryOp bitwise_xor = bitwise_family<ScalarOp::Xor>("bitwise_xor", "xor");
+const BinaryOp bitwise_left_shift = bitwise_family<ScalarOp::Shl>("bitwise_left_shift", "lshift");
+const BinaryOp bitwise_right_shift = bitwise_family<ScalarOp::Shr>("bitwise_right_shift", "rshift");
+
+const decltype(where) where{
+    {"where.self(Tensor condition, Tensor self, Tensor other) -> Tensor",
+     "where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor",
+     "where.ScalarOther(Tensor condition, Tensor self, Scalar other) -> Tensor",
+     "where.Scalar(Tensor condition, Scalar self, Scalar other) -> Tensor"},
+    Elementwise,
+    [](const Tensor& condition, const Tensor& x, const Tensor& y) {
+      if (condition.dtype() != DType::UInt8) check_dtype(condition, DType::Bool, "condition");
+      const DType dtype = result_type(Tensors{x, y});
+      return prim::map(ScalarOp::Select,
+                       {cast_to(condition, DType::Bool), cast_to(x, dtype), cast_to(y, dtype)});
+    }};
+
+const decltype(masked_fill) masked_fill{
+    {"masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor",
+     "masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor"},
+    InPlace,
+    [](const Tensor& x, const Tensor& mask, const Tensor& value) {
+      check_dtype(mask, DType::Bool, "mask");
+      return where(mask, single_value(value, x.dtype()), x);
+    }};
+
+const decltype(clamp) clamp{
+    {"clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor",
+     "clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor",
+     "clip.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor",
+     "clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor"},
+    Pointwise,
+    [](const Tensor& x, const OptionalTensor& low, const OptionalTensor& high) {
+      check(low || high, "expected min or max, but got neither");
+      const Tensor raised = low ? maximum(x, *low) : x;
+      return high ? minimum(raised, *high) : raised;
+    }};
+
+const decltype(lerp) lerp{{"lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor",
+                           "lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor"},
+                          Pointwise,
+                          [](const Tensor& start, const Tensor& end, const Tensor& weight) {
+                            check_floating(start);
+                            // Starting from the nearer end makes both ends exact.
+                            const Tensor near_start = abs(weight) < 0.5;
+                            return where(near_start, start, end) +
+                                   where(near_start, weight, weight - 1) * (end - start);
+                          }};
+
+}  // namespace wick

@@ -1,0 +1,229 @@
+#include "wick/ops/pooling.h"
+
+#include "wick/ops/comparison.h"
+#include "wick/ops/conversion.h"
+#include "wick/ops/pointwise.h"
+#include "wick/ops/support.h"
+#include "wick/ops/views.h"
+#include "wick/ops/windows.h"
+
+namespace wick {
+namespace {
+
+void check_pooled(const Tensor& x, int64_t rank) {
+  check_image(x, rank);
+  for (const Sym& size : last(x.sizes(), rank)) {
+    require(size > 0, "expected no empty spatial dimension, but got sizes {}", x.sizes());
+  }
+}
+
+Windows pooling_windows(int64_t rank, const Tensor& x, const Ints& kernel_size, const Ints& stride,
+                        const Shape& padding, const Ints& dilation) {
+  check_pooled(x, rank);
+  const Ints kernel = per_dimension(kernel_size, rank, "kernel_size");
+  Windows windows(Shape(kernel.begin(), kernel.end()), stride.empty() ? kernel : stride, padding,
+                  dilation);
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    require(windows.padding[dim] <= kernel[dim] / 2,
+            "expected padding of at most half the kernel {}, but got {}", windows.kernel, padding);
+  }
+  return windows;
+}
+
+/// Combines each window, which is the last `rank` dimensions. They remain with size 1.
+Tensor combine(ScalarOp combiner, const Tensor& windows, int64_t rank) {
+  return reduce_over(combiner, windows, dim_range(windows.dim() - rank, windows.dim()));
+}
+
+/// One value for each window, in the input's memory format.
+Tensor finish(const Tensor& combined, DType dtype, const Tensor& input, int64_t rank) {
+  const Tensor y = drop_dims(combined, dim_range(input.dim(), combined.dim()));
+  const bool batched = input.dim() == rank + 2;
+  return formatted(cast_to(y, dtype),
+                   batched && is_channels_last(rank == 1 ? unsqueeze(input, 2) : input));
+}
+
+/// The maxima, and their positions in the flattened spatial dimensions. `extract` cuts a tensor
+/// into windows, with a given value outside it.
+TensorPair maxima(int64_t rank, const Tensor& x, const auto& extract) {
+  const Shape spatial = last(x.sizes(), rank);
+  const Scalar nowhere = neutral(ScalarOp::Min, DType::Int64);
+  const Tensor values = extract(widen(x), neutral(ScalarOp::Max, x.dtype()));
+  const Tensor positions = extract(view(positions_along({product(spatial)}, 0), spatial), nowhere);
+  const Tensor best = combine(ScalarOp::Max, values, rank);
+  // The first maximum wins, but the last NaN: complemented, its position sorts before all others.
+  const Tensor key = where(isnan(values), ~positions, where(values == best, positions, nowhere));
+  const Tensor winner = combine(ScalarOp::Min, key, rank);
+  return {finish(best, x.dtype(), x, rank),
+          finish(maximum(winner, ~winner), DType::Int64, x, rank)};
+}
+
+TensorPair max_pool_with_indices(int64_t rank, const Tensor& x, const Ints& kernel,
+                                 const Ints& stride, const Shape& padding, const Ints& dilation,
+                                 bool ceil_mode) {
+  const Windows windows = pooling_windows(rank, x, kernel, stride, padding, dilation);
+  const Shape counts = windows.counts(x, ceil_mode);
+  return maxima(rank, x, [&](const Tensor& source, const Scalar& outside) {
+    return windows.extract(source, counts, outside);
+  });
+}
+
+Tensor max_pool(int64_t rank, const Tensor& x, const Ints& kernel, const Ints& stride,
+                const Shape& padding, const Ints& dilation, bool ceil_mode) {
+  const Tensor y =
+      std::get<0>(max_pool_with_indices(rank, x, kernel, stride, padding, dilation, ceil_mode));
+  return rank == 1 ? contiguous(y) : y;
+}
+
+/// The product of `length(dim, position)` over the dimensions, shaped like the combined windows.
+Tensor window_sizes(const Shape& counts, const std::function<Sym(int64_t, const Sym&)>& length) {
+  const int64_t rank = std::ssize(counts);
+  const Tensor sizes = prim::iota(counts, [&](const Index& index) {
+    Sym size = 1;
+    for (int64_t dim = 0; dim < rank; ++dim) size *= length(dim, index[dim]);
+    return size;
+  });
+  return append_dims(sizes, rank);
+}
+
+Tensor avg_pool(int64_t rank, const Tensor& x, const Ints& kernel, const Ints& stride,
+                const Shape& padding, bool ceil_mode, bool count_include_pad,
+                std::optional<int64_t> divisor_override) {
+  if (x.dtype() != DType::Int64) check_floating(x);
+  check(divisor_override != 0, "divisor_override cannot be 0");
+  const Windows windows = pooling_windows(rank, x, kernel, stride, padding, {1});
+  const Shape counts = windows.counts(x, ceil_mode);
+  const Tensor sums = combine(ScalarOp::Add, windows.extract(widen(x), counts, 0), rank);
+  const auto length = [&](int64_t dim, const Sym& position) {
+    const Sym margin = count_include_pad ? windows.padding[dim] : 0;
+    if (!ceil_mode && same(margin, windows.padding[dim])) return windows.kernel[dim];
+    const Sym start = position * windows.stride[dim] - windows.padding[dim];
+    return sym::min(start + windows.kernel[dim], x.size(dim - rank) + margin) -
+           sym::max(start, -margin);
+  };
+  const Tensor divisor =
+      divisor_override ? Tensor(*divisor_override) : window_sizes(counts, length);
+  return finish(binary<ScalarOp::Div>(sums, cast_to(divisor, sums.dtype())), x.dtype(), x, rank);
+}
+
+/// Windows that share each spatial dimension among a given number of outputs, as evenly as can be.
+class AdaptiveWindows {
+ public:
+  AdaptiveWindows(int64_t rank, const Tensor& x, const Shape& counts)
+      : counts_(per_dimension(counts, rank, "output_size")) {
+    check_floating(x);
+    check_pooled(x, rank);
+    require_valid_sizes(counts_);
+    sizes_ = last(x.sizes(), rank);
+    for (int64_t dim = 0; dim < rank; ++dim) {
+      longest_.push_back(sym::ceil_div(sizes_[dim], parts(dim)) + (is_even(dim) ? 0 : 1));
+    }
+  }
+
+  const Shape& counts() const { return counts_; }
+
+  Sym length(int64_t dim, const Sym& position) const {
+    if (is_even(dim)) return longest_[dim];
+    return sym::ceil_div((position + 1) * sizes_[dim], parts(dim)) - start(dim, position);
+  }
+
+  /// [leading..., counts..., longest...], with `outside` past the end of a shorter window.
+  Tensor extract(const Tensor& x, const Scalar& outside) const {
+    const int64_t rank = std::ssize(counts_);
+    const int64_t leading = x.dim() - rank;
+    const Shape grid = joined(counts_, longest_);
+    Tensor windows =
+        prim::reindex(x, joined(without_last(x.sizes(), rank), grid), [&](const Index& index) {
+          Index source = without_last(index, rank);
+          for (int64_t dim = 0; dim < rank; ++dim) {
+            const Sym position = start(dim, index[leading + dim]) + index[x.dim() + dim];
+            source[leading + dim] = is_even(dim) ? position : sym::min(position, sizes_[dim] - 1);
+          }
+          return source;
+        });
+    for (int64_t dim = 0; dim < rank; ++dim) {
+      if (is_even(dim)) continue;
+      const Tensor inside =
+          prim::mask(grid, [&](const Index& i) { return i[rank + dim] < length(dim, i[dim]); });
+      windows = where(inside, windows, outside);
+    }
+    return windows;
+  }
+
+ private:
+  Sym parts(int64_t dim) const { return larger(counts_[dim], 1); }
+  bool is_even(int64_t dim) const { return known(sizes_[dim] % parts(dim) == 0); }
+  Sym start(int64_t dim, const Sym& position) const {
+    return is_even(dim) ? position * longest_[dim] : position * sizes_[dim] / parts(dim);
+  }
+
+  Shape counts_;
+  Shape sizes_;
+  Shape longest_;
+};
+
+Tensor adaptive_avg_pool(int64_t rank, const Tensor& x, const Shape& output_size) {
+  const AdaptiveWindows windows(rank, x, output_size);
+  const Tensor sums = combine(ScalarOp::Add, windows.extract(widen(x), 0), rank);
+  const Tensor sizes = window_sizes(windows.counts(), [&](int64_t dim, const Sym& position) {
+    return windows.length(dim, position);
+  });
+  return finish(sums / sizes, x.dtype(), x, rank);
+}
+
+TensorPair adaptive_max_pool(int64_t rank, const Tensor& x, const Shape& output_size) {
+  const AdaptiveWindows windows(rank, x, output_size);
+  return maxima(rank, x, [&](const Tensor& source, const Scalar& outside) {
+    return windows.extract(source, outside);
+  });
+}
+
+const std::string max_parameters =
+    "(Tensor self, int[#] kernel_size, int[#] stride=[], int[#] padding=0, int[#] dilation=1, "
+    "bool ceil_mode=False)";
+const std::string max_schema = "max_pool#d" + max_parameters + " -> Tensor";
+const std::string indices_schema =
+    "max_pool#d_with_indices" + max_parameters + " -> (Tensor, Tensor)";
+
+constexpr auto avg_schema =
+    "avg_pool#d(Tensor self, int[#] kernel_size, int[#] stride=[], int[#] padding=0, "
+    "bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor";
+
+const std::string adaptive_avg_schema =
+    "adaptive_avg_pool#d(Tensor self, SymInt[#] output_size) -> Tensor";
+constexpr auto adaptive_max_schema =
+    "adaptive_max_pool#d(Tensor self, int[#] output_size) -> (Tensor, Tensor)";
+
+const auto max_pool1d_with_indices = ranked<1, max_pool_with_indices>(indices_schema);
+const auto max_pool2d_with_indices = ranked<2, max_pool_with_indices>(indices_schema);
+const auto max_pool3d_with_indices = ranked<3, max_pool_with_indices>(indices_schema);
+
+const auto core_adaptive_avg_pool2d = ranked<2, adaptive_avg_pool>("_" + adaptive_avg_schema);
+const auto core_adaptive_avg_pool3d = ranked<3, adaptive_avg_pool>("_" + adaptive_avg_schema);
+
+const auto adaptive_max_pool1d = ranked<1, adaptive_max_pool>(adaptive_max_schema);
+const auto adaptive_max_pool2d = ranked<2, adaptive_max_pool>(adaptive_max_schema);
+const auto adaptive_max_pool3d = ranked<3, adaptive_max_pool>(adaptive_max_schema);
+
+}  // namespace
+
+const MaxPoolOp max_pool1d = ranked<1, max_pool>(max_schema);
+const MaxPoolOp max_pool2d = ranked<2, max_pool>(max_schema);
+const MaxPoolOp max_pool3d = ranked<3, max_pool>(max_schema);
+
+const decltype(avg_pool1d) avg_pool1d{
+    "avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, "
+    "bool ceil_mode=False, bool count_include_pad=True) -> Tensor",
+    KeepOrder,
+    [](const Tensor& x, const Ints& kernel, const Ints& stride, const Shape& padding,
+       bool ceil_mode, bool count_include_pad) {
+      return avg_pool(1, x, kernel, stride, padding, ceil_mode, count_include_pad, {});
+    }};
+const AvgPoolOp avg_pool2d = ranked<2, avg_pool>(avg_schema);
+const AvgPoolOp avg_pool3d = ranked<3, avg_pool>(avg_schema);
+
+const AdaptivePoolOp adaptive_avg_pool1d = ranked<1, adaptive_avg_pool>(adaptive_avg_schema);
+const AdaptivePoolOp adaptive_avg_pool2d = ranked<2, adaptive_avg_pool>(adaptive_avg_schema);
+const AdaptivePoolOp adaptive_avg_pool3d = ranked<3, adaptive_avg_pool>(adaptive_avg_schema);
+
+}  // namespace wick

@@ -1,0 +1,32 @@
+// Random tensors. They follow PyTorch's distributions, but are not PyTorch's values.
+#pragma once
+
+#include "wick/ops/types.h"
+
+namespace wick {
+
+/// Absent for the default generator.
+using OptionalGenerator = std::optional<Generator>;
+
+extern const FactoryOp<const Shape&> rand, randn;
+/// From a lowest value, a value past the highest, and sizes.
+extern const FactoryOp<const Sym&, const Sym&, const Shape&> randint;
+
+// These give a tensor like `self`, whose values they do not read.
+
+/// Never 0 or infinite, in any dtype.
+extern const Op<Tensor(const Tensor& self, double lambd, const OptionalGenerator& generator)>
+    exponential;
+extern const Op<Tensor(const Tensor& self, double from, double to,
+                       const OptionalGenerator& generator)>
+    uniform;
+extern const Op<Tensor(const Tensor& self, double mean, double std,
+                       const OptionalGenerator& generator)>
+    normal;
+extern const Op<Tensor(const Tensor& self, const Tensor& p, const OptionalGenerator& generator)>
+    bernoulli;
+
+/// Outside training, returns `input` itself.
+extern const Op<Tensor(const Tensor& input, double p, bool train)> dropout;
+
+}  // namespace wick

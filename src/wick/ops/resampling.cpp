@@ -1,0 +1,188 @@
+#include "wick/ops/resampling.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "wick/ops/indexing.h"
+#include "wick/ops/joining.h"
+#include "wick/ops/maths.h"
+#include "wick/ops/pointwise.h"
+#include "wick/ops/support.h"
+
+namespace wick {
+namespace {
+
+enum class Filter : uint8_t { Nearest, NearestExact, Linear, Cubic };
+
+/// One dimension's change of size.
+struct Axis {
+  int64_t dim;
+  Sym from;
+  Sym to;
+  /// The factor that the caller gave, if any, which `to / from` only approximates.
+  std::optional<double> scale;
+};
+
+/// The distance in the input between neighbouring outputs, rounded as ATen rounds it.
+Tensor input_step(const Axis& axis, bool align_corners, DType dtype) {
+  if (align_corners) return constant(axis.from - 1, dtype) / larger(axis.to - 1, 1);
+  return axis.scale ? constant(1 / *axis.scale, dtype) : constant(axis.from, dtype) / axis.to;
+}
+
+/// Where each output lies in the input. Without `align_corners`, an element is the centre of its
+/// cell.
+Tensor input_positions(const Axis& axis, bool align_corners, DType dtype) {
+  const Tensor step = input_step(axis, align_corners, dtype);
+  const Tensor outputs = cast_to(positions_along({axis.to}, 0), dtype);
+  return align_corners ? step * outputs : step * (outputs + 0.5) - 0.5;
+}
+
+/// The slices at whole-numbered positions, with the edges repeated.
+Tensor slices_at(const Tensor& x, const Axis& axis, const Tensor& positions) {
+  return index_select(x, axis.dim,
+                      clamp(cast_to(positions, DType::Int64), 0, Tensor(axis.from - 1)));
+}
+
+/// How many times each element repeats, where that is a power of two and so exact in floats.
+std::optional<int64_t> exact_repeats(const Axis& axis) {
+  const Sym ratio = axis.to / axis.from;
+  if (!ratio.is_constant() || !known(axis.from * ratio == axis.to)) return std::nullopt;
+  const int64_t repeats = ratio.value();
+  const bool exact = std::has_single_bit(static_cast<uint64_t>(repeats)) &&
+                     (!axis.scale || axis.scale == static_cast<double>(repeats));
+  return exact ? std::optional(repeats) : std::nullopt;
+}
+
+Tensor nearest(const Tensor& x, const Axis& axis, bool from_centre) {
+  if (const auto repeats = exact_repeats(axis)) return repeat_interleave(x, *repeats, axis.dim);
+  const DType dtype = x.dtype() == DType::Float64 ? DType::Float64 : DType::Float32;
+  const Tensor outputs = cast_to(positions_along({axis.to}, 0), dtype);
+  return slices_at(x, axis,
+                   (from_centre ? outputs + 0.5 : outputs) * input_step(axis, false, dtype));
+}
+
+/// The weights of the elements around a position, `t` past the nearest one before it.
+Tensors tap_weights(Filter filter, const Tensor& t) {
+  if (filter == Filter::Linear) return {1 - t, t};
+  // Keys' cubic convolution kernel, within distance 1 and beyond it.
+  static constexpr double a = -0.75;
+  const auto inner = [](const Tensor& d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
+  const auto beyond = [](const Tensor& d) { return ((a * d - 5 * a) * d + 8 * a) * d - 4 * a; };
+  return {beyond(t + 1), inner(t), inner(1 - t), beyond(2 - t)};
+}
+
+Tensor interpolate(const Tensor& x, const Axis& axis, Filter filter, bool align_corners) {
+  const bool is_linear = filter == Filter::Linear;
+  if (is_linear && known(axis.from == axis.to)) return x;
+  Tensor positions = input_positions(axis, align_corners, x.dtype());
+  if (is_linear) positions = maximum(positions, 0);
+  const Tensor base = floor(positions);
+  int64_t offset = is_linear ? 0 : -1;
+  OptionalTensor total;
+  for (const Tensor& weight : tap_weights(filter, positions - base)) {
+    const Tensor term =
+        slices_at(x, axis, base + offset++) * append_dims(weight, x.dim() - 1 - axis.dim);
+    total = total ? *total + term : term;
+  }
+  return *total;
+}
+
+using Scales = std::vector<std::optional<double>>;
+
+Tensor resize(Filter filter, const Tensor& input, const Shape& sizes, const Scales& scales,
+              bool align_corners) {
+  const int64_t rank = std::ssize(scales);
+  check_rank(input, rank + 2, "input");
+  check(std::ssize(sizes) == rank, "expected {} output sizes, but got {}", rank, sizes);
+  const bool blends = filter == Filter::Linear || filter == Filter::Cubic;
+  check<UnsupportedError>(!blends || input.dtype() != DType::UInt8,
+                          "interpolating uint8 is not supported");
+  if (input.dtype() != DType::UInt8) check_floating(input);
+  Tensor x = blends ? widen(input) : input;
+  for (int64_t i = rank - 1; i >= 0; --i) {
+    const Axis axis{i + 2, x.size(i + 2), sizes[i], scales[i] > 0.0 ? scales[i] : std::nullopt};
+    require(axis.from > 0 && axis.to > 0, "cannot resize the sizes {} to {}", input.sizes(), sizes);
+    x = blends ? interpolate(x, axis, filter, align_corners)
+               : nearest(x, axis, filter == Filter::NearestExact);
+  }
+  return formatted(cast_to(x, input.dtype()), is_channels_last(input));
+}
+
+Sym scaled_size(const Sym& size, double factor) {
+  if (factor == std::trunc(factor)) return size * Scalar(factor).to_sym();
+  return sym::trunc(SymFloat::from_int(size) * factor);
+}
+
+template <Filter Kind>
+Tensor resize_to_either(int64_t rank, const Tensor& x, const std::optional<Shape>& sizes,
+                        bool align_corners, const ScaleFactors& factors) {
+  check(sizes.has_value() != factors.has_value(),
+        "expected exactly one of output_size and scale_factors");
+  if (sizes) return resize(Kind, x, *sizes, Scales(rank), align_corners);
+  check_rank(x, rank + 2, "input");
+  check(std::ssize(*factors) == rank, "expected {} scale factors, but got {}", rank,
+        to_string(*factors));
+  Shape scaled;
+  for (int64_t i = 0; i < rank; ++i) scaled.push_back(scaled_size(x.size(i + 2), (*factors)[i]));
+  return resize(Kind, x, scaled, Scales(factors->begin(), factors->end()), align_corners);
+}
+
+template <Filter Kind>
+Tensor nearest_to_either(int64_t rank, const Tensor& x, const std::optional<Shape>& sizes,
+                         const ScaleFactors& factors) {
+  return resize_to_either<Kind>(rank, x, sizes, false, factors);
+}
+
+/// Registers the overload with the sizes and an optional scale for each dimension, and returns the
+/// `vec` overload. `Scale` holds one parameter's type for each dimension.
+template <Filter Kind, class... Scale>
+auto family(const std::string& name) {
+  constexpr int rank = sizeof...(Scale);
+  constexpr std::array scale_parameters{
+      "float? scales=None", "float? scales_h=None, float? scales_w=None",
+      "float? scales_d=None, float? scales_h=None, float? scales_w=None"};
+  constexpr bool blends = Kind == Filter::Linear || Kind == Filter::Cubic;
+  const std::string corners = blends ? "bool align_corners, " : "";
+  const std::string plain = fmt::format("{}(Tensor self, SymInt[{}] output_size, {}{}) -> Tensor",
+                                        name, rank, corners, scale_parameters[rank - 1]);
+  const std::string vec =
+      fmt::format("{}.vec(Tensor input, SymInt[]? output_size, {}float[]? scale_factors) -> Tensor",
+                  name, corners);
+  if constexpr (blends) {
+    const Op overload{
+        {plain}, KeepOrder, [](const Tensor& x, const Shape& sizes, bool align, Scale... scales) {
+          return resize(Kind, x, sizes, {scales...}, align);
+        }};
+    return ranked<rank, resize_to_either<Kind>>(vec);
+  } else {
+    const Op overload{{plain}, KeepOrder, [](const Tensor& x, const Shape& sizes, Scale... scales) {
+                        return resize(Kind, x, sizes, {scales...}, false);
+                      }};
+    return ranked<rank, nearest_to_either<Kind>>(vec);
+  }
+}
+
+using Scale = std::optional<double>;
+
+const NearestOp exact1d = family<Filter::NearestExact, Scale>("_upsample_nearest_exact1d");
+const NearestOp exact2d = family<Filter::NearestExact, Scale, Scale>("_upsample_nearest_exact2d");
+const NearestOp exact3d =
+    family<Filter::NearestExact, Scale, Scale, Scale>("_upsample_nearest_exact3d");
+
+}  // namespace
+
+const NearestOp upsample_nearest1d = family<Filter::Nearest, Scale>("upsample_nearest1d");
+const NearestOp upsample_nearest2d = family<Filter::Nearest, Scale, Scale>("upsample_nearest2d");
+const NearestOp upsample_nearest3d =
+    family<Filter::Nearest, Scale, Scale, Scale>("upsample_nearest3d");
+
+const InterpolationOp upsample_linear1d = family<Filter::Linear, Scale>("upsample_linear1d");
+const InterpolationOp upsample_bilinear2d =
+    family<Filter::Linear, Scale, Scale>("upsample_bilinear2d");
+const InterpolationOp upsample_trilinear3d =
+    family<Filter::Linear, Scale, Scale, Scale>("upsample_trilinear3d");
+const InterpolationOp upsample_bicubic2d =
+    family<Filter::Cubic, Scale, Scale>("upsample_bicubic2d");
+
+}  // namespace wick

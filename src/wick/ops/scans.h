@@ -1,0 +1,15 @@
+// Running totals along a dimension, and differences, which undo them.
+#pragma once
+
+#include "wick/ops/types.h"
+
+namespace wick {
+
+extern const Op<Tensor(const Tensor& self, int64_t dim, std::optional<DType> dtype)> cumsum,
+    cumprod;
+
+extern const Op<Tensor(const Tensor& self, int64_t n, int64_t dim, const OptionalTensor& prepend,
+                       const OptionalTensor& append)>
+    diff;
+
+}  // namespace wick
