@@ -1,0 +1,246 @@
+#include "wick/formats/expression.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <optional>
+#include <span>
+
+#include "wick/base/error.h"
+#include "wick/formats/arithmetic.h"
+#include "wick/formats/scanner.h"
+
+namespace wick::formats {
+namespace {
+
+constexpr int deepest_nesting = 200;
+constexpr size_t longest_text = size_t{1} << 20;
+
+/// A spelling, and the function of `calculate` that it stands for.
+using Alias = std::pair<std::string_view, std::string_view>;
+
+constexpr auto sympy_functions = std::to_array<Alias>({
+    {"Add", "add"},
+    {"Mul", "mul"},
+    {"Pow", "pow"},
+    {"FloatPow", "pow"},
+    {"PowByNatural", "pow"},
+    {"Max", "max"},
+    {"Min", "min"},
+    {"Abs", "abs"},
+    {"Mod", "mod"},
+    {"PythonMod", "mod"},
+    {"FloorDiv", "floordiv"},
+    {"CleanDiv", "floordiv"},
+    {"Rational", "truediv"},
+    {"IntTrueDiv", "truediv"},
+    {"FloatTrueDiv", "truediv"},
+    {"LShift", "lshift"},
+    {"RShift", "rshift"},
+    {"OpaqueUnaryFn_sqrt", "sqrt"},
+    {"Integer", "pos"},
+    {"Identity", "pos"},
+    {"ToFloat", "float"},
+    {"TruncToInt", "trunc"},
+    {"FloorToInt", "floor"},
+    {"CeilToInt", "ceil"},
+    {"ceiling", "ceil"},
+    {"RoundToInt", "round"},
+    {"Equality", "eq"},
+    {"Eq", "eq"},
+    {"Unequality", "ne"},
+    {"Ne", "ne"},
+    {"LessThan", "le"},
+    {"StrictLessThan", "lt"},
+    {"GreaterThan", "ge"},
+    {"StrictGreaterThan", "gt"},
+    {"And", "and_"},
+    {"Or", "or_"},
+    {"Not", "not"},
+    {"Where", "ite"},
+});
+
+struct Infix {
+  std::string_view token;
+  std::string_view function;
+  int precedence;
+};
+
+constexpr int not_precedence = 3;
+constexpr int sign_precedence = 10;
+constexpr int power_precedence = 11;
+
+/// A token comes before any that is a prefix of it.
+constexpr auto infixes = std::to_array<Infix>({
+    {"**", "pow", power_precedence},
+    {"*", "mul", 9},
+    {"//", "floordiv", 9},
+    {"/", "truediv", 9},
+    {"%", "mod", 9},
+    {"+", "add", 8},
+    {"-", "sub", 8},
+    {"<<", "lshift", 7},
+    {">>", "rshift", 7},
+    {"&", "and_", 6},
+    {"|", "or_", 5},
+    {"==", "eq", 4},
+    {"!=", "ne", 4},
+    {"<=", "le", 4},
+    {">=", "ge", 4},
+    {"<", "lt", 4},
+    {">", "gt", 4},
+    {"and", "and_", 2},
+    {"or", "or_", 1},
+});
+
+Scalar call(std::string_view name, const std::vector<Scalar>& x) {
+  if (name == "CeilDiv" && x.size() == 2) return -(-x[0].to_sym() / x[1].to_sym());
+  if (name == "ModularIndexing" && x.size() == 3) {
+    return x[0].to_sym() / x[1].to_sym() % x[2].to_sym();
+  }
+  if (name == "TruncToFloat") return calculate("trunc", x).to_sym_float();
+  const auto* alias = std::ranges::find(sympy_functions, name, &Alias::first);
+  return calculate(alias == sympy_functions.end() ? name : alias->second, x);
+}
+
+std::optional<Scalar> named_constant(std::string_view name) {
+  if (name == "True" || name == "true") return true;
+  if (name == "False" || name == "false") return false;
+  if (name == "inf" || name == "math.inf") return std::numeric_limits<double>::infinity();
+  return std::nullopt;
+}
+
+Scalar read_number(Scanner& scanner) {
+  return std::visit([](auto value) { return Scalar(value); }, scanner.number());
+}
+
+class Parser {
+ public:
+  Parser(std::string_view text, const std::function<Sym(const Variable&)>& value_of)
+      : scanner_(text), value_of_(value_of) {}
+
+  Scalar whole() {
+    Scalar value = expression();
+    scanner_.expect_end();
+    return value;
+  }
+
+ private:
+  Scalar expression() {
+    std::vector<std::pair<Scalar, Scalar>> choices;  // a if c else b if d else ...
+    Scalar value = operation(0);
+    while (scanner_.accept("if")) {
+      choices.emplace_back(operation(0), value);
+      scanner_.expect("else");
+      value = operation(0);
+    }
+    for (; !choices.empty(); choices.pop_back()) {
+      value = calculate("ite", {choices.back().first, choices.back().second, value});
+    }
+    return value;
+  }
+
+  /// Takes the operators that bind more tightly than `floor`.
+  Scalar operation(int floor) {
+    check(depth_ < deepest_nesting, "an expression nests more than {} deep", deepest_nesting);
+    ++depth_;
+    Scalar value = operand();
+    while (const Infix* infix = accept_infix(floor)) {
+      const bool from_right = infix->precedence == power_precedence;
+      const Scalar right = operation(from_right ? sign_precedence : infix->precedence);
+      value = calculate(infix->function, {value, right});
+    }
+    --depth_;
+    return value;
+  }
+
+  const Infix* accept_infix(int floor) {
+    Scanner ahead = scanner_;
+    const auto* infix =
+        std::ranges::find_if(infixes, [&](const Infix& each) { return ahead.accept(each.token); });
+    if (infix == infixes.end() || infix->precedence <= floor) return nullptr;
+    scanner_ = ahead;
+    return infix;
+  }
+
+  Scalar operand() {
+    if (scanner_.accept("not")) return calculate("not", {operation(not_precedence)});
+    if (scanner_.accept("-")) return calculate("neg", {operation(sign_precedence)});
+    if (scanner_.at_number()) return read_number(scanner_);
+    if (scanner_.at_name()) return named();
+    scanner_.expect("(");
+    Scalar value = expression();
+    scanner_.expect(")");
+    return value;
+  }
+
+  Scalar named() {
+    if (scanner_.accept("Symbol")) return value_of_({std::string(quoted_argument())});
+    if (scanner_.accept("Float")) {
+      Scanner digits(quoted_argument());
+      return read_number(digits).to_sym_float();
+    }
+    std::string name(scanner_.name());
+    if (name == "math" || name == "torch") {
+      scanner_.expect(".");
+      name.append(".").append(scanner_.name());
+    }
+    if (scanner_.accept("(")) return call(name, arguments());
+    if (const std::optional<Scalar> constant = named_constant(name)) return *constant;
+    return value_of_(variable(std::move(name)));
+  }
+
+  std::vector<Scalar> arguments() {
+    std::vector<Scalar> values{expression()};
+    while (scanner_.accept(",")) values.push_back(expression());
+    scanner_.expect(")");
+    return values;
+  }
+
+  /// The text in ('text', option=value, ...).
+  std::string_view quoted_argument() {
+    scanner_.expect("(");
+    const std::string_view text = scanner_.string();
+    while (scanner_.accept(",")) {
+      scanner_.name();
+      scanner_.expect("=");
+      operation(0);
+    }
+    scanner_.expect(")");
+    return text;
+  }
+
+  Variable variable(std::string name) {
+    Variable path{std::move(name)};
+    while (true) {
+      if (scanner_.accept(".")) {
+        path.emplace_back(std::string(scanner_.name()));
+        scanner_.accept("()");
+      } else if (scanner_.accept("[")) {
+        if (scanner_.at_number() || scanner_.peek() == '-') {
+          path.emplace_back(scanner_.integer());
+        } else {
+          path.emplace_back(std::string(scanner_.string()));
+        }
+        scanner_.expect("]");
+      } else {
+        return path;
+      }
+    }
+  }
+
+  Scanner scanner_;
+  const std::function<Sym(const Variable&)>& value_of_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Scalar parse_expression(std::string_view text,
+                        const std::function<Sym(const Variable&)>& value_of) {
+  check(text.size() <= longest_text, "expected an expression of at most {} characters, but got {}",
+        longest_text, text.size());
+  return Parser(text, value_of).whole();
+}
+
+}  // namespace wick::formats

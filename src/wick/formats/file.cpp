@@ -1,0 +1,100 @@
+#include "wick/formats/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <random>
+#include <string>
+#include <system_error>
+
+#include "wick/formats/bytes.h"
+
+namespace wick::formats {
+namespace {
+
+/// Below this, reading costs as little as mapping and is safe from a later change to the file.
+constexpr int64_t smallest_mapped = int64_t{1} << 20;
+
+void check_system(bool succeeded, std::string_view action) {
+  if (!succeeded) fail("cannot {}: {}", action, std::generic_category().message(errno));
+}
+
+class Descriptor {
+ public:
+  Descriptor(const std::filesystem::path& path, int flags, std::string_view action)
+      : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+    check_system(number_ >= 0, action);
+  }
+  ~Descriptor() { ::close(number_); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+Buffer read_to_end(const Descriptor& file) {
+  std::string contents;
+  std::array<char, 16384> block{};
+  while (const ssize_t count = ::read(file.number(), block.data(), block.size())) {
+    check_system(count > 0 || errno == EINTR, "read the file");
+    if (count > 0) contents.append(block.data(), count);
+  }
+  return copy_bytes(contents);
+}
+
+void write_parts(const Descriptor& file, std::span<const std::string_view> parts) {
+  for (std::string_view rest : parts) {
+    while (!rest.empty()) {
+      const ssize_t count = ::write(file.number(), rest.data(), rest.size());
+      check_system(count >= 0 || errno == EINTR, "write the file");
+      if (count > 0) rest.remove_prefix(count);
+    }
+  }
+}
+
+}  // namespace
+
+Buffer map_file(const std::filesystem::path& path) {
+  const Descriptor file(path, O_RDONLY, "open the file");
+  struct stat status{};
+  check_system(::fstat(file.number(), &status) == 0, "read the file");
+  const int64_t size = status.st_size;
+  if (!S_ISREG(status.st_mode) || size < smallest_mapped) return read_to_end(file);
+
+  // Writable, since a model can return one of its weights and the caller may then write to it.
+  void* address =
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.number(), 0);
+  check_system(address != MAP_FAILED, "map the file");
+  std::shared_ptr<void> mapping(address, [size](void* start) { ::munmap(start, size); });
+  return {address, size, std::move(mapping), Buffer::Backing::File};
+}
+
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (fs::is_other(path, ignored)) {  // A pipe or a device must not be replaced by a file.
+    write_parts(Descriptor(path, O_WRONLY, "open the file"), parts);
+    return;
+  }
+  const fs::path resolved = fs::canonical(path, ignored);  // Nor must a link.
+  const fs::path& target = resolved.empty() ? path : resolved;
+  const fs::path draft = target.parent_path() / fmt::format(".wick-{:08x}", std::random_device()());
+  const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL, "create the file");
+  try {
+    write_parts(file, parts);
+    check_system(::fsync(file.number()) == 0, "write the file");
+    check_system(::rename(draft.c_str(), target.c_str()) == 0, "create the file");
+  } catch (...) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
+}  // namespace wick::formats

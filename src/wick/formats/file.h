@@ -1,0 +1,30 @@
+// Whole files, in and out.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "wick/base/error.h"
+#include "wick/runtime/buffer.h"
+
+namespace wick::formats {
+
+/// A large file is mapped, and a small one or a pipe is read. Writes never reach the file.
+Buffer map_file(const std::filesystem::path& path);
+
+/// Writes the parts one after another. The file appears whole or not at all.
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
+
+/// Runs `work`, and puts `place` (a file, or an entry of one) before any error's message.
+template <class Work>
+auto within(std::string_view place, const Work& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    error.add_context(place);
+    throw;
+  }
+}
+
+}  // namespace wick::formats

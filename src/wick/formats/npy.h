@@ -1,0 +1,19 @@
+// NumPy's .npy and .npz files.
+#pragma once
+
+#include <filesystem>
+
+#include "wick/formats/stored_tensor.h"
+
+namespace wick::formats {
+
+/// Whether the data starts as such a file does.
+bool is_npy(const Buffer& data);
+
+/// Any version, either byte order, and C or Fortran order.
+Tensor parse_npy(const Buffer& data);
+NamedTensors parse_npz(const Buffer& data);
+
+void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+
+}  // namespace wick::formats

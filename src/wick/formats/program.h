@@ -1,0 +1,116 @@
+// An exported program, as plain data.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "wick/tensor/argument.h"
+
+namespace wick::formats {
+
+struct Graph;
+
+/// What a node takes or gives.
+struct Operand {
+  /// A tensor or a number that the graph computes.
+  struct Named {
+    std::string name;
+  };
+  /// Something that wick has no value for, such as a float8 dtype. It matters only if it is used.
+  struct Unsupported {
+    std::string what;
+  };
+  using List = std::vector<Operand>;
+  using Subgraph = std::shared_ptr<const Graph>;
+
+  std::variant<Argument, Named, List, Subgraph, Unsupported> value;
+};
+
+struct Node {
+  /// "aten.add.Tensor", "higher_order.cond" or "_operator.floordiv".
+  std::string target;
+  /// With their parameters' names. Higher-order operators have none, and go by position.
+  std::vector<std::pair<std::string, Operand>> inputs;
+  Operand::List outputs;
+};
+
+struct Graph {
+  Operand::List inputs;
+  std::vector<Node> nodes;
+  Operand::List outputs;
+  /// The dtype that each named tensor had during the export.
+  std::unordered_map<std::string, DType> dtypes;
+};
+
+/// A size, a stride or an integer input.
+struct Extent {
+  /// In the syntax of `parse_expression`.
+  std::string expression;
+  /// Its value during the export, if that was recorded.
+  std::optional<int64_t> example;
+};
+
+/// A leaf of the call's arguments that can differ between calls.
+struct UserInput {
+  /// Among the graph's inputs.
+  size_t position = 0;
+  DType dtype = DType::Int64;
+  /// An integer is described by one size and no stride.
+  bool is_integer = false;
+  std::vector<Extent> sizes;
+  std::vector<Extent> strides;
+};
+
+/// A parameter, a buffer or a constant.
+struct Weight {
+  /// Among the graph's inputs.
+  size_t position = 0;
+  std::string name;
+  bool is_parameter = false;
+  Tensor tensor;
+};
+
+/// An output of the graph that is the new value of one of its inputs.
+struct Mutation {
+  size_t output;
+  size_t input;
+};
+
+/// The nesting of a call's arguments or result.
+struct Tree {
+  /// The Python class, such as "builtins.tuple"; empty for a leaf.
+  std::string type;
+  bool is_named_tuple = false;
+  std::vector<Tree> children;
+  /// One for each child, if they have keys or field names.
+  std::vector<std::variant<std::string, int64_t>> keys;
+};
+
+struct Program {
+  Graph graph;
+  std::vector<Weight> weights;
+  std::vector<UserInput> user_inputs;
+  std::vector<Mutation> mutations;
+
+  /// The pair (args, kwargs), and the graph input for each of its leaves.
+  Tree arguments;
+  std::vector<size_t> argument_leaves;
+  /// The names of args and then of kwargs, if they were recorded.
+  std::vector<std::string> argument_names;
+  /// The result, and the graph output for each of its leaves.
+  Tree result;
+  std::vector<size_t> result_leaves;
+
+  /// Bounds on expressions, and conditions on the arguments; both for `parse_expression`.
+  std::vector<std::pair<std::string, sym::Range>> ranges;
+  std::vector<std::string> guards;
+
+  /// A `TorchFile` with (args, kwargs); empty if the archive has none.
+  Buffer sample_inputs;
+};
+
+}  // namespace wick::formats

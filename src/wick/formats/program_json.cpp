@@ -1,0 +1,314 @@
+#include "wick/formats/program_json.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "wick/base/error.h"
+#include "wick/formats/file.h"
+#include "wick/formats/stored_tensor.h"
+
+namespace wick::formats {
+namespace {
+
+// The schema's enumerations, by their codes.
+using Code = std::pair<int64_t, std::string_view>;
+constexpr auto dtype_codes = std::to_array<Code>({
+    {1, "uint8"},
+    {2, "int8"},
+    {3, "int16"},
+    {4, "int32"},
+    {5, "int64"},
+    {6, "float16"},
+    {7, "float32"},
+    {8, "float64"},
+    {9, "complex32"},
+    {10, "complex64"},
+    {11, "complex128"},
+    {12, "bool"},
+    {13, "bfloat16"},
+    {28, "uint16"},
+    {29, "float8_e4m3fn"},
+    {30, "float8_e5m2"},
+    {31, "float8_e4m3fnuz"},
+    {32, "float8_e5m2fnuz"},
+    {33, "float8_e8m0fnu"},
+    {34, "uint32"},
+    {35, "uint64"},
+});
+constexpr auto layout_codes = std::to_array<Code>({
+    {1, "sparse_coo"},
+    {2, "sparse_csr"},
+    {3, "sparse_csc"},
+    {4, "sparse_bsr"},
+    {5, "sparse_bsc"},
+    {6, "mkldnn"},
+    {7, "strided"},
+});
+constexpr auto memory_format_codes = std::to_array<Code>({
+    {1, "contiguous_format"},
+    {2, "channels_last"},
+    {3, "channels_last_3d"},
+    {4, "preserve_format"},
+});
+
+std::string decode(std::span<const Code> codes, const Json& code) {
+  const auto found = std::ranges::find(codes, code.integer(), &Code::first);
+  return found == codes.end() ? fmt::format("code {}", code.integer()) : std::string(found->second);
+}
+
+Graph parse_graph(const Json& graph);
+Operand parse_operand(std::string_view tag, const Json& value);
+
+Operand parse_operand(const Json& operand) {
+  const auto& [tag, value] = operand.tagged();
+  return parse_operand(tag, value);
+}
+
+Operand::List parse_operands(const Json& operands) {
+  Operand::List list;
+  list.reserve(operands.array().size());
+  for (const Json& operand : operands.array()) list.push_back(parse_operand(operand));
+  return list;
+}
+
+/// The tag of a list's items: "as_int" for "as_ints", and "as_ints" for "as_int_lists".
+std::string item_tag(std::string_view tag) {
+  if (tag == "as_nested_tensors") return "as_tensors";
+  if (tag.ends_with("_lists")) return std::string(tag.substr(0, tag.rfind('_'))) + 's';
+  return std::string(tag.substr(0, tag.size() - 1));
+}
+
+Operand parse_dtype_operand(const Json& code) {
+  const std::string name = decode(dtype_codes, code);
+  if (const std::optional<DType> dtype = parse_dtype(name)) return {Argument(*dtype)};
+  return {Operand::Unsupported{"dtype " + name}};
+}
+
+Operand parse_operand(std::string_view tag, const Json& value) {
+  if (value.is<Json::Array>()) {
+    const std::string each = item_tag(tag);
+    Operand::List list;
+    for (const Json& item : value.array()) list.push_back(parse_operand(each, item));
+    return {std::move(list)};
+  }
+  if (tag == "as_tensor") return {Operand::Named{value["name"].string()}};
+  if (tag == "as_name") return {Operand::Named{value.string()}};
+  if (tag.starts_with("as_sym_") || tag == "as_optional_tensor") return parse_operand(value);
+  if (tag == "as_none") return {};
+  if (tag == "as_bool") return {Argument(value.boolean())};
+  if (tag == "as_int") return {Argument(value.integer())};
+  if (tag == "as_float") return {Argument(value.real())};
+  if (tag == "as_complex") {
+    return {Argument(std::complex(value["real"].real(), value["imag"].real()))};
+  }
+  if (tag == "as_string") return {Argument(value.string())};
+  if (tag == "as_scalar_type") return parse_dtype_operand(value);
+  if (tag == "as_layout") return {Argument(decode(layout_codes, value))};
+  if (tag == "as_memory_format") return {Argument(decode(memory_format_codes, value))};
+  if (tag == "as_device") {  // Whichever device the export ran on stands for the model's own.
+    return {Argument(value["type"].string() == "meta" ? Device::Meta : Device::Cpu)};
+  }
+  if (tag == "as_graph") return {std::make_shared<const Graph>(parse_graph(value["graph"]))};
+  return {Operand::Unsupported{fmt::format("argument type {}", tag)}};
+}
+
+Node parse_node(const Json& node) {
+  constexpr std::string_view registry = "torch.ops.";
+  const std::string& target = node["target"].string();
+  Node result{.target = target.substr(target.starts_with(registry) ? registry.size() : 0),
+              .outputs = parse_operands(node["outputs"])};
+  result.inputs.reserve(node["inputs"].array().size());
+  for (const Json& input : node["inputs"].array()) {
+    result.inputs.emplace_back(input["name"].string(), parse_operand(input["arg"]));
+  }
+  return result;
+}
+
+Graph parse_graph(const Json& graph) {
+  Graph result{.inputs = parse_operands(graph["inputs"]),
+               .outputs = parse_operands(graph["outputs"])};
+  for (const Json& node : graph["nodes"].array()) result.nodes.push_back(parse_node(node));
+  for (const auto& [name, description] : graph["tensor_values"].object()) {
+    if (const auto dtype = parse_dtype(decode(dtype_codes, description["dtype"]))) {
+      result.dtypes.emplace(name, *dtype);
+    }
+  }
+  return result;
+}
+
+Extent parse_extent(const Json& extent) {
+  const auto& [tag, value] = extent.tagged();
+  if (tag == "as_int") return {std::to_string(value.integer()), value.integer()};
+  const Json* hint = value.find("hint");
+  return {value["expr_str"].string(),
+          hint == nullptr ? std::nullopt : std::optional((*hint)["as_int"].integer())};
+}
+
+UserInput parse_user_input(const Json& graph, size_t position, const std::string& name) {
+  if (const Json* integer = graph["sym_int_values"].find(name)) {
+    return {.position = position, .is_integer = true, .sizes = {parse_extent(*integer)}};
+  }
+  const Json* description = graph["tensor_values"].find(name);
+  if (description == nullptr) fail<UnsupportedError>("only tensors and integers can be dynamic");
+  UserInput input{.position = position, .dtype = tensor_dtype(*description)};
+  for (const Json& size : (*description)["sizes"].array())
+    input.sizes.push_back(parse_extent(size));
+  for (const Json& stride : (*description)["strides"].array()) {
+    input.strides.push_back(parse_extent(stride));
+  }
+  check(input.sizes.size() == input.strides.size() && input.sizes.size() <= highest_rank,
+        "has {} sizes and {} strides", input.sizes.size(), input.strides.size());
+  return input;
+}
+
+/// The graph's inputs, by the names that mutations use for them.
+struct Positions {
+  std::unordered_map<std::string, size_t> of_weights;
+  std::unordered_map<std::string, size_t> of_user_inputs;
+};
+
+Positions parse_input_specs(const Json& module, Program& program) {
+  const Json::Array& specs = module["signature"]["input_specs"].array();
+  check(specs.size() == program.graph.inputs.size(),
+        "the graph has {} inputs, but its signature has {}", program.graph.inputs.size(),
+        specs.size());
+  Positions positions;
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const auto& [role, spec] = specs[i].tagged();
+    if (role == "parameter" || role == "buffer" || role == "tensor_constant") {
+      const std::string& name = spec[role + "_name"].string();
+      program.weights.push_back({i, name, role == "parameter"});
+      positions.of_weights.emplace(name, i);
+    } else if (role == "user_input" || role == "constant_input") {
+      program.argument_leaves.push_back(i);
+      const auto* named = std::get_if<Operand::Named>(&program.graph.inputs[i].value);
+      if (named == nullptr) continue;
+      program.user_inputs.push_back(within(fmt::format("input '{}'", named->name), [&] {
+        return parse_user_input(module["graph"], i, named->name);
+      }));
+      positions.of_user_inputs.emplace(named->name, i);
+    } else {
+      program.graph.inputs[i] = {Operand::Unsupported{"input kind " + role}};
+    }
+  }
+  return positions;
+}
+
+void parse_output_specs(const Json& module, const Positions& positions, Program& program) {
+  const Json::Array& specs = module["signature"]["output_specs"].array();
+  check(specs.size() == program.graph.outputs.size(),
+        "the graph has {} outputs, but its signature has {}", program.graph.outputs.size(),
+        specs.size());
+  constexpr std::string_view mutation = "mutation";
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const auto& [role, spec] = specs[i].tagged();
+    if (role == "user_output" || role == "loss_output") {
+      program.result_leaves.push_back(i);
+    } else if (role.ends_with(mutation)) {
+      const std::string& name = spec[role.substr(0, role.rfind(mutation)) + "name"].string();
+      const auto& inputs =
+          role == "user_input_mutation" ? positions.of_user_inputs : positions.of_weights;
+      check(inputs.contains(name), "the graph mutates '{}', which is not among its inputs", name);
+      program.mutations.push_back({i, inputs.at(name)});
+    } else {
+      program.graph.outputs[i] = {Operand::Unsupported{"output kind " + role}};
+    }
+  }
+}
+
+/// Empty unless this is a list of strings and integers.
+decltype(Tree::keys) parse_keys(const Json& list) {
+  decltype(Tree::keys) keys;
+  if (!list.is<Json::Array>()) return keys;
+  for (const Json& key : list.array()) {
+    if (key.is<std::string>()) {
+      keys.emplace_back(key.string());
+    } else if (key.is<int64_t>()) {
+      keys.emplace_back(key.integer());
+    } else {
+      return {};
+    }
+  }
+  return keys;
+}
+
+/// A container's context is whatever its class chose to record. These are the forms that hold keys.
+decltype(Tree::keys) keys_in_context(const Json& context) {
+  if (context.is<Json::Object>()) {
+    const Json* of_default_dict = context.find("dict_context");
+    return of_default_dict == nullptr ? decltype(Tree::keys)() : parse_keys(*of_default_dict);
+  }
+  if (!context.is<std::string>() || !context.string().starts_with('[')) return {};
+  const Json list = Json::parse(context.string());
+  // A dataclass lists the fields that are present, and then those that are None.
+  const bool of_dataclass = list.array().size() == 2 && list.array()[0].is<Json::Array>();
+  return parse_keys(of_dataclass ? list.array()[0] : list);
+}
+
+Tree parse_tree(const Json& node, const Json* named_tuples) {
+  const Json* type = node.find("type");
+  if (type == nullptr) return {};
+  Tree tree{.type = type->string(), .is_named_tuple = type->string() == "collections.namedtuple"};
+  for (const Json& child : node["children_spec"].array()) {
+    tree.children.push_back(parse_tree(child, named_tuples));
+  }
+  if (tree.is_named_tuple) {
+    tree.type = node["context"].string();
+    const Json* fields = named_tuples == nullptr ? nullptr : named_tuples->find(tree.type);
+    if (fields != nullptr) tree.keys = parse_keys((*fields)["field_names"]);
+  } else if (const Json* context = node.find("context")) {
+    tree.keys = keys_in_context(*context);
+  }
+  if (tree.keys.size() != tree.children.size()) tree.keys.clear();
+  return tree;
+}
+
+void parse_call(const Json& module, Program& program) {
+  const Json::Array& calls = module["module_call_graph"].array();
+  check(!calls.empty(), "the program's own call is not described");
+  const Json& signature = calls[0]["signature"];
+  const auto tree = [&](std::string_view field) {
+    const Json spec = Json::parse(signature[field].string());
+    check(spec.array().size() == 2, "expected a version and a tree in '{}'", field);
+    return parse_tree(spec.array()[1], module.find("treespec_namedtuple_fields"));
+  };
+  program.arguments = tree("in_spec");
+  program.result = tree("out_spec");
+  if (const Json* names = signature.find("forward_arg_names")) {
+    for (const Json& name : names->array()) program.argument_names.push_back(name.string());
+  }
+}
+
+void parse_conditions(const Json& document, Program& program) {
+  for (const auto& [expression, bounds] : document["range_constraints"].object()) {
+    sym::Range range;
+    if (const Json* min = bounds.find("min_val")) range.min = min->integer();
+    if (const Json* max = bounds.find("max_val")) range.max = max->integer();
+    program.ranges.emplace_back(expression, range);
+  }
+  if (const Json* guards = document.find("guards_code")) {
+    for (const Json& guard : guards->array()) program.guards.push_back(guard.string());
+  }
+}
+
+}  // namespace
+
+DType tensor_dtype(const Json& description) {
+  const std::string layout = decode(layout_codes, description["layout"]);
+  check<UnsupportedError>(layout == "strided", "the layout {} is not supported", layout);
+  const std::string name = decode(dtype_codes, description["dtype"]);
+  if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
+  fail<UnsupportedError>("the dtype {} is not supported", name);
+}
+
+Program parse_program(const Json& document) {
+  const Json& module = document["graph_module"];
+  Program program{.graph = parse_graph(module["graph"])};
+  parse_output_specs(module, parse_input_specs(module, program), program);
+  parse_call(module, program);
+  parse_conditions(document, program);
+  return program;
+}
+
+}  // namespace wick::formats

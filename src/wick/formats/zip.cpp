@@ -1,0 +1,175 @@
+#include "wick/formats/zip.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <new>
+
+#include "wick/formats/bytes.h"
+#include "wick/formats/file.h"
+
+namespace wick::formats {
+namespace {
+
+constexpr std::string_view local_signature = "PK\3\4";
+constexpr std::string_view central_signature = "PK\1\2";
+constexpr std::string_view end_signature = "PK\5\6";
+constexpr std::string_view end64_signature = "PK\6\6";
+constexpr std::string_view locator64_signature = "PK\6\7";
+
+constexpr uint16_t encrypted_flag = 1;
+constexpr uint16_t stored_method = 0;
+constexpr uint16_t deflate_method = 8;
+
+ByteReader open_record(ByteReader reader, std::string_view signature) {
+  const int64_t offset = reader.position();
+  check(reader.take(signature.size()) == signature, "is damaged: no zip record at offset {}",
+        offset);
+  return reader;
+}
+
+struct Directory {
+  uint64_t count;
+  uint64_t offset;
+};
+
+Directory find_directory(std::string_view data) {
+  constexpr size_t end_size = 22;
+  constexpr size_t longest_comment = 65535;
+  constexpr size_t locator_size = 20;
+  const size_t tail = data.size() - std::min(data.size(), end_size + longest_comment);
+  const size_t found = data.substr(tail).rfind(end_signature);
+  check(found != std::string_view::npos, "is cut short: the zip directory at its end is missing");
+  const size_t end = tail + found;
+
+  if (end >= locator_size && data.substr(end - locator_size).starts_with(locator64_signature)) {
+    const auto offset = ByteReader(data, end - locator_size + 8).read<uint64_t>();
+    ByteReader record = open_record(ByteReader(data, offset), end64_signature);
+    record.take(28);  // Its size, versions, and fields for archives that span disks.
+    const auto count = record.read<uint64_t>();
+    record.take(8);  // The directory's size.
+    return {count, record.read<uint64_t>()};
+  }
+  ByteReader record(data, end + 10);
+  const auto count = record.read<uint16_t>();
+  record.take(4);  // The directory's size.
+  return {count, record.read<uint32_t>()};
+}
+
+/// A field that 32 bits could not hold is all ones, and has its value in the ZIP64 extension.
+void widen_fields(std::string_view extensions, const std::array<uint64_t*, 3>& fields) {
+  constexpr uint16_t zip64_extension = 1;
+  for (ByteReader reader(extensions); reader.remaining() >= 4;) {
+    const auto id = reader.read<uint16_t>();
+    ByteReader body(reader.take(reader.read<uint16_t>()));
+    if (id != zip64_extension) continue;
+    for (uint64_t* field : fields) {
+      if (*field == std::numeric_limits<uint32_t>::max()) *field = body.read<uint64_t>();
+    }
+  }
+}
+
+Buffer inflate_entry(std::string_view stored, uint64_t size, uint32_t checksum) {
+  constexpr uint64_t best_deflate_ratio = 1032;
+  check(size / best_deflate_ratio <= stored.size(), "is damaged: {} bytes cannot inflate to {}",
+        stored.size(), size);
+  // One spare byte shows a stream that is too long, and gives an empty entry an address.
+  const Buffer result = Buffer::allocate(static_cast<int64_t>(size) + 1);
+  auto* start = reinterpret_cast<Bytef*>(result.data());
+
+  z_stream stream{};
+  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  stream.next_in = reinterpret_cast<const Bytef*>(stored.data());
+  stream.next_out = start;
+  int status = Z_OK;
+  while (status == Z_OK) {  // zlib counts in 32 bits, so a large entry takes several rounds.
+    constexpr uint64_t most = std::numeric_limits<uInt>::max();
+    stream.avail_in = std::min<uint64_t>(stored.size() - stream.total_in, most);
+    stream.avail_out = std::min<uint64_t>(size + 1 - stream.total_out, most);
+    status = inflate(&stream, Z_NO_FLUSH);
+  }
+  const bool complete = status == Z_STREAM_END && stream.total_out == size;
+  inflateEnd(&stream);
+  check(complete && crc32_z(0, start, size) == checksum,
+        "is damaged: it does not inflate to its recorded size and checksum");
+  return result.slice(0, static_cast<int64_t>(size));
+}
+
+}  // namespace
+
+bool Zip::recognises(const Buffer& data) {
+  return as_text(data).starts_with(local_signature) || as_text(data).starts_with(end_signature);
+}
+
+Zip::Zip(Buffer data) : data_(std::move(data)) {
+  check(recognises(data_), "is not a zip archive");
+  const Directory directory = find_directory(as_text(data_));
+  ByteReader reader(as_text(data_), directory.offset);
+  for (uint64_t i = 0; i < directory.count; ++i) {
+    reader = open_record(reader, central_signature);
+    Entry entry{};
+    reader.take(4);  // Versions.
+    entry.flags = reader.read<uint16_t>();
+    entry.method = reader.read<uint16_t>();
+    reader.take(4);  // Time and date.
+    entry.checksum = reader.read<uint32_t>();
+    entry.stored_size = reader.read<uint32_t>();
+    entry.size = reader.read<uint32_t>();
+    const auto name_size = reader.read<uint16_t>();
+    const auto extensions_size = reader.read<uint16_t>();
+    const auto comment_size = reader.read<uint16_t>();
+    reader.take(8);  // Disk number and attributes.
+    entry.header_offset = reader.read<uint32_t>();
+    const std::string_view name = reader.take(name_size);
+    widen_fields(reader.take(extensions_size),
+                 {&entry.size, &entry.stored_size, &entry.header_offset});
+    reader.take(comment_size);
+    entries_.insert_or_assign(name, entry);
+  }
+}
+
+std::vector<std::string_view> Zip::names() const {
+  std::vector<std::string_view> names;
+  names.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) names.push_back(name);
+  return names;
+}
+
+std::optional<std::string> Zip::folder_of(std::string_view file_name) const {
+  std::optional<std::string> shortest;
+  for (const auto& [name, entry] : entries_) {
+    if (!name.ends_with(file_name)) continue;
+    const std::string_view folder = name.substr(0, name.size() - file_name.size());
+    const bool whole_name = folder.empty() || folder.ends_with('/');
+    if (whole_name && (!shortest || folder.size() < shortest->size())) shortest = folder;
+  }
+  return shortest;
+}
+
+Buffer Zip::read(std::string_view name) const {
+  const auto found = entries_.find(name);
+  check(found != entries_.end(), "the entry '{}' is missing", name);
+  return within(name, [&] { return read(found->second); });
+}
+
+Buffer Zip::read(const Entry& entry) const {
+  check<UnsupportedError>((entry.flags & encrypted_flag) == 0, "is encrypted");
+  // The local header has lengths of its own: PyTorch pads it to align the data.
+  ByteReader reader = open_record(ByteReader(as_text(data_), entry.header_offset), local_signature);
+  reader.take(22);
+  const uint64_t name_size = reader.read<uint16_t>();
+  reader.take(name_size + reader.read<uint16_t>());
+  const int64_t offset = reader.position();
+  const std::string_view stored = reader.take(entry.stored_size);
+
+  if (entry.method == stored_method) return data_.slice(offset, std::ssize(stored));
+  check<UnsupportedError>(entry.method == deflate_method,
+                          "expected a stored or deflated entry, but got compression method {}",
+                          entry.method);
+  return inflate_entry(stored, entry.size, entry.checksum);
+}
+
+}  // namespace wick::formats

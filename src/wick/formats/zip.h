@@ -1,0 +1,49 @@
+// Zip archives, read in place.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "wick/runtime/buffer.h"
+
+namespace wick::formats {
+
+class Zip {
+ public:
+  /// Whether the data starts as a zip archive does.
+  static bool recognises(const Buffer& data);
+
+  explicit Zip(Buffer data);
+
+  /// The entries' paths, sorted.
+  std::vector<std::string_view> names() const;
+  bool contains(std::string_view name) const { return entries_.contains(name); }
+
+  /// The shortest folder that holds an entry with this name: "a/b/", or "" for the top.
+  std::optional<std::string> folder_of(std::string_view file_name) const;
+
+  /// A stored entry is a slice of the archive itself. A compressed one is inflated.
+  Buffer read(std::string_view name) const;
+
+ private:
+  struct Entry {
+    uint16_t flags;
+    uint16_t method;
+    uint32_t checksum;
+    uint64_t stored_size;
+    uint64_t size;
+    uint64_t header_offset;
+  };
+
+  Buffer read(const Entry& entry) const;
+
+  Buffer data_;
+  /// The names point into `data_`.
+  std::map<std::string_view, Entry> entries_;
+};
+
+}  // namespace wick::formats
