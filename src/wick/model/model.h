@@ -36,7 +36,7 @@ class Model {
     return (*this)(std::span(inputs.begin(), inputs.size()));
   }
 
-  /// The exported call, with its own nesting in and out. An argument may be given by position or by
+  /// The exported call, with its own nesting in and out. A positional argument may also be given by
   /// name. Any sequence serves as a tuple or a list, and anything with keys as a dict or an object.
   Value call(const Call& arguments) const;
 

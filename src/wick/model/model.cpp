@@ -1,0 +1,115 @@
+#include "wick/model/model.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "wick/formats/file.h"
+#include "wick/formats/pt2.h"
+#include "wick/model/executable.h"
+#include "wick/model/input_layout.h"
+#include "wick/model/sample_inputs.h"
+
+namespace wick {
+
+struct Model::Session {
+  explicit Session(std::shared_ptr<const model::Executable> code)
+      : executable(std::move(code)), state(executable->initial_state()) {}
+
+  Argument run(std::span<const Tensor> inputs) {
+    if (!executable->has_state()) return executable->run(inputs, {});
+    const std::lock_guard lock(mutex);
+    return executable->run(inputs, state);
+  }
+
+  std::shared_ptr<const model::Executable> executable;
+  std::mutex mutex;
+  NamedTensors state;
+};
+
+std::string to_string(const TensorInfo& info) {
+  return fmt::format("{}: {}{}", info.name, info.dtype, info.sizes);
+}
+
+Model load(const std::filesystem::path& path, Device device) {
+  check<UnsupportedError>(device == Device::Cpu, "a model cannot be loaded on {}", device);
+  return Model(formats::within(path.string(), [&] {
+    formats::Program program = formats::parse_pt2(formats::map_file(path));
+    return std::make_shared<Model::Session>(
+        std::make_shared<model::Executable>(std::move(program)));
+  }));
+}
+
+std::vector<Tensor> Model::operator()(std::span<const Tensor> inputs) const {
+  const Argument result = session_->run(inputs);
+  std::vector<Tensor> tensors;
+  tensors.reserve(outputs().size());
+  for (const Argument& leaf : *result.get_if<Argument::List>()) {
+    if (const auto* tensor = leaf.get_if<Tensor>()) tensors.push_back(*tensor);
+    if (const auto* number = leaf.get_if<Scalar>())
+      tensors.push_back(model::number_tensor(*number));
+  }
+  return tensors;
+}
+
+Value Model::call(const Call& arguments) const {
+  const Argument result = session_->run(flatten(arguments));
+  return session_->executable->signature().nest(*result.get_if<Argument::List>());
+}
+
+const std::vector<TensorInfo>& Model::inputs() const { return session_->executable->inputs(); }
+const std::vector<TensorInfo>& Model::outputs() const { return session_->executable->outputs(); }
+
+Call Model::sample_inputs() const {
+  return formats::within(
+      "sample inputs", [&] { return model::read_sample_inputs(session_->executable->program()); });
+}
+
+std::vector<Tensor> Model::flatten(const Call& arguments) const {
+  return session_->executable->signature().flatten(arguments);
+}
+
+NamedTensors Model::parameters() const {
+  NamedTensors parameters;
+  for (const formats::Weight& weight : session_->executable->program().weights) {
+    if (weight.is_parameter) parameters.emplace_back(weight.name, weight.tensor);
+  }
+  return parameters;
+}
+
+Model Model::with_parameters(const NamedTensors& replacements) const {
+  formats::Program program = session_->executable->program();
+  for (const auto& [name, tensor] : replacements) {
+    const auto weight = std::ranges::find(program.weights, name, &formats::Weight::name);
+    check(weight != program.weights.end() && weight->is_parameter,
+          "the model has no parameter '{}'", name);
+    const Tensor& old = weight->tensor;
+    check(tensor.dtype() == old.dtype() && same(tensor.sizes(), old.sizes()),
+          "parameter '{}': expected {}, but got {}", name, describe(old), describe(tensor));
+    // A copy, since the caller may go on writing to the tensor.
+    weight->tensor = model::copy_in_order(tensor, memory_order(old));
+  }
+  return Model(std::make_shared<Session>(std::make_shared<model::Executable>(std::move(program))));
+}
+
+NamedTensors Model::state() const {
+  const std::lock_guard lock(session_->mutex);
+  return session_->state;
+}
+
+void Model::reset() const {
+  NamedTensors fresh = session_->executable->initial_state();
+  const std::lock_guard lock(session_->mutex);
+  session_->state = std::move(fresh);
+}
+
+Model Model::session() const { return Model(std::make_shared<Session>(session_->executable)); }
+
+std::string Model::graph_text() const {
+  return session_->executable->compile_with_text().graph_text();
+}
+
+std::string Model::kernels_text() const {
+  return session_->executable->compile_with_text().kernels_text();
+}
+
+}  // namespace wick

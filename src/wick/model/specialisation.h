@@ -1,0 +1,33 @@
+// One trace of an exported program, compiled.
+#pragma once
+
+#include <vector>
+
+#include "wick/model/model.h"
+#include "wick/model/signature.h"
+#include "wick/tensor/trace.h"
+
+namespace wick::model {
+
+/// Code for all the sizes that lead the operators to the decisions that one example did. It takes
+/// the user's tensors and then the state, and returns the list of the result's leaves.
+struct Specialisation {
+  Compiled compiled;
+  std::vector<Sym> symbols;
+  /// The weights that a call writes to, by their index in the program.
+  std::vector<size_t> state;
+  /// The user inputs that a call writes to.
+  std::vector<size_t> mutated;
+  std::vector<TensorInfo> outputs;
+
+  /// From one value for each symbol.
+  sym::Bindings bind(const std::vector<int64_t>& values) const;
+};
+
+/// `examples` has a value for each symbol. `state` lists weights already known to be written; the
+/// result's own list adds any others.
+Specialisation specialise(const formats::Program& program, const Signature& signature,
+                          const std::vector<int64_t>& examples, std::vector<size_t> state = {},
+                          Trace::Options options = {});
+
+}  // namespace wick::model

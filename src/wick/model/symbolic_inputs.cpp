@@ -1,0 +1,124 @@
+#include "wick/model/symbolic_inputs.h"
+
+#include <map>
+
+#include "wick/formats/expression.h"
+#include "wick/formats/file.h"
+
+namespace wick::model {
+namespace {
+
+using formats::Variable;
+
+/// Export reasons as if no dynamic size were 0 or 1, and records a minimum of 2 for that reason
+/// alone. Where such a minimum is real, a guard repeats it.
+sym::Range enforced(sym::Range range) {
+  if (range.min > 0 && range.min <= 2) range.min = 0;
+  return range;
+}
+
+class Reader {
+ public:
+  Reader(const formats::Program& program, const Signature& signature,
+         const std::vector<int64_t>* examples)
+      : program_(program), signature_(signature), examples_(examples) {}
+
+  SymbolicInputs read() && {
+    for (const formats::UserInput& input : program_.user_inputs) {
+      Shape& sizes = result_.sizes.emplace_back();
+      const auto value_of = [&](const Variable& variable) { return declare(variable, input); };
+      for (const formats::Extent& size : input.sizes) {
+        sizes.push_back(formats::parse_expression(size.expression, value_of).to_sym());
+      }
+    }
+    for (const auto& [expression, range] : program_.ranges) {
+      if (!symbols_.contains(expression)) add_derived_range(expression, enforced(range));
+    }
+    for (const std::string& guard : program_.guards) {
+      formats::within(fmt::format("guard {:.200}", guard), [&] { add_guard(guard); });
+    }
+    return std::move(result_);
+  }
+
+ private:
+  Sym declare(const Variable& variable, const formats::UserInput& input) {
+    const auto& name = std::get<std::string>(variable[0]);
+    if (const auto found = symbols_.find(name); found != symbols_.end()) return found->second;
+    sym::Range range;
+    if (!input.is_integer) range.min = 0;
+    for (const auto& [expression, recorded] : program_.ranges) {
+      if (expression == name) range = enforced(recorded);
+    }
+    const Sym symbol = examples_ == nullptr
+                           ? Sym::symbol(name)
+                           : Sym::symbol(name, range, (*examples_)[result_.symbols.size()]);
+    result_.symbols.push_back(symbol);
+    result_.ranges.push_back(range);
+    return symbols_.emplace(name, symbol).first->second;
+  }
+
+  void add_derived_range(const std::string& expression, sym::Range range) {
+    // Values read from data have ranges too, but the graph asserts those itself.
+    bool from_inputs = true;
+    const Scalar value = formats::parse_expression(expression, [&](const Variable& variable) {
+      const auto found = symbols_.find(std::get<std::string>(variable[0]));
+      from_inputs &= found != symbols_.end();
+      return found != symbols_.end() ? found->second : Sym::symbol("unknown");
+    });
+    if (!from_inputs) return;
+    if (range.min > 0) {
+      add(value.to_sym() >= range.min, fmt::format("{} >= {}", expression, range.min));
+    }
+    if (range.max < sym::Range().max) {
+      add(value.to_sym() <= range.max, fmt::format("{} <= {}", expression, range.max));
+    }
+  }
+
+  void add_guard(const std::string& text) {
+    // A call brings each input into the layout that the trace declared, whatever it had.
+    bool about_layout = false;
+    const Scalar holds = formats::parse_expression(text, [&](const Variable& variable) {
+      std::span<const Value::Key> path = std::span(variable).subspan(1);
+      const std::optional<size_t> input = signature_.find_input(path);
+      check<UnsupportedError>(input.has_value(), "names something that is not an input");
+      const Shape& sizes = result_.sizes[input.value_or(0)];
+      if (path.empty() && sizes.size() == 1) return sizes[0];
+      const auto is = [&](const char* name) {
+        return !path.empty() && path[0] == Value::Key(name);
+      };
+      if (is("stride") || is("storage_offset")) {
+        about_layout = true;
+        return Sym::symbol("layout");
+      }
+      const auto* dim = path.size() == 2 ? std::get_if<int64_t>(&path[1]) : nullptr;
+      if (dim != nullptr && !sizes.empty() && (is("size") || is("shape"))) {
+        return sizes[wrap_dim(*dim, std::ssize(sizes))];
+      }
+      fail<UnsupportedError>("asks about something other than a size");
+    });
+    if (!about_layout) add(holds.to_sym_bool(), text);
+  }
+
+  void add(const SymBool& holds, std::string text) {
+    if (!holds.as_int().is(1)) result_.conditions.push_back({holds, std::move(text)});
+  }
+
+  const formats::Program& program_;
+  const Signature& signature_;
+  const std::vector<int64_t>* examples_;
+  std::map<std::string, Sym> symbols_;
+  SymbolicInputs result_;
+};
+
+}  // namespace
+
+SymbolicInputs read_symbolic_inputs(const formats::Program& program, const Signature& signature) {
+  return Reader(program, signature, nullptr).read();
+}
+
+SymbolicInputs read_symbolic_inputs(const formats::Program& program, const Signature& signature,
+                                    const std::vector<int64_t>& examples) {
+  return Reader(program, signature, &examples).read();
+}
+
+}  // namespace wick::model
