@@ -53,7 +53,6 @@ target_link_options(wick PRIVATE
 # The command is a library too, since the Python package offers it as its entry point.
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
-if(cli_sources)
 add_library(wick_cli STATIC ${cli_sources})
 set_target_properties(wick_cli PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(wick_cli PUBLIC ${PROJECT_SOURCE_DIR})
@@ -63,7 +62,6 @@ target_link_libraries(wick_cli PUBLIC wick PRIVATE CLI11::CLI11)
 add_executable(wick_command cli/main.cpp)
 set_target_properties(wick_command PROPERTIES OUTPUT_NAME wick)
 target_link_libraries(wick_command PRIVATE wick_cli)
-endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
 if(WICK_BUILD_TESTS AND test_sources)

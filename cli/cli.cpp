@@ -1,0 +1,103 @@
+#include "cli/cli.h"
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/display.h"
+#include "wick/base/error.h"
+#include "wick/runtime/threads.h"
+
+namespace wick::cli {
+namespace {
+
+constexpr int failure = 1;
+constexpr int wrong_usage = 2;
+
+void add_model_option(CLI::App& command, Options& options) {
+  command.add_option("model", options.model, "An archive written by torch.export.save")
+      ->required()
+      ->type_name("FILE");
+}
+
+void add_call_options(CLI::App& command, Options& options) {
+  add_model_option(command, options);
+  command
+      .add_option("inputs", options.inputs,
+                  "NAME=FILE.npy for each input, or a .safetensors or .npz file with them all; "
+                  "the archive's sample inputs if there are none")
+      ->type_name("FILE");
+  const auto set_device = [&](const std::string& name) {
+    try {
+      options.device = parse_device(name);
+    } catch (const Error& error) {
+      throw CLI::ValidationError("--device", error.what());
+    }
+  };
+  command.add_option_function<std::string>("--device", set_device, "Where to run (default: cpu)");
+  command
+      .add_option_function<int>("--threads", set_num_threads,
+                                "How many threads to use (default: one for each CPU)")
+      ->check(CLI::Range(1, 4096));
+}
+
+void add_commands(CLI::App& app, Options& options) {
+  CLI::App& run = *app.add_subcommand("run", "Run a model once and show its outputs");
+  add_call_options(run, options);
+  run.add_option("-o,--output", options.output,
+                 "Write the outputs to a .safetensors file, or the only one to a .npy file")
+      ->type_name("FILE");
+  run.callback([&] { run_model(options); });
+
+  CLI::App& inspect = *app.add_subcommand("inspect", "Describe a model");
+  add_model_option(inspect, options);
+  CLI::Option* graph = inspect.add_flag("--graph", options.graph, "Show the graph of primitives");
+  inspect.add_flag("--kernels", options.kernels, "Show the plan and its kernels")->excludes(graph);
+  inspect.callback([&] { inspect_model(options); });
+
+  CLI::App& bench = *app.add_subcommand("bench", "Time a model's load and its calls");
+  add_call_options(bench, options);
+  bench.add_option("--seconds", options.seconds, "How long to go on calling (default: 2)")
+      ->check(CLI::Range(0.0, 86400.0));
+  bench.add_flag("--profile", options.profile, "Also show where the time of a call goes");
+  bench.callback([&] { bench_model(options); });
+
+  CLI::App& ops = *app.add_subcommand("ops", "List the supported operators");
+  ops.add_option("pattern", options.pattern, "List only the names that contain this");
+  ops.callback([&] { list_operators(options); });
+}
+
+int parse_and_run(int argc, char** argv) {
+  CLI::App app("Runs programs exported from PyTorch, without PyTorch.", "wick");
+  app.set_version_flag("--version", "wick " WICK_VERSION);
+  app.require_subcommand(0, 1);
+  Options options;
+  add_commands(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : wrong_usage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return wrong_usage;
+  }
+  check(std::fflush(stdout) == 0, "cannot write to the standard output");
+  return 0;
+}
+
+}  // namespace
+
+int run(int argc, char** argv) {
+  try {
+    return parse_and_run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    print_note("out of memory");
+  } catch (const std::exception& error) {
+    print_note(error.what());
+  }
+  return failure;
+}
+
+}  // namespace wick::cli

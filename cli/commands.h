@@ -1,0 +1,29 @@
+// What each subcommand does, given its parsed options.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "wick/runtime/device.h"
+
+namespace wick::cli {
+
+struct Options {
+  std::string model;
+  /// Each is NAME=FILE, or a file alone.
+  std::vector<std::string> inputs;
+  std::string output;
+  Device device = Device::Cpu;
+  bool graph = false;
+  bool kernels = false;
+  bool profile = false;
+  double seconds = 2;
+  std::string pattern;
+};
+
+void run_model(const Options& options);
+void inspect_model(const Options& options);
+void bench_model(const Options& options);
+void list_operators(const Options& options);
+
+}  // namespace wick::cli
