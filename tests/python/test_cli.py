@@ -1,0 +1,145 @@
+"""The `wick` command."""
+
+import re
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from exporting import assert_same, command, export, program
+from torch import nn
+
+
+def forward(self, x, ids):
+    return {"scaled": x * self.scale, "extra": (ids + 1, None, x.shape[0])}
+
+
+NET = program(forward, scale=nn.Parameter(torch.tensor([0.5, 2.0]), requires_grad=False))
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("command") / "model.pt2"
+    dims = ({0: torch.export.Dim("n")}, None)
+    return export(path, NET, torch.ones(2, 2), torch.arange(20), dynamic_shapes=dims)
+
+
+@pytest.fixture
+def files(tmp_path):
+    np.save(tmp_path / "x.npy", np.array([[3, 4]], np.float32))
+    np.save(tmp_path / "ids.npy", np.zeros(20, np.int64))
+    return tmp_path / "x.npy", tmp_path / "ids.npy"
+
+
+def test_run_uses_the_samples_and_shows_each_output(model):
+    assert command("run", model, "--threads", 1, "--device", "cpu").stdout.splitlines() == [
+        "scaled: float32[2, 2] = [0.5, 2, 0.5, 2]",
+        "extra.0: int64[20] = [1, 2, 3, 4, ..., 17, 18, 19, 20]",
+        "extra.2: int64[] = 2",
+    ]
+
+
+def test_inputs_go_by_name_or_in_order(model, files, tmp_path):
+    x, ids = files
+    want = {
+        "scaled": torch.tensor([[1.5, 8.0]]),
+        "extra.0": torch.ones(20, dtype=torch.int64),
+        "extra.2": torch.tensor(1),
+    }
+    for index, inputs in enumerate([(f"ids={ids}", f"x={x}"), (x, ids)]):
+        output = tmp_path / f"{index}.safetensors"
+        command("run", model, *inputs, "-o", output)
+        assert_same(safetensors.torch.load_file(output), want)
+
+
+def test_numpys_usual_dtypes_are_converted_with_a_note(model, files):
+    x, ids = files
+    np.save(x, np.array([[3.0, 4.0]]))
+    np.save(ids, np.zeros(20, np.int32))
+    done = command("run", model, x, ids)
+    assert "[1.5, 8]" in done.stdout
+    assert done.stderr.splitlines() == [
+        "wick: input 'x': converted from float64 to float32",
+        "wick: input 'ids': converted from int32 to int64",
+    ]
+
+
+def test_failures_say_why_and_exit_with_1(model, files, tmp_path):
+    x, ids = files
+    for words, message in [
+        ((tmp_path / "absent.pt2",), "absent.pt2: cannot open the file: No such file"),
+        ((tmp_path,), "cannot read the file: Is a directory"),
+        ((model, x), "input 'ids' is missing; the model takes x: float32["),
+        ((model, f"y={x}"), "unexpected input 'y'"),
+        ((model, x, f"x={x}"), "input 'x' is given twice"),
+        ((model, ids, x), "input 'x': expected float32["),
+        ((model, "-o", tmp_path / "absent/out.safetensors"), "cannot create the file"),
+    ]:
+        assert message in command("run", *words, status=1).stderr
+
+
+def test_a_failed_write_leaves_things_as_they_were(model, tmp_path):
+    (tmp_path / "out.npy").write_text("kept")
+    (tmp_path / "folder").mkdir()
+    assert "3 outputs" in command("run", model, "-o", tmp_path / "out.npy", status=1).stderr
+    assert "Is a directory" in command("run", model, "-o", tmp_path / "folder", status=1).stderr
+    assert (tmp_path / "out.npy").read_text() == "kept"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["folder", "out.npy"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "",
+        "fly",
+        "run",
+        "run m.pt2 --threads 0",
+        "run m.pt2 --device abacus",
+        "inspect m.pt2 --graph --kernels",
+    ],
+)
+def test_wrong_usage_exits_with_2(words):
+    done = command(*words.split(), status=2)
+    assert (done.stdout, "--help" in done.stderr) == ("", True)
+
+
+def test_help_and_version():
+    assert all(name in command("--help").stdout for name in ("run", "inspect", "bench", "ops"))
+    assert re.fullmatch(r"wick \d+\.\d+\.\d+\n", command("--version").stdout)
+
+
+def test_names_from_a_file_stay_text(tmp_path):
+    module = program(lambda self, x: {'"\x1b[2J': x + 1})
+    path, output = export(tmp_path / "model.pt2", module, torch.ones(())), tmp_path / "out"
+    assert command("run", path, "-o", output).stdout == '"\\x1b[2J: float32[] = 2\n'
+    assert list(safetensors.torch.load_file(output)) == ['"\x1b[2J']
+
+
+def test_inspect(model):
+    assert re.sub(r"s\d+", "n", command("inspect", model).stdout).splitlines() == [
+        "inputs",
+        "  x: float32[n, 2]",
+        "  ids: int64[20]",
+        "outputs",
+        "  scaled: float32[n, 2]",
+        "  extra.0: int64[20]",
+        "  extra.2: int64[]",
+        "parameters",
+        "  2 values, 8 B",
+    ]
+    graph, kernels = (command("inspect", model, flag).stdout for flag in ("--graph", "--kernels"))
+    assert ("mul" in graph, "mul" in kernels, graph == kernels) == (True, True, False)
+
+
+def test_bench(model):
+    report = command("bench", model, "--seconds", 0, "--profile").stdout
+    assert re.search(r"^median +[\d.]+ (us|ms|s)$", report, re.MULTILINE)
+    assert re.search(r"^calls +3$", report, re.MULTILINE)
+    assert re.search(r"% .* GB/s .*mul", report)
+
+
+def test_ops():
+    names = command("ops").stdout.split()
+    assert "aten.add.Tensor" in names
+    assert command("ops", "relu").stdout.split() == [name for name in names if "relu" in name]
+    assert "no operator has 'abacus'" in command("ops", "abacus", status=1).stderr
