@@ -87,12 +87,6 @@ class Selection {
   int64_t block_rank_ = 0;
 };
 
-/// Assigned values may have extra leading dimensions of size 1.
-Tensor trim_leading(Tensor values, int64_t rank) {
-  while (values.dim() > rank && values.size(0).is(1)) values = drop_dims(values, {0});
-  return values;
-}
-
 /// `x[:, mask] = values`, where every selected place gets the same values, so none is counted.
 Tensor put_under_mask(const Tensor& x, const Indices& indices, const Tensor& values,
                       bool accumulate) {
@@ -103,7 +97,9 @@ Tensor put_under_mask(const Tensor& x, const Indices& indices, const Tensor& val
   check_least_rank(x, end);
   require_sizes(mask, sublist(x.sizes(), begin, end), "the mask");
   const int64_t trailing = x.dim() - end;
-  const Tensor common = trim_leading(values, trailing);
+  // The selected places form one dimension, along which the values must not vary.
+  const bool spans_places = values.dim() == trailing + 1 && values.size(0).is(1);
+  const Tensor common = spans_places ? drop_dims(values, {0}) : values;
   const auto is_given = [](const OptionalTensor& entry) { return entry.has_value(); };
   check<UnsupportedError>(std::ranges::count_if(indices, is_given) == 1 && common.dim() <= trailing,
                           "assigning through a mask is supported only for one mask and one value");
@@ -156,8 +152,7 @@ const decltype(index_put) index_put{
         return ordered_like(put_under_mask(x, indices, values, accumulate), x);
       }
       const Selection selection(x, indices);
-      const Shape& sizes = selection.sizes();
-      const Tensor updates = expand(trim_leading(values, std::ssize(sizes)), sizes);
+      const Tensor updates = expand(values, selection.sizes());
       const auto combiner = accumulate ? std::optional(ScalarOp::Add) : std::nullopt;
       return ordered_like(selection.write(updates, combiner), x);
     }};

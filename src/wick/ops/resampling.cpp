@@ -8,7 +8,9 @@
 #include "wick/ops/joining.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
+#include "wick/ops/views.h"
 
 namespace wick {
 namespace {
@@ -72,20 +74,39 @@ Tensors tap_weights(Filter filter, const Tensor& t) {
   return {beyond(t + 1), inner(t), inner(1 - t), beyond(2 - t)};
 }
 
+struct Tap {
+  Tensor position;
+  Tensor weight;
+};
+
+/// The elements that make up the value at each position. Some may lie outside the input.
+std::vector<Tap> taps_around(const Tensor& positions, Filter filter) {
+  if (filter == Filter::Nearest) return {{round(positions), 1}};
+  const Tensor base = floor(positions);
+  int64_t offset = filter == Filter::Linear ? 0 : -1;
+  std::vector<Tap> taps;
+  for (const Tensor& weight : tap_weights(filter, positions - base)) {
+    taps.push_back({base + offset++, weight});
+  }
+  return taps;
+}
+
+Tensor blend(const std::vector<Tap>& taps, const std::function<Tensor(const Tensor&)>& read) {
+  OptionalTensor total;
+  for (const auto& [position, weight] : taps) {
+    const Tensor term = read(position) * weight;
+    total = total ? *total + term : term;
+  }
+  return *total;
+}
+
 Tensor interpolate(const Tensor& x, const Axis& axis, Filter filter, bool align_corners) {
   const bool is_linear = filter == Filter::Linear;
   if (is_linear && known(axis.from == axis.to)) return x;
   Tensor positions = input_positions(axis, align_corners, x.dtype());
   if (is_linear) positions = maximum(positions, 0);
-  const Tensor base = floor(positions);
-  int64_t offset = is_linear ? 0 : -1;
-  OptionalTensor total;
-  for (const Tensor& weight : tap_weights(filter, positions - base)) {
-    const Tensor term =
-        slices_at(x, axis, base + offset++) * append_dims(weight, x.dim() - 1 - axis.dim);
-    total = total ? *total + term : term;
-  }
-  return *total;
+  return blend(taps_around(append_dims(positions, x.dim() - 1 - axis.dim), filter),
+               [&](const Tensor& position) { return slices_at(x, axis, flatten(position)); });
 }
 
 using Scales = std::vector<std::optional<double>>;
@@ -163,6 +184,54 @@ auto family(const std::string& name) {
   }
 }
 
+enum class Outside : uint8_t { Zeros, Border, Reflection };
+
+/// Reads an input at the points of a grid, one spatial dimension after another.
+struct GridSampler {
+  /// Moves positions along a dimension into the input, unless zeros lie outside it.
+  Tensor fold(const Tensor& positions, const Sym& size) const {
+    if (outside == Outside::Zeros) return positions;
+    if (outside == Outside::Border) return clamp(positions, 0, Tensor(size - 1));
+    const double edge = align_corners ? 0 : -0.5;
+    const Sym span = larger(align_corners ? size - 1 : size, 1);
+    const Tensor phase = fmod(abs(positions - edge), Tensor(2 * span));
+    return clamp(minimum(phase, 2 * span - phase) + edge, 0, Tensor(size - 1));
+  }
+
+  /// `chosen` holds the positions along the spatial dimensions that are already settled.
+  Tensor sample(const std::vector<prim::Lookup>& chosen = {}) const {
+    const int64_t dim = 2 + std::ssize(chosen);
+    if (dim == x.dim()) {
+      return prim::gather(x, inserted(without_last(grid.sizes(), 1), 1, x.size(1)), chosen,
+                          same_index);
+    }
+    const Sym& size = x.size(dim);
+    const Tensor unit = unsqueeze(select(grid, -1, x.dim() - 1 - dim), 1) + 1;
+    const Tensor point = align_corners ? unit / 2 * (size - 1) : (unit * size - 1) / 2;
+    // The cubic filter folds each of its taps, and the others fold the point itself.
+    const bool is_cubic = filter == Filter::Cubic;
+    return blend(taps_around(is_cubic ? point : fold(point, size), filter), [&](const Tensor& tap) {
+      const Tensor position = is_cubic ? fold(tap, size) : tap;
+      const Tensor inside = (position >= 0) & (position < size);
+      const prim::Lookup lookup{dim, cast_to(where(inside, position, 0), DType::Int64)};
+      return where(inside, sample(joined(chosen, {lookup})), 0);
+    });
+  }
+
+  Tensor x;
+  Tensor grid;
+  Filter filter;
+  Outside outside;
+  bool align_corners;
+};
+
+std::string grid_schema(std::string_view suffix) {
+  return fmt::format(
+      "grid_sampler{}(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, "
+      "bool align_corners) -> Tensor",
+      suffix);
+}
+
 using Scale = std::optional<double>;
 
 const NearestOp exact1d = family<Filter::NearestExact, Scale>("_upsample_nearest_exact1d");
@@ -184,5 +253,24 @@ const InterpolationOp upsample_trilinear3d =
     family<Filter::Linear, Scale, Scale, Scale>("upsample_trilinear3d");
 const InterpolationOp upsample_bicubic2d =
     family<Filter::Cubic, Scale, Scale>("upsample_bicubic2d");
+
+const decltype(grid_sampler) grid_sampler{
+    {grid_schema(""), grid_schema("_2d"), grid_schema("_3d")},
+    Promote,
+    [](const Tensor& x, const Tensor& grid, int64_t interpolation, int64_t padding,
+       bool align_corners) {
+      check_floating(x);
+      if (x.dim() != 5) check_rank(x, 4, "input");
+      check_rank(grid, x.dim(), "grid");
+      require_sizes(grid, replaced(replaced(grid.sizes(), 0, x.size(0)), x.dim() - 1, x.dim() - 2),
+                    "grid");
+      require(product(last(x.sizes(), x.dim() - 2)) > 0, "cannot sample the sizes {}", x.sizes());
+      check(std::min(interpolation, padding) >= 0 && std::max(interpolation, padding) <= 2,
+            "expected modes from 0 to 2, but got {} and {}", interpolation, padding);
+      constexpr std::array filters{Filter::Linear, Filter::Nearest, Filter::Cubic};
+      return GridSampler{x, grid, filters[interpolation], static_cast<Outside>(padding),
+                         align_corners}
+          .sample();
+    }};
 
 }  // namespace wick
