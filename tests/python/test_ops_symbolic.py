@@ -1,0 +1,46 @@
+"""One trace of each definition serves every size."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import wick
+
+WEIGHT = torch.linspace(-1, 1, 72).view(2, 4, 3, 3)
+
+# Functions of a [batch, length, 8] tensor.
+FUNCTIONS = {
+    "heads": lambda x: x.view(*x.shape[:2], -1, 4).transpose(1, 2).reshape(x.shape[0], -1),
+    "slices": lambda x: torch.cat([x[:, 1:], x[:, -1:], x[:, ::2]], 1),
+    "positions": lambda x: x[:, torch.arange(x.shape[1]).flip(0)] + x.cumsum(1),
+    "statistics": lambda x: F.layer_norm(x, [8]).softmax(1).mean(1) + x.argmax(1),
+    "group_norm": lambda x: F.group_norm(x.mT, 2),
+    "padding": lambda x: F.pad(x, (0, 0, 1, x.shape[0])).roll(1, 1).repeat(1, 2, 1),
+    "attention": lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True),
+    "einsum": lambda x: torch.einsum("bld,bmd->blm", x, x).tril(),
+    "windows": lambda x: F.max_pool2d(
+        F.conv2d(x.unflatten(2, (4, 2)).transpose(1, 2), WEIGHT, padding=1), 3, 1, 1
+    ),
+    "resizing": lambda x: F.interpolate(x.mT, scale_factor=2.0, mode="linear"),
+}
+
+
+class Function(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.forward = function
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_other_sizes_build_no_kernel(name, tmp_path):
+    function = FUNCTIONS[name]
+    example = torch.randn(3, 9, 8)
+    sizes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
+    program = torch.export.export(Function(function), (example,), dynamic_shapes=[sizes])
+    torch.export.save(program, tmp_path / "model.pt2")
+    model = wick.load(str(tmp_path / "model.pt2"))
+    model(example)
+    built = wick.stats()["kernels_built"]
+    for x in (example, torch.randn(2, 4, 8), torch.randn(5, 37, 8)):
+        torch.testing.assert_close(torch.from_dlpack(model(x)), function(x))
+    assert wick.stats()["kernels_built"] == built
