@@ -55,7 +55,7 @@ class Selection {
   }
 
   Tensor write(const Tensor& values, std::optional<ScalarOp> combiner) const {
-    return scatter_into(
+    return prim::scatter(
         x_, values, lookups_, [&](const Index& index) { return locate(index); }, combiner);
   }
 

@@ -32,13 +32,4 @@ prim::Lookup lookup_elements(const Tensor& x, int64_t dim, const Tensor& indices
   return {dim, positions};
 }
 
-Tensor scatter_into(const Tensor& base, const Tensor& updates,
-                    const std::vector<prim::Lookup>& lookups,
-                    const std::function<Index(const Index&)>& target,
-                    std::optional<ScalarOp> combiner) {
-  if (!combiner) return prim::scatter(base, updates, lookups, target);
-  return cast_to(prim::scatter(widen(base), widen(updates), lookups, target, combiner),
-                 base.dtype());
-}
-
 }  // namespace wick

@@ -17,10 +17,4 @@ prim::Lookup lookup_slices(const Tensor& x, int64_t dim, const Tensor& indices);
 /// From a tensor of x's rank that gives each element its own position, as `gather` takes.
 prim::Lookup lookup_elements(const Tensor& x, int64_t dim, const Tensor& indices);
 
-/// As `prim::scatter`, but half types combine in float32.
-Tensor scatter_into(const Tensor& base, const Tensor& updates,
-                    const std::vector<prim::Lookup>& lookups,
-                    const std::function<Index(const Index&)>& target,
-                    std::optional<ScalarOp> combiner);
-
 }  // namespace wick

@@ -35,34 +35,15 @@ Tensor floored_quotient(const Tensor& x, const Tensor& y) {
   return where(y == 0, x / y, copysign(round((x - rest) / y) - correction, x / y));
 }
 
-template <ScalarOp Operation>
-Tensor bitwise(const Tensor& x, const Tensor& y) {
-  check(ir::accepts(Operation, x.dtype()), "expected integer operands, but got {}", x.dtype());
-  return binary<Operation>(x, y);
-}
-
-/// Registers `name`, and Python's operator `symbol` with its augmented assignment.
-template <ScalarOp Operation>
-BinaryOp bitwise_family(std::string_view name, std::string_view symbol) {
-  const auto schema = [](std::string_view function, std::string_view type) {
-    return fmt::format("{0}.{1}(Tensor self, {1} other) -> Tensor", function, type);
-  };
-  const std::string python = fmt::format("__{}__", symbol);
-  const std::string augmented = fmt::format("__i{}__", symbol);
-  const BinaryOp python_form{{schema(python, "Tensor"), schema(python, "Scalar")},
-                             Elementwise | Promote,
-                             bitwise<Operation>};
-  const BinaryOp augmented_form{{schema(augmented, "Tensor"), schema(augmented, "Scalar")},
-                                Mutates,
-                                [](const Tensor& x, const Tensor& y) {
-                                  const DType dtype = result_type(Tensors{x, y});
-                                  return store_result(
-                                      x, bitwise<Operation>(cast_to(x, dtype), cast_to(y, dtype)));
-                                }};
-  const bool is_shift = Operation == ScalarOp::Shl || Operation == ScalarOp::Shr;
-  const std::string with_number = fmt::format("{}.{}(Tensor self, Scalar other) -> Tensor", name,
-                                              is_shift ? "Tensor_Scalar" : "Scalar");
-  return {{schema(name, "Tensor"), with_number}, Pointwise, bitwise<Operation>};
+/// Registers `name`, whose overload for a number is `with_number`, and Python's operator `symbol`.
+BinaryOp bitwise(std::string_view name, std::string_view with_number, std::string_view symbol,
+                 BinaryOp::Definition definition) {
+  return {{fmt::format("{}.Tensor(Tensor self, Tensor other) -> Tensor", name),
+           fmt::format("{}.{}(Tensor self, Scalar other) -> Tensor", name, with_number),
+           fmt::format("{}.Tensor(Tensor self, Tensor other) -> Tensor", symbol),
+           fmt::format("{}.Scalar(Tensor self, Scalar other) -> Tensor", symbol)},
+          Pointwise,
+          definition};
 }
 
 const Op rsub{
@@ -184,17 +165,15 @@ const UnaryOp neg{"neg(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
                     return unary<ScalarOp::Neg>(x);
                   }};
 
-const UnaryOp bitwise_not{
-    "bitwise_not(Tensor self) -> Tensor", Elementwise | InPlace, [](const Tensor& x) {
-      check(!is_floating(x.dtype()), "expected integers or bool, but got {}", x.dtype());
-      return unary<ScalarOp::Not>(x);
-    }};
+const UnaryOp bitwise_not{"bitwise_not(Tensor self) -> Tensor", Pointwise, unary<ScalarOp::Not>};
 
-const BinaryOp bitwise_and = bitwise_family<ScalarOp::And>("bitwise_and", "and");
-const BinaryOp bitwise_or = bitwise_family<ScalarOp::Or>("bitwise_or", "or");
-const BinaryOp bitwise_xor = bitwise_family<ScalarOp::Xor>("bitwise_xor", "xor");
-const BinaryOp bitwise_left_shift = bitwise_family<ScalarOp::Shl>("bitwise_left_shift", "lshift");
-const BinaryOp bitwise_right_shift = bitwise_family<ScalarOp::Shr>("bitwise_right_shift", "rshift");
+const BinaryOp bitwise_and = bitwise("bitwise_and", "Scalar", "__and__", binary<ScalarOp::And>);
+const BinaryOp bitwise_or = bitwise("bitwise_or", "Scalar", "__or__", binary<ScalarOp::Or>);
+const BinaryOp bitwise_xor = bitwise("bitwise_xor", "Scalar", "__xor__", binary<ScalarOp::Xor>);
+const BinaryOp bitwise_left_shift =
+    bitwise("bitwise_left_shift", "Tensor_Scalar", "__lshift__", binary<ScalarOp::Shl>);
+const BinaryOp bitwise_right_shift =
+    bitwise("bitwise_right_shift", "Tensor_Scalar", "__rshift__", binary<ScalarOp::Shr>);
 
 const decltype(where) where{
     {"where.self(Tensor condition, Tensor self, Tensor other) -> Tensor",

@@ -29,7 +29,7 @@ Tensor scatter_elements(const Tensor& input, int64_t dim, const Tensor& indices,
       source.is_number() ? expand(single_value(source, x.dtype()), sizes) : with_a_dim(source);
   check_rank(updates, x.dim(), "src");
   for (int64_t each = 0; each < x.dim(); ++each) updates = narrow(updates, each, 0, sizes[each]);
-  return view(scatter_into(x, updates, {lookup}, same_index, combiner), input.sizes());
+  return view(prim::scatter(x, updates, {lookup}, same_index, combiner), input.sizes());
 }
 
 Tensor scatter_slices(const Tensor& input, int64_t dim, const Tensor& indices, const Tensor& source,
@@ -39,7 +39,7 @@ Tensor scatter_slices(const Tensor& input, int64_t dim, const Tensor& indices, c
   const prim::Lookup lookup = lookup_slices(x, dim, indices);
   check_dtype(source, x.dtype(), "source");
   require_sizes(updates, replaced(x.sizes(), lookup.dim, indices.numel()), "source");
-  return view(scatter_into(x, updates, {lookup}, same_index, combiner), input.sizes());
+  return view(prim::scatter(x, updates, {lookup}, same_index, combiner), input.sizes());
 }
 
 ScalarOp combiner_named(const std::string& name) {

@@ -64,9 +64,6 @@ const Op assert_tensor_metadata{
 const decltype(item) item{
     {"item(Tensor self) -> Scalar", "_local_scalar_dense(Tensor self) -> Scalar"},
     Plain,
-    [](const Tensor& x) {
-      require(x.numel() == 1, "expected a tensor of one element, but got sizes {}", x.sizes());
-      return prim::item(x);
-    }};
+    prim::item};
 
 }  // namespace wick
