@@ -63,6 +63,7 @@ def test_binary_on_every_pair_of_edges(call):
     call("__lshift__.Scalar", INTEGERS, 3),
     call("bitwise_right_shift.Tensor_Scalar", INTEGERS, 2),
     call("pow.Tensor_Scalar", INTEGERS, 5),
+    call("remainder.Scalar_Tensor", 5, DIVISORS),
     call("pow.Scalar", 2.0, INTEGERS),
     call("add.Tensor", flags(9), flags(9)),
 )

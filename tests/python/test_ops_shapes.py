@@ -25,6 +25,7 @@ OPEN_END = 2**63 - 1
     call("view", PERMUTED, [3, 1, 4, 2, 2]),
     call("view", randn(0, 3), [3, 0, 2]),
     call("view", randn(), [1, 1]),
+    call("view.dtype", PERMUTED, torch.int32),
     call("reshape", PERMUTED, [12, 4]),
     call("reshape", PERMUTED, [2, 24]),
     call("reshape", randn(4).expand(2, 3, 4), [6, 4]),
@@ -111,6 +112,7 @@ def test_creation(call):
 def test_empty_tensors_have_the_layout_asked_for():
     aten = wick.ops.aten
     assert aten.empty_strided.default([2, 3], [1, 5]).stride() == (1, 5)
+    assert aten.new_empty_strided.default(to_wick(X), [2, 3], [1, 5]).stride() == (1, 5)
     assert aten.empty_like.default(to_wick(PERMUTED)).stride() == PERMUTED.stride()
     assert aten.empty_permuted.default([2, 6, 4], [2, 0, 1]).stride() == PERMUTED.stride()
     image = aten.empty.memory_format(list(IMAGE.shape), memory_format="channels_last")
@@ -133,6 +135,7 @@ def test_a_sparse_layout_is_refused_by_name():
     call("repeat", randn(2, 3), [2, 1, 3]),
     call("tile", X, [2]),
     call("repeat_interleave.self_int", X, 3, 1),
+    call("repeat_interleave.self_Tensor", X, torch.tensor([0, 2, 0, 3]), 2, output_size=5),
     call("flip", PERMUTED, [0, -1]),
     call("roll", X, [-1, 6], [1, 2]),
     call("roll", X, [5]),
@@ -180,6 +183,7 @@ def test_numbers(call):
     call("arange.start_step", 0, 5, 0.0),
     call("cat", [X, PERMUTED]),
     call("stack", [X, X[:1]]),
+    call("repeat_interleave.Tensor", torch.tensor([2, -1])),
     call("pad", X, [4, 0], "reflect"),
     call("pad", X, [-3, -2]),
     call("item", X),

@@ -127,6 +127,14 @@ const FactoryOp<const Tensor&, const Shape&, const Scalar&> new_full{
       return filled(sizes, value, TensorOptions(options...).dtype_or(x.dtype()));
     }};
 
+const FactoryOp<const Tensor&, const Shape&, const Shape&> new_empty_strided{
+    {factory_schema("new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *")},
+    View,
+    [](const Tensor& x, const Shape& sizes, const Shape& strides, const auto&... options) {
+      require_valid_layout(sizes, strides);
+      return new_zeros(x, {span_of(sizes, strides)}, options...).restride(sizes, strides, 0);
+    }};
+
 const Op zero{"zero(Tensor self) -> Tensor", Elementwise | InPlace,
               [](const Tensor& x) { return fill(x, 0); }};
 

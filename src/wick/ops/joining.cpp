@@ -2,8 +2,15 @@
 
 #include <algorithm>
 
+#include "wick/ops/creation.h"
+#include "wick/ops/indexing.h"
+#include "wick/ops/lookup.h"
 #include "wick/ops/padding.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/reductions.h"
+#include "wick/ops/scans.h"
+#include "wick/ops/scatter.h"
+#include "wick/ops/sizes.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
@@ -36,6 +43,33 @@ const Op diag{"diag(Tensor self, int diagonal=0) -> Tensor", Plain,
                 check_rank(x, 2, "an input that is not a vector");
                 return diagonal(x, offset);
               }};
+
+const Op repeated_positions{
+    "repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor", Plain,
+    [](const Tensor& repeats, const std::optional<Sym>& output_size) {
+      check_rank(repeats, 1, "repeats");
+      const Tensor counts = as_positions(repeats);
+      // -1 stands for a negative count, so that one read of the data checks everything.
+      const Sym total = item(where(any(counts < 0), -1, sum(counts))).to_sym();
+      require(total >= 0, "expected no negative repeats");
+      const Sym size = output_size.value_or(total);
+      require(size == total, "expected output_size {}, but got {}", total, size);
+      // Each element's position is the number of runs that end at or before it.
+      const Tensor ends =
+          index_add(zeros({size + 1}, DType::Int64), 0, cumsum(counts, 0), ones_like(counts));
+      return cast_to(cumsum(narrow(ends, 0, 0, size), 0), repeats.dtype());
+    }};
+
+const Op repeat_each{
+    "repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? "
+    "output_size=None) -> Tensor",
+    Plain,
+    [](const Tensor& input, const Tensor& repeats, std::optional<int64_t> given,
+       const std::optional<Sym>& output_size) {
+      const Tensor x = given ? with_a_dim(input) : flatten(input);
+      const int64_t dim = given.value_or(0);
+      return index_select(x, dim, repeated_positions(expand(repeats, {x.size(dim)}), output_size));
+    }};
 
 const Op channel_shuffle{"channel_shuffle(Tensor self, SymInt groups) -> Tensor", KeepOrder,
                          [](const Tensor& x, const Sym& groups) {

@@ -52,6 +52,10 @@ const Op rsub{
     Elementwise | Promote,
     [](const Tensor& x, const Tensor& y, const Scalar& alpha) { return subtract(y, x, alpha); }};
 
+const BinaryOp remainder_of_number{
+    "remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor", Elementwise,
+    [](const Tensor& x, const Tensor& y) { return remainder(x, y); }};
+
 const BinaryOp fmin{
     "fmin(Tensor self, Tensor other) -> Tensor", Elementwise | Promote,
     [](const Tensor& x, const Tensor& y) { return where((y < x) | isnan(x), y, x); }};

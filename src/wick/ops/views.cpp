@@ -95,6 +95,15 @@ Tensor transpose_matrices(const Tensor& x) {
   return x.dim() == 0 ? x : transpose(x, -2, -1);
 }
 
+const Op view_dtype{"view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", View,
+                    [](const Tensor& x, DType dtype) {
+                      check<UnsupportedError>(
+                          size_of(dtype) == size_of(x.dtype()),
+                          "viewing {} as {}, which has another size, is not supported", x.dtype(),
+                          dtype);
+                      return Tensor(x.storage(), dtype, x.sizes(), x.strides(), x.offset());
+                    }};
+
 const Op view_as{"view_as(Tensor(a) self, Tensor other) -> Tensor(a)", View,
                  [](const Tensor& x, const Tensor& other) { return view(x, other.sizes()); }};
 
