@@ -34,7 +34,7 @@ class Assumptions {
  public:
   enum class Outer : uint8_t { Inherit, Ignore };
 
-  /// An inheriting scope hands its guards to the outermost one and keeps its own assertions.
+  /// An inheriting scope shares its guards with the outer ones and keeps its own assertions.
   explicit Assumptions(Outer outer = Outer::Inherit);
   ~Assumptions();
   Assumptions(const Assumptions&) = delete;

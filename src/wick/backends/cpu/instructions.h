@@ -1,0 +1,58 @@
+// Scalar operations and memory accesses as LLVM instructions, on one element or on a vector.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "wick/backends/cpu/llvm.h"
+#include "wick/backends/cpu/target.h"
+#include "wick/ir/scalar_op.h"
+
+namespace wick::cpu {
+
+/// Where operands mix elements and vectors, the elements are broadcast. Half types are held as
+/// their bits, and a bool is one bit in a register and a byte in memory.
+class Instructions {
+ public:
+  Instructions(LLVMModuleRef module, LLVMBuilderRef builder, const Target& target)
+      : module_(module), context_(LLVMGetModuleContext(module)), builder_(builder), target_(target) {}
+
+  static bool is_vector(LLVMValueRef value) { return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind; }
+
+  LLVMTypeRef type(DType dtype, bool vector = false) const;
+  LLVMValueRef constant(Element value) const;
+  LLVMValueRef integer(int64_t value, DType dtype = DType::Int64) const { return constant(Element::from_int(value, dtype)); }
+  /// 0, step, 2 * step, ...
+  LLVMValueRef ramp(int64_t step, DType dtype) const;
+  LLVMValueRef broadcast(LLVMValueRef value) const;
+
+  /// `dtype` is the last operand's.
+  LLVMValueRef apply(ir::ScalarOp op, DType dtype, std::vector<LLVMValueRef> operands) const;
+  LLVMValueRef cast(LLVMValueRef value, DType from, DType to) const;
+  LLVMValueRef bitcast(LLVMValueRef value, DType to) const;
+  LLVMValueRef scale(LLVMValueRef x, LLVMValueRef exponent) const;
+  LLVMValueRef fold(ir::ScalarOp combiner, DType dtype, LLVMValueRef lanes) const;
+
+  /// With a vector of offsets, a vector of pointers.
+  LLVMValueRef advance(LLVMValueRef pointer, DType dtype, LLVMValueRef offset) const;
+  /// `mask` may be null. With `contiguous`, a vector that starts at the one pointer.
+  LLVMValueRef load(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask) const;
+  void store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask, LLVMValueRef value) const;
+  void prefetch(LLVMValueRef pointer) const;
+
+ private:
+  LLVMValueRef intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads, std::vector<LLVMValueRef> arguments) const;
+  LLVMValueRef library_call(const std::string& name, DType dtype, const std::vector<LLVMValueRef>& operands) const;
+  LLVMValueRef apply_float(ir::ScalarOp op, DType dtype, const std::vector<LLVMValueRef>& operands) const;
+  LLVMValueRef apply_integer(ir::ScalarOp op, DType dtype, LLVMValueRef a, LLVMValueRef b) const;
+  LLVMValueRef widen(LLVMValueRef half, DType from) const;
+  LLVMValueRef narrow(LLVMValueRef single, DType to) const;
+  LLVMValueRef zero_cell() const;
+
+  LLVMModuleRef module_;
+  LLVMContextRef context_;
+  LLVMBuilderRef builder_;
+  const Target& target_;
+};
+
+}  // namespace wick::cpu

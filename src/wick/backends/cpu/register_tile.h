@@ -1,0 +1,37 @@
+// The microkernel under matrix products, convolutions and attention: a block of sums that stays in
+// registers while one operand is broadcast by element and the other is read by vector.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "wick/backends/cpu/target.h"
+#include "wick/ir/kernel_builder.h"
+
+namespace wick::cpu {
+
+/// The most rows that leave a register for each vector of one operand and one for the other.
+int64_t tile_rows(const Target& target, DType dtype, int64_t width);
+
+class RegisterTile {
+ public:
+  using ByCell = std::function<kir::Value(int64_t row, const Sym& column)>;
+
+  /// Runs `body` on a tile whose sums start as `initial`. `width` is a multiple of the lanes.
+  static void with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width, const ByCell& initial,
+                   const std::function<void(RegisterTile&)>& body);
+
+  /// sum[row, column] += left(row) * right(column)
+  void multiply_add(const std::function<kir::Value(int64_t row)>& left, const std::function<kir::Value(const Sym& column)>& right);
+
+  void for_each(const std::function<void(int64_t row, const Sym& column, kir::Value sum)>& visit) const;
+
+ private:
+  explicit RegisterTile(kir::Builder& builder) : builder_(builder) {}
+
+  kir::Builder& builder_;
+  std::vector<Sym> columns_;
+  std::vector<std::vector<kir::Value>> sums_;
+};
+
+}  // namespace wick::cpu

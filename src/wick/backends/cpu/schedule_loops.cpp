@@ -1,0 +1,302 @@
+// Tasks over the outer axes, then loops over the rest. Each term is computed in the outermost loop
+// that has all its variables, which is what makes a softmax or a norm one pass over each row.
+#include <algorithm>
+#include <map>
+
+#include "wick/backends/cpu/schedules.h"
+#include "wick/backends/cpu/vector_choice.h"
+#include "wick/compiler/term_emitter.h"
+
+namespace wick::cpu {
+namespace {
+
+using compiler::Fusion;
+using compiler::Term;
+using compiler::TermId;
+using kir::ScalarOp;
+using kir::Value;
+using Mode = kir::For::Mode;
+
+constexpr int64_t enough_tasks = 512;
+// The elements of a long innermost axis that one task takes.
+constexpr int64_t pointwise_chunk = 2048;
+// A float32 sum of more steps than this is carried on in float64.
+constexpr int64_t exact_steps = 64;
+constexpr int64_t most_unrolled_steps = 27;
+// A term that costs more than this is kept for the row's later loops.
+constexpr int worth_keeping = 12;
+constexpr int memory_cost = 3;
+
+/// How the axes divide between the task number and the loops within a task.
+struct Division {
+  size_t parallel = 0;
+  bool vector = false;
+  /// If not 0, tasks also divide the innermost axis, into pieces of this length.
+  int64_t chunk = 0;
+  Shape counts;
+};
+
+Division divide_axes(const Fusion& fusion, const Target& target) {
+  const std::vector<Sym>& axes = fusion.result.axes;
+  Division division;
+  if (axes.empty()) return division;
+  division.vector = takes_lanes(fusion.terms, fusion.result.term, axes.back(), target.lanes);
+  if (fusion.ordered || fusion.scanned) {
+    const auto moves = [&](const Term& term) { return term.as<Term::Position>() != nullptr && term.depends_on(axes.back()); };
+    division.vector &= sym::stride_along(fusion.offset, axes.back()).value_or(0).is(1) && std::ranges::none_of(fusion.terms, moves);
+  }
+  if (fusion.ordered) return division;
+
+  // Tasks must not divide a loop that a reduction is hoisted out of.
+  size_t limit = axes.size();
+  bool reduces = fusion.scanned.has_value();
+  for (const Term& term : fusion.terms) {
+    const auto is_axis = [&](int64_t id) { return std::ranges::count(axes, id, sym::id_of) > 0; };
+    if (term.as<Term::Reduction>() == nullptr || !std::ranges::all_of(term.free, is_axis)) continue;
+    reduces = true;
+    const auto deepest = std::find_if(axes.rbegin(), axes.rend(), [&](const Sym& axis) { return term.depends_on(axis); });
+    limit = std::min<size_t>(limit, axes.rend() - deepest);
+  }
+  while (division.parallel < limit && !known(product(division.counts) >= enough_tasks)) {
+    const Sym& extent = sym::extent_of(axes[division.parallel]);
+    if (division.vector && division.parallel + 1 == axes.size()) {
+      const int64_t chunk = reduces ? target.lanes : pointwise_chunk;
+      if (known(extent <= chunk) || (reduces && known(product(division.counts) >= 16))) break;
+      division.chunk = chunk;
+      division.counts.push_back(sym::ceil_div(extent, chunk));
+      break;
+    }
+    division.counts.push_back(extent);
+    ++division.parallel;
+  }
+  return division;
+}
+
+/// One point of the kernel.
+struct Scope {
+  compiler::TermEmitter terms;
+  std::vector<int64_t> bound;
+  bool in_vector = false;
+  /// How often this point is reached in all tasks together.
+  Sym visits = 1;
+  /// Terms that an earlier loop left in scratch memory, with that loop's variable.
+  std::map<TermId, std::pair<Value, Sym>> kept;
+
+  Scope with(const Sym& variable, const Sym& value, bool vector = false) const {
+    Scope inner = *this;
+    inner.terms.bind(variable, value);
+    inner.bound.push_back(sym::id_of(variable));
+    inner.in_vector |= vector;
+    inner.visits *= sym::extent_of(variable);
+    return inner;
+  }
+};
+
+class Scheduler {
+ public:
+  Scheduler(const Fusion& fusion, const Target& target)
+      : fusion_(fusion), terms_(fusion.terms), lanes_(target.lanes), division_(divide_axes(fusion, target)),
+        builder_(product(division_.counts), fusion.variable_count) {}
+
+  kir::Kernel run() {
+    Scope scope{{builder_, fusion_}};
+    sym::Index task = sym::unflatten(builder_.task(), division_.counts);
+    for (size_t i = 0; i < task.size(); ++i) {
+      task[i] = builder_.named(task[i], division_.counts[i]);
+      if (i < division_.parallel) scope = scope.with(fusion_.result.axes[i], task[i]);
+    }
+    if (division_.chunk != 0) chunk_start_ = task.back() * division_.chunk;
+    loop_over_axes(std::move(scope), division_.parallel);
+    return builder_.finish(work_ / lanes_);
+  }
+
+ private:
+  void loop_over_axes(Scope scope, size_t depth) {
+    const std::vector<Sym>& axes = fusion_.result.axes;
+    hoist(scope, fusion_.result.term);
+    if (depth == axes.size()) return fusion_.scanned ? scan(scope, *fusion_.scanned) : store(scope, compute(scope, fusion_.result.term));
+    const bool innermost = depth + 1 == axes.size();
+    const bool vector = innermost && division_.vector;
+    const Sym& extent = sym::extent_of(axes[depth]);
+    const bool chunked = innermost && division_.chunk != 0;
+    builder_.loop(vector ? Mode::Vector : Mode::Serial, chunked ? sym::min(extent - chunk_start_, division_.chunk) : extent,
+                  chunked ? division_.chunk : extent, [&](const Sym& i) {
+                    loop_over_axes(scope.with(axes[depth], chunked ? chunk_start_ + i : i, vector), depth + 1);
+                  });
+  }
+
+  void store(const Scope& scope, Value value) {
+    const auto [array, offset] = scope.terms.destination();
+    if (fusion_.combiner && !fusion_.scanned) value = builder_.apply(*fusion_.combiner, {builder_.load(array, offset), value});
+    builder_.store(array, offset, value);
+    count_work(scope, memory_cost);
+  }
+
+  void scan(const Scope& scope, const Sym& variable) {
+    const DType dtype = fusion_.value().dtype;
+    const ScalarOp combiner = fusion_.combiner.value_or(ScalarOp::Add);
+    const DType carried = dtype == DType::Float32 ? DType::Float64 : dtype;
+    const Value total = builder_.declare(builder_.constant(identity(combiner, carried)), scope.in_vector);
+    builder_.loop(sym::extent_of(variable), [&](const Sym& i) {
+      Scope inner = scope.with(variable, i);
+      combine(total, combiner, cast(compute(inner, fusion_.result.term), carried));
+      store(inner, cast(builder_.read(total), dtype));
+    });
+  }
+
+  void combine(Value variable, ScalarOp combiner, Value value) {
+    builder_.assign(variable, builder_.apply(combiner, {value, builder_.read(variable)}));
+  }
+
+  void count_work(const Scope& scope, int cost) { work_ += scope.visits * (scope.in_vector ? cost : cost * lanes_); }
+
+  /// Computes all that the term needs and that can be computed here.
+  void hoist(Scope& scope, TermId root) {
+    std::vector<bool> needed(root + 1);
+    needed[root] = true;
+    std::vector<TermId> ready;
+    for (TermId id = root; id >= 0; --id) {
+      if (!needed[id] || scope.terms.has(id)) continue;
+      const auto is_bound = [&](int64_t variable) { return std::ranges::count(scope.bound, variable) > 0; };
+      if (std::ranges::all_of(terms_[id].free, is_bound)) {
+        ready.push_back(id);
+      } else if (!scope.kept.contains(id)) {
+        for (const TermId operand : terms_[id].operands) needed[operand] = true;
+      }
+    }
+    for (auto id = ready.rbegin(); id != ready.rend(); ++id) compute(scope, *id);
+  }
+
+  Value compute(Scope& scope, TermId id) {
+    if (scope.terms.has(id)) return scope.terms.get(id);
+    const Term& term = terms_[id];
+    if (const auto kept = scope.kept.find(id); kept != scope.kept.end()) {
+      scope.terms.set(id, builder_.load(kept->second.first, scope.terms.resolve(kept->second.second)));
+    } else if (const auto* reduction = term.as<Term::Reduction>()) {
+      scope.terms.set(id, reduce(scope, id, *reduction));
+    } else {
+      for (const TermId operand : term.operands) compute(scope, operand);
+      count_work(scope, own_cost(term));
+    }
+    return scope.terms.get(id);
+  }
+
+  static int own_cost(const Term& term) {
+    if (const auto* apply = term.as<Term::Apply>()) return ir::cost(apply->op);
+    if (term.as<Term::Reduction>() != nullptr) return worth_keeping + 1;
+    return term.as<Term::Load>() != nullptr ? memory_cost : 0;
+  }
+
+  /// The costly terms of a row's reduction that a later loop over the same row needs too.
+  std::vector<TermId> terms_to_keep(const Scope& scope, TermId reduction, const Sym& variable) const {
+    std::vector<bool> inside(terms_.size());
+    inside[terms_[reduction].operands[0]] = true;
+    for (TermId id = reduction; id >= 0; --id) {
+      inside[id] = inside[id] && terms_[id].depends_on(variable);
+      if (!inside[id] || scope.kept.contains(id)) continue;
+      for (const TermId operand : terms_[id].operands) inside[operand] = true;
+    }
+    std::vector<int> cost(terms_.size());
+    std::vector<TermId> chosen;
+    for (TermId id = 0; id < terms_.size(); ++id) {
+      const Term& term = terms_[id];
+      if (inside[id] && !scope.kept.contains(id)) cost[id] = own_cost(term);
+      for (const TermId operand : term.operands) {
+        if (inside[id]) cost[id] = std::min(cost[id] + cost[operand], 2 * worth_keeping);
+        const bool wanted = !inside[id] && id != reduction && cost[operand] > worth_keeping && std::ranges::count(chosen, operand) == 0;
+        // A position's variable would be lost, and a term of an inner loop has no one value.
+        const auto is_known = [&](int64_t other) { return other == sym::id_of(variable) || std::ranges::count(scope.bound, other) > 0; };
+        if (wanted && terms_[operand].as<Term::Position>() == nullptr && std::ranges::all_of(terms_[operand].free, is_known)) chosen.push_back(operand);
+      }
+    }
+    return chosen;
+  }
+
+  /// The loops of one reduction.
+  struct Nest {
+    const Term::Reduction& reduction;
+    TermId body;
+    bool vector;
+    bool unrolled;
+    /// Partial sums are float32 and their total is float64.
+    bool two_level;
+    Value total;
+    std::vector<std::pair<TermId, Value>> keep;
+  };
+
+  Value reduce(Scope& scope, TermId id, const Term::Reduction& reduction) {
+    const Term& term = terms_[id];
+    const TermId body = term.operands[0];
+    const Sym& innermost = reduction.variables.back();
+    hoist(scope, body);
+    Sym steps = 1;
+    for (const Sym& variable : reduction.variables) steps *= sym::extent_of(variable);
+    const bool vector = !scope.in_vector && takes_lanes(terms_, body, innermost, lanes_);
+    const bool two_level = reduction.combiner == ScalarOp::Add && term.dtype == DType::Float32 && !known(steps <= exact_steps * (vector ? lanes_ : 1));
+    const Value start = builder_.constant(identity(reduction.combiner, two_level ? DType::Float64 : term.dtype));
+    const bool unrolled = scope.in_vector && steps.is_constant() && steps.value() <= most_unrolled_steps;
+    Nest nest{reduction, body, vector, unrolled, two_level, builder_.declare(start, vector || scope.in_vector)};
+    if (reduction.variables.size() == 1 && !scope.in_vector) {
+      for (const TermId each : terms_to_keep(scope, id, innermost)) nest.keep.emplace_back(each, builder_.scratch(terms_[each].dtype, steps));
+    }
+    loop_over_reduced(scope, nest, 0);
+    for (const auto& [each, array] : nest.keep) scope.kept.emplace(each, std::pair(array, innermost));
+    const Value total = builder_.read(nest.total);
+    return cast(vector ? builder_.fold(reduction.combiner, total) : total, term.dtype);
+  }
+
+  void loop_over_reduced(Scope scope, const Nest& nest, size_t depth) {
+    const Sym& variable = nest.reduction.variables[depth];
+    const Sym& extent = sym::extent_of(variable);
+    const bool innermost = depth + 1 == nest.reduction.variables.size();
+    const bool vector = innermost && nest.vector;
+    hoist(scope, nest.body);
+    const auto run = [&](const Sym& start, const Sym& count, const Sym& most, Value sum) {
+      const auto step = [&](const Sym& i) {
+        Scope inner = scope.with(variable, start + i, vector);
+        innermost ? accumulate(inner, nest, sum) : loop_over_reduced(std::move(inner), nest, depth + 1);
+      };
+      if (!nest.unrolled) return builder_.loop(vector ? Mode::Vector : Mode::Serial, count, most, step);
+      for (int64_t i = 0; i < count.value(); ++i) step(i);
+    };
+    if (!innermost || !nest.two_level) return run(0, extent, extent, nest.total);
+    const int64_t length = exact_steps * (vector ? lanes_ : 1);
+    builder_.loop(sym::ceil_div(extent, length), [&](const Sym& piece) {
+      const Value partial = builder_.declare(builder_.constant(0, DType::Float32), vector || scope.in_vector);
+      run(piece * length, sym::min(extent - piece * length, length), length, partial);
+      combine(nest.total, ScalarOp::Add, cast(builder_.read(partial), DType::Float64));
+    });
+  }
+
+  void accumulate(Scope& scope, const Nest& nest, Value sum) {
+    for (const auto& [id, array] : nest.keep) {
+      builder_.store(array, scope.terms.resolve(nest.reduction.variables.back()), compute(scope, id));
+    }
+    count_work(scope, 2);
+    const Term& body = terms_[nest.body];
+    const auto* apply = body.as<Term::Apply>();
+    const bool is_product = apply != nullptr && apply->op == ScalarOp::Mul && !scope.terms.has(nest.body) && !scope.kept.contains(nest.body);
+    if (is_product && nest.reduction.combiner == ScalarOp::Add && is_floating(body.dtype)) {
+      const Value a = compute(scope, body.operands[0]);
+      const Value b = compute(scope, body.operands[1]);
+      builder_.assign(sum, fma(a, b, builder_.read(sum)));
+    } else {
+      combine(sum, nest.reduction.combiner, compute(scope, nest.body));
+    }
+  }
+
+  const Fusion& fusion_;
+  const compiler::Terms& terms_;
+  int64_t lanes_;
+  Division division_;
+  kir::Builder builder_;
+  Sym chunk_start_;
+  /// In lane-cycles.
+  Sym work_;
+};
+
+}  // namespace
+
+kir::Kernel schedule_loops(const Fusion& fusion, const Target& target) { return Scheduler(fusion, target).run(); }
+
+}  // namespace wick::cpu

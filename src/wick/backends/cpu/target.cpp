@@ -1,0 +1,39 @@
+#include "wick/backends/cpu/target.h"
+
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <unistd.h>
+
+#include "wick/backends/cpu/llvm.h"
+#include "wick/base/settings.h"
+
+namespace wick::cpu {
+namespace {
+
+Target detect() {
+  LLVMInitializeNativeTarget();
+  LLVMInitializeNativeAsmPrinter();
+  Target target{take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()), take_message(LLVMGetHostCPUFeatures())};
+  const auto has = [&](const std::string& feature) { return (target.features + ",").find("+" + feature + ",") != std::string::npos; };
+  const std::string wanted = setting("WICK_CPU").value_or("native");
+  if (wanted == "avx2" && has("avx2")) {
+    target.features += ",-avx512f,-evex512";
+  } else {
+    check(wanted == "native", R"(WICK_CPU: expected "native", or "avx2" on a processor that has it, but got "{}")", wanted);
+    target.has_avx512 = has("avx512f") && has("avx512bw") && has("avx512dq") && has("avx512vl");
+  }
+  if (has("avx2")) target.lanes = target.has_avx512 ? 16 : 8;
+  if (target.has_avx512 || target.triple.starts_with("aarch64")) target.registers = 32;
+  if (const int64_t l2 = sysconf(_SC_LEVEL2_CACHE_SIZE); l2 > 0) target.l2_bytes = l2;
+  target.wide_indices = setting("WICK_INDEX_BITS") == "64";
+  return target;
+}
+
+}  // namespace
+
+const Target& host_target() {
+  static const Target target = detect();
+  return target;
+}
+
+}  // namespace wick::cpu

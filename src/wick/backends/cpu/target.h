@@ -1,0 +1,30 @@
+// The facts about a processor that schedules and code depend on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "wick/base/dtype.h"
+
+namespace wick::cpu {
+
+struct Target {
+  std::string triple;
+  std::string cpu;
+  std::string features;
+  bool has_avx512 = false;
+  /// float32 elements in a vector register. Vectors of every dtype have this many lanes.
+  int64_t lanes = 4;
+  int64_t registers = 16;
+  int64_t l2_bytes = 1 << 20;
+  /// Vector indices are 64 bits wide even where 32 would do.
+  bool wide_indices = false;
+
+  /// How many vectors of this dtype the registers hold.
+  int64_t vectors(DType dtype) const { return dtype == DType::Float64 ? registers / 2 : registers; }
+};
+
+/// This machine, narrowed by `WICK_CPU` and `WICK_INDEX_BITS`.
+const Target& host_target();
+
+}  // namespace wick::cpu

@@ -1,0 +1,29 @@
+// What the compiler needs from a target.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "wick/compiler/fusion.h"
+#include "wick/ir/kernel.h"
+#include "wick/runtime/plan.h"
+
+namespace wick::compiler {
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Adds something faster than a composite's definition to the graph, if the target has it.
+  virtual std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite) const = 0;
+
+  /// Chooses the loops, vectors and tasks.
+  virtual kir::Kernel schedule(const Fusion& fusion) const = 0;
+
+  /// Machine code for each kernel.
+  virtual std::vector<std::shared_ptr<const runtime::Code>> build(std::span<const kir::Kernel> kernels) const = 0;
+};
+
+}  // namespace wick::compiler

@@ -1,0 +1,53 @@
+#include "wick/compiler/compile.h"
+
+#include <chrono>
+#include <cstdio>
+
+#include "wick/base/settings.h"
+#include "wick/compiler/passes.h"
+
+namespace wick::compiler {
+namespace {
+
+void debug(std::string_view topic, const auto& printable) {
+  if (debugging(topic)) fmt::print(stderr, "{}\n", to_string(printable));
+}
+
+void pass(std::string_view name, const std::function<void()>& body) {
+  const auto start = std::chrono::steady_clock::now();
+  body();
+  const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+  if (debugging("passes")) fmt::print(stderr, "{:<18}{:9.2f} ms\n", name, taken.count());
+}
+
+}  // namespace
+
+runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& options) {
+  Draft draft;
+  pass("claim composites", [&] { graph = claim_composites(graph, backend); });
+  pass("split reductions", [&] { graph = split_reductions(graph); });
+  pass("stage boundaries", [&] { graph = stage_boundaries(graph); });
+  debug("graph", graph);
+  pass("verify", [&] { ir::verify(graph); });
+  pass("fuse", [&] { draft = fuse(graph, options); });
+  pass("elide copies", [&] { elide_copies(draft); });
+  pass("generate code", [&] { generate_code(draft, backend, options); });
+  if (!options.generic_kernels) pass("fold constants", [&] { fold_constants(draft.plan); });
+  pass("plan memory", [&] { plan_memory(draft.plan); });
+  debug("plan", draft.plan);
+  if (options.listing != nullptr) options.listing->insert(0, to_string(draft.plan));
+  return std::move(draft.plan);
+}
+
+void Draft::filter(const std::vector<bool>& keep) {
+  Draft kept;
+  for (size_t i = 0; i < keep.size(); ++i) {
+    if (!keep[i]) continue;
+    kept.plan.steps.push_back(std::move(plan.steps[i]));
+    kept.fusions.push_back(std::move(fusions[i]));
+  }
+  plan.steps = std::move(kept.plan.steps);
+  fusions = std::move(kept.fusions);
+}
+
+}  // namespace wick::compiler

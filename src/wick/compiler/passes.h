@@ -1,0 +1,45 @@
+// The passes that `compile` runs, in order. Each has a file of its own.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "wick/compiler/compile.h"
+
+namespace wick::compiler {
+
+/// A plan whose launches have no code yet.
+struct Draft {
+  runtime::Plan plan;
+  /// For each step, what it computes if it is a launch.
+  std::vector<std::optional<Fusion>> fusions;
+
+  /// Keeps the steps for which `keep` is true.
+  void filter(const std::vector<bool>& keep);
+};
+
+/// Offers each composite to the back end, and puts its definition in its place if refused.
+ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend);
+
+/// Splits a long reduction with few results in two stages, so that threads can share the first.
+ir::Graph split_reductions(const ir::Graph& graph);
+
+/// Puts what leaves the graph or goes to the host into dense memory.
+ir::Graph stage_boundaries(const ir::Graph& graph);
+
+/// Groups nodes into kernels and chooses each array's layout.
+Draft fuse(const ir::Graph& graph, const Options& options);
+
+/// Removes a copy where its two arrays can be one. This is what makes writes happen in place.
+void elide_copies(Draft& draft);
+
+/// Schedules each distinct fusion and gives each launch its code.
+void generate_code(Draft& draft, const Backend& backend, const Options& options);
+
+/// Runs now the launches that give the same result at every call: packing weights, above all.
+void fold_constants(runtime::Plan& plan);
+
+/// Lets temporaries whose lives do not overlap share a block.
+void plan_memory(runtime::Plan& plan);
+
+}  // namespace wick::compiler

@@ -1,0 +1,50 @@
+#include "wick/compiler/passes.h"
+
+namespace wick::compiler {
+namespace {
+
+// Fixed, so that results do not depend on the number of threads.
+constexpr int64_t piece = 1 << 14;
+constexpr int64_t long_reduction = 16 * piece;
+constexpr int64_t few_results = 8;
+
+ir::Value in_two_stages(ir::Graph& graph, const ir::Node& node) {
+  const ir::Reduce& reduce = *node.as<ir::Reduce>();
+  const Shape& sizes = graph[node.inputs[0]].sizes;
+  Shape reduced;
+  for (const int64_t dim : reduce.dims) reduced.push_back(sizes[dim]);
+
+  // The kept dimensions, then one that runs over all the reduced ones.
+  Shape rows = node.sizes;
+  rows.push_back(product(reduced));
+  sym::Index source = sym::axes_of(rows);
+  const sym::Index within = sym::unflatten(source.back(), reduced);
+  source.pop_back();
+  for (size_t i = 0; i < within.size(); ++i) source[reduce.dims[i]] = within[i];
+  const ir::Value flat = graph.view(node.inputs[0], rows, source);
+
+  const Sym pieces = sym::ceil_div(rows.back(), piece);
+  rows.back() = pieces * piece;
+  const ir::Value padded = graph.pad(flat, Shape(rows.size()), rows, identity(reduce.combiner, node.dtype));
+  rows.back() = pieces;
+  rows.emplace_back(piece);
+  const auto rank = std::ssize(node.sizes);
+  const ir::Value partial = graph.reduce(reduce.combiner, graph.reshape(padded, rows), {rank + 1});
+  const ir::Value stored = graph.stage(partial, ir::Stage::Need::Dense, ir::row_major(rows.size()));
+  return graph.reshape(graph.reduce(reduce.combiner, stored, {rank}), node.sizes);
+}
+
+}  // namespace
+
+ir::Graph split_reductions(const ir::Graph& graph) {
+  return ir::rewrite(graph, [](ir::Graph& result, ir::Node node) {
+    if (node.is<ir::Reduce>()) {
+      const int64_t results = sym::estimate(product(node.sizes));
+      const int64_t elements = sym::estimate(product(result[node.inputs[0]].sizes));
+      if (results > 0 && results < few_results && elements / results >= long_reduction) return in_two_stages(result, node);
+    }
+    return result.add(std::move(node));
+  });
+}
+
+}  // namespace wick::compiler

@@ -1,0 +1,223 @@
+// The graph of primitives: a functional program over tensors that have sizes but no layout.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "wick/ir/host_call.h"
+#include "wick/ir/scalar_op.h"
+#include "wick/sym/assumptions.h"
+#include "wick/sym/index.h"
+
+namespace wick::ir {
+
+/// A node's position in its graph. A node's inputs come before it.
+using Value = int32_t;
+
+/// Dimensions from the outermost in memory to the innermost.
+using DimOrder = std::vector<int64_t>;
+
+struct Type {
+  DType dtype;
+  Shape sizes;
+};
+
+// The primitives. In their expressions, loop variable d is the position along dimension d.
+
+/// A caller's storage, as one flat dimension.
+struct Input {
+  int64_t slot;
+  /// Its elements are the same at every call.
+  bool constant = false;
+};
+
+struct Fill {
+  Element value;
+};
+
+/// An int64 or bool computed from the position and the symbols.
+struct Iota {
+  Sym value;
+};
+
+/// All inputs have the node's sizes.
+struct Map {
+  ScalarOp op;
+};
+
+/// An index into another tensor. With r dimensions to range over, variable r + k is the value of
+/// the k-th position input, which is checked against `bounds[k]`.
+struct IndexMap {
+  sym::Index index;
+  Shape bounds;
+};
+
+/// result[i] = input[source(i)]. Any further inputs are positions, which makes it a gather.
+struct Reindex {
+  IndexMap source;
+};
+
+/// result[i] = input[i - before] where that exists, and else the 0-d second input.
+struct Pad {
+  Shape before;
+};
+
+struct Concat {
+  int64_t dim;
+};
+
+/// Inputs: base, updates, positions. The base with base[target(i)] = updates[i], or combined.
+struct Scatter {
+  IndexMap target;
+  std::optional<ScalarOp> combiner;
+};
+
+/// The reduced dimensions remain, with size 1.
+struct Reduce {
+  ScalarOp combiner;
+  std::vector<int64_t> dims;
+};
+
+struct Scan {
+  ScalarOp combiner;
+  int64_t dim;
+};
+
+/// Its input, placed in memory for a kernel that walks it by strides. If the input is already a
+/// view of a buffer that is good enough, nothing is copied.
+struct Stage {
+  enum class Need : uint8_t {
+    Strided,     ///< Linear in the innermost dimension of `order`.
+    UnitStride,  ///< Contiguous in that dimension.
+    Dense,       ///< Exactly `order`, from the start of a buffer.
+  };
+  Need need;
+  DimOrder order;
+};
+
+// The composites. Their first input is their definition, the same value in other primitives. A back
+// end that claims one drops that input; otherwise the definition takes the node's place.
+
+struct MatMul {};
+
+struct Convolution {
+  std::vector<int64_t> stride;
+  /// Empty in a claimed node whose windows all lie inside its input.
+  Shape padding;
+  std::vector<int64_t> dilation;
+  int64_t groups;
+};
+
+/// Operands: query, key, value, the 0-d scale, and perhaps a bias.
+struct Attention {
+  bool causal;
+};
+
+struct Composite {
+  std::variant<MatMul, Convolution, Attention> op;
+
+  /// What the back end settled when it took the node.
+  struct Claim {
+    /// The memory order that its kernel writes best.
+    DimOrder order;
+    /// The width of a register tile, which packed operands share.
+    int64_t tile;
+  };
+  std::optional<Claim> claim;
+};
+
+/// A step of ordinary C++. It has no value of its own: `Result` nodes stand for its results.
+struct Host {
+  std::string name;
+  HostFunction function;
+  std::vector<Type> results;
+  std::vector<Sym> defines;
+};
+
+struct Result {
+  int64_t position;
+};
+
+using Primitive = std::variant<Input, Fill, Iota, Map, Reindex, Pad, Concat, Scatter, Reduce, Scan,
+                               Stage, Composite, Host, Result>;
+
+struct Node {
+  Primitive primitive;
+  std::vector<Value> inputs;
+  DType dtype = DType::Bool;
+  Shape sizes;
+  /// The operator that it came from, for profiles and errors.
+  std::string origin;
+
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&primitive);
+  }
+  template <class T>
+  bool is() const {
+    return std::holds_alternative<T>(primitive);
+  }
+  /// A `Reindex` that takes no position from data.
+  bool is_view() const { return is<Reindex>() && inputs.size() == 1; }
+};
+
+struct Output {
+  Value value;
+  DimOrder order;
+  /// The input whose storage receives it; without one it gets a new buffer.
+  std::optional<int64_t> slot;
+};
+
+class Graph {
+ public:
+  /// Adds a node, or returns an existing value that is the same.
+  Value add(Node node);
+
+  Value fill(Element value, Shape sizes);
+  Value map(ScalarOp op, std::vector<Value> inputs, std::optional<DType> result = {});
+  Value view(Value input, Shape sizes, sym::Index source);
+  Value reshape(Value input, Shape sizes);
+  /// Grows or crops to `sizes`, with `before` elements of `value` ahead of each dimension.
+  Value pad(Value input, Shape before, Shape sizes, Element value);
+  Value reduce(ScalarOp combiner, Value input, std::vector<int64_t> dims);
+  Value stage(Value input, Stage::Need need, DimOrder order);
+
+  const Node& operator[](Value value) const { return nodes_[value]; }
+  Value size() const { return static_cast<Value>(nodes_.size()); }
+
+  /// The origin of the nodes that are added from now on without one.
+  std::string origin;
+  std::vector<Output> outputs;
+  std::vector<sym::Assertion> assertions;
+
+ private:
+  std::optional<Value> simplify(const Node& node);
+  std::optional<Value> simplify_view(const Node& node);
+
+  // A deque keeps references valid while nodes are added.
+  std::deque<Node> nodes_;
+  std::unordered_map<std::string, Value> by_text_;
+};
+
+DimOrder row_major(size_t rank);
+Shape dense_strides(const Shape& sizes, const DimOrder& order);
+
+/// Which nodes the outputs and the symbols need.
+std::vector<bool> live_nodes(const Graph& graph);
+
+/// A new graph in which `replace` adds what stands for each live node, given that node with its
+/// inputs already replaced.
+Graph rewrite(const Graph& graph, const std::function<Value(Graph&, Node)>& replace);
+
+std::string to_string(const Composite& composite);
+std::string to_string(const Node& node);
+std::string to_string(const Graph& graph);
+
+/// Throws if a node's inputs do not fit it.
+void verify(const Graph& graph);
+
+}  // namespace wick::ir

@@ -1,0 +1,77 @@
+// A graph as text. A node's text says all that there is to it, so it also finds equal nodes.
+#include <array>
+
+#include "wick/base/overloaded.h"
+#include "wick/ir/graph.h"
+
+namespace wick::ir {
+
+std::string to_string(const Composite& composite) {
+  const Overloaded text{
+      [](const MatMul&) { return std::string("matmul"); },
+      [](const Convolution& c) {
+        return fmt::format("convolution stride [{}] padding {} dilation [{}] groups {}", join(c.stride), c.padding, join(c.dilation), c.groups);
+      },
+      [](const Attention& a) { return std::string(a.causal ? "attention causal" : "attention"); }};
+  const std::string claim = composite.claim ? fmt::format(" tile {} order [{}]", composite.claim->tile, join(composite.claim->order)) : "";
+  return std::visit(text, composite.op) + claim;
+}
+
+namespace {
+
+std::string to_string(const IndexMap& map) {
+  return fmt::format("{}{}", map.index, map.bounds.empty() ? "" : fmt::format(" within {}", map.bounds));
+}
+
+
+std::string to_string(const Primitive& primitive) {
+  const Overloaded text{
+      [](const Input& p) { return fmt::format("{} {}", p.constant ? "constant" : "input", p.slot); },
+      [](const Fill& p) { return fmt::format("fill {}", p.value); },
+      [](const Iota& p) { return fmt::format("iota {}", p.value); },
+      [](const Map& p) { return ir::to_string(p.op); },
+      [](const Reindex& p) { return "reindex " + to_string(p.source); },
+      [](const Pad& p) { return fmt::format("pad {}", p.before); },
+      [](const Concat& p) { return fmt::format("concat {}", p.dim); },
+      [](const Scatter& p) {
+        return fmt::format("scatter {} {}", p.combiner ? ir::to_string(*p.combiner) : "set", to_string(p.target));
+      },
+      [](const Reduce& p) { return fmt::format("reduce {} [{}]", p.combiner, join(p.dims)); },
+      [](const Scan& p) { return fmt::format("scan {} {}", p.combiner, p.dim); },
+      [](const Stage& p) {
+        constexpr std::array needs{"strided", "unit-stride", "dense"};
+        return fmt::format("stage {} [{}]", needs.at(static_cast<size_t>(p.need)), join(p.order));
+      },
+      [](const Composite& p) { return ir::to_string(p); },
+      [](const Host& p) { return fmt::format("host {} defines {}", p.name, p.defines); },
+      [](const Result& p) { return fmt::format("result {}", p.position); }};
+  return std::visit(text, primitive);
+}
+
+}  // namespace
+
+std::string to_string(const Node& node) {
+  std::string text = fmt::format("{}{} = {}", node.dtype, node.sizes, to_string(node.primitive));
+  for (const Value input : node.inputs) text += " %" + std::to_string(input);
+  return text;
+}
+
+std::string to_string(const Graph& graph) {
+  std::string text;
+  const std::vector<bool> live = live_nodes(graph);
+  for (Value value = 0; value < graph.size(); ++value) {
+    if (!live[value]) continue;
+    const Node& node = graph[value];
+    text += fmt::format("%{}: {}{}{}\n", value, to_string(node), node.origin.empty() ? "" : "  # ", node.origin);
+  }
+  for (const sym::Assertion& assertion : graph.assertions) {
+    text += fmt::format("assert {}  # {}\n", assertion.condition, assertion.message);
+  }
+  for (const Output& output : graph.outputs) {
+    text += fmt::format("output %{} order [{}]{}\n", output.value, join(output.order),
+                        output.slot ? fmt::format(" into input {}", *output.slot) : "");
+  }
+  return text;
+}
+
+}  // namespace wick::ir

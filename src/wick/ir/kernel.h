@@ -1,0 +1,112 @@
+// The kernel IR: structured loops over scalar operations, for one task of a parallel launch.
+//
+// Code is written for one element. In a `Vector` loop each value that depends on the loop's variable
+// holds one element for each lane, and lanes past the loop's end have no effect.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "wick/ir/scalar_op.h"
+#include "wick/sym/sym.h"
+
+namespace wick::kir {
+
+using ir::ScalarOp;
+
+/// Names the result of an instruction: an element, an array or a variable.
+using Id = int32_t;
+
+/// What a kernel can report. The launch returns the union of these bits.
+enum class Fault : uint8_t { IndexOutOfRange = 1, DivisionByZero = 2 };
+
+struct Instruction;
+using Block = std::vector<Instruction>;
+
+// Arrays
+
+struct Argument { int64_t position; };
+/// Memory private to the thread, `offset` bytes into its scratch space.
+struct Scratch { Sym offset; };
+/// Operand 0 from `offset` on where `inside` holds, and else operand 1.
+struct Slice { Sym offset; SymBool inside; };
+
+// Elements
+
+struct Constant { Element value; };
+/// An int64, or a bool if the expression is a condition.
+struct Index { Sym value; };
+struct Apply { ScalarOp op; };
+/// Operand 0 times 2 to the power of operand 1, a float32 that holds a whole number.
+struct Scale {};
+/// Combines the lanes of its operand into one element.
+struct Fold { ScalarOp combiner; };
+/// Gives zero, and touches no memory, where the guard is false.
+struct Load { Sym offset; SymBool guard; };
+struct Store { Sym offset; };
+/// Asks for a cache line that a later task will need.
+struct Prefetch { Sym offset; };
+
+// State
+
+/// A mutable element, starting as its operand. It can differ between lanes if that does, or if
+/// `per_lane`.
+struct Variable { bool per_lane; };
+struct Read {};
+struct Assign {};
+/// Gives an index variable the value of an int64 operand.
+struct Bind { Sym variable; };
+/// Reports a fault unless its operand is true. The kernel goes on.
+struct Check { Fault fault; };
+
+// Control
+
+struct For {
+  enum class Mode : uint8_t { Serial, Vector };
+  Mode mode;
+  /// Runs from 0 to `count`, which its extent bounds.
+  Sym variable;
+  Sym count;
+  Block body;
+};
+/// Runs for all lanes if its operand is true in any.
+struct If { Block body; };
+
+struct Instruction {
+  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store, Prefetch,
+               Variable, Read, Assign, Bind, Check, For, If> op;
+  std::vector<Id> operands;
+  DType dtype = DType::Bool;
+  Id id = 0;
+};
+
+struct Kernel {
+  /// The expressions, free of loop variables, that the host evaluates and passes in.
+  std::vector<Sym> parameters;
+  /// The body runs once for each value of this variable, in any order and on any thread.
+  Sym task;
+  Block body;
+  Id id_count = 0;
+
+  // For the launch; these do not shape the code.
+  Sym scratch_bytes;
+  /// Roughly the cycles that all tasks take together.
+  Sym work;
+  /// Floating-point operations, where they are what bounds the kernel.
+  Sym flops;
+};
+
+/// The body of a loop or branch, else null.
+const Block* body_of(const Instruction& instruction);
+
+/// The index expressions of an instruction itself.
+std::vector<Sym> expressions_of(const Instruction& instruction);
+
+/// Kernels with the same text compile to the same code.
+std::string to_string(const Kernel& kernel);
+
+/// Throws if a value or loop variable is used out of scope, types disagree or vector loops nest.
+void verify(const Kernel& kernel);
+
+}  // namespace wick::kir

@@ -1,0 +1,13 @@
+// The functions that are worth writing out as arithmetic, so that they vectorise on any target.
+#pragma once
+
+#include <optional>
+
+#include "wick/ir/kernel_builder.h"
+
+namespace wick::kir {
+
+/// The operation in simpler ones, if it is `Philox` or a hot float32 function.
+std::optional<Value> expand(ScalarOp op, const std::vector<Value>& operands);
+
+}  // namespace wick::kir

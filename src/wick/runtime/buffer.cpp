@@ -1,0 +1,45 @@
+#include "wick/runtime/buffer.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "wick/base/error.h"
+#include "wick/runtime/stats.h"
+
+namespace wick {
+namespace {
+
+constexpr uintptr_t alignment = 64;
+constexpr int64_t huge_page = 2 << 20;
+
+/// Gives advice on the whole pages of a range.
+void advise(std::byte* data, int64_t size, int advice) {
+  static const int64_t page = sysconf(_SC_PAGESIZE);
+  const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(data) % page);
+  if (size - skipped >= page) madvise(data + skipped, (size - skipped) / page * page, advice);
+}
+
+}  // namespace
+
+Buffer Buffer::allocate(int64_t size) {
+  // Aligning by hand keeps small blocks on malloc's fast path, which aligned_alloc leaves.
+  void* block = size < 0 ? nullptr : std::malloc(static_cast<size_t>(size) + alignment);
+  check(block != nullptr, "cannot allocate {} bytes", size);
+  std::byte* data = static_cast<std::byte*>(block) + -reinterpret_cast<uintptr_t>(block) % alignment;
+  if (size >= huge_page) advise(data, size, MADV_HUGEPAGE);
+  runtime::counters().bytes_allocated.fetch_add(size, std::memory_order_relaxed);
+  return {data, size, std::shared_ptr<void>(block, std::free)};
+}
+
+Buffer Buffer::slice(int64_t offset, int64_t size) const {
+  check(offset >= 0 && size >= 0 && offset <= size_ - size, "{} bytes at offset {} do not lie within {} bytes", size, offset, size_);
+  return {data() + offset, size, data_, backing_};
+}
+
+void Buffer::release_pages() const {
+  if (backing_ == Backing::File) advise(data(), size_, MADV_DONTNEED);
+}
+
+}  // namespace wick

@@ -1,0 +1,83 @@
+// A compiled program: its memory and its steps. A plan is immutable, and threads share it.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "wick/ir/graph.h"
+#include "wick/runtime/buffer.h"
+
+namespace wick::runtime {
+
+/// Machine code, which stays loaded while a shared pointer to this lives.
+struct Code {
+  /// Runs the tasks in [begin, end) and returns the bits of any `kir::Fault`.
+  using Entry = int32_t (*)(void* const* arrays, const int64_t* parameters, int64_t begin, int64_t end, void* scratch);
+  Entry entry;
+};
+
+/// An array's position in `Plan::arrays`.
+using ArrayId = int32_t;
+
+struct Array {
+  enum class Kind : uint8_t {
+    Input,     ///< `position` among the call's inputs.
+    Constant,  ///< `constant` holds it.
+    Temporary, ///< In block `position` of the workspace, which arrays with disjoint lives share.
+    Output,    ///< `position` among the call's results, newly allocated.
+  };
+  Kind kind = Kind::Temporary;
+  DType dtype;
+  Sym count;
+  int64_t position = 0;
+  Buffer constant;
+
+  Sym bytes() const { return count * size_of(dtype); }
+};
+
+struct Launch {
+  std::shared_ptr<const Code> code;
+  Shape parameters;
+  Sym tasks;
+  Sym scratch_bytes;
+  Sym work;
+  Sym flops;
+};
+
+struct HostStep {
+  ir::HostFunction function;
+  /// The sizes of each of the step's arrays.
+  std::vector<Shape> sizes;
+};
+
+struct Step {
+  std::variant<Launch, HostStep, sym::Assertion> action;
+  /// The operators that it came from.
+  std::string name;
+  /// The arrays that it writes, then those that it only reads.
+  std::vector<ArrayId> arrays;
+  size_t written = 0;
+
+  std::span<const ArrayId> writes() const { return std::span(arrays).first(written); }
+  std::span<const ArrayId> reads() const { return std::span(arrays).subspan(written); }
+};
+
+struct Plan {
+  std::vector<Array> arrays;
+  std::vector<Step> steps;
+  int64_t block_count = 0;
+  int64_t output_count = 0;
+};
+
+/// Runs the steps and returns the outputs. `bindings` gains the symbols that come from data.
+std::vector<Buffer> run(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings);
+
+/// Runs one launch on the arrays at these addresses.
+void launch(const Launch& launch, void* const* arrays, const sym::Bindings& bindings);
+
+std::string to_string(const Plan& plan);
+
+}  // namespace wick::runtime

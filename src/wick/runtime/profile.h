@@ -1,0 +1,40 @@
+// The time that each step of a call takes.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace wick::runtime {
+
+/// While it lives, it records the steps of the plans that this thread runs.
+class Profile {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  struct Event {
+    /// The operators in the step.
+    std::string name;
+    Clock::time_point start;
+    Clock::duration duration;
+    /// 0 unless arithmetic is what bounds the step.
+    int64_t flops;
+    /// The size of the arrays that it reads and writes.
+    int64_t bytes;
+  };
+
+  Profile();
+  ~Profile();
+  Profile(const Profile&) = delete;
+  Profile& operator=(const Profile&) = delete;
+
+  static Profile* current();
+
+  std::vector<Event> events;
+
+ private:
+  Profile* previous_;
+};
+
+}  // namespace wick::runtime
