@@ -29,7 +29,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
-llvm_map_components_to_libnames(llvm_libraries orcjit native scalaropts)
+llvm_map_components_to_libnames(llvm_libraries orcjit native)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/wick/*.cpp)
 add_library(wick SHARED ${library_sources})

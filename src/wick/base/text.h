@@ -26,10 +26,11 @@ std::string to_string(const std::vector<T>& items) {
 }
 
 /// Base of the `fmt::formatter` of a type that has a `to_string`.
-struct TextFormatter : fmt::formatter<fmt::string_view> {
+struct TextFormatter {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   template <class T>
   auto format(const T& value, fmt::format_context& context) const {
-    return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+    return fmt::format_to(context.out(), "{}", to_string(value));
   }
 };
 

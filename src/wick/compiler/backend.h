@@ -23,7 +23,8 @@ class Backend {
   virtual kir::Kernel schedule(const Fusion& fusion) const = 0;
 
   /// Machine code for each kernel.
-  virtual std::vector<std::shared_ptr<const runtime::Code>> build(std::span<const kir::Kernel> kernels) const = 0;
+  virtual std::vector<std::shared_ptr<const runtime::Code>> build(
+      std::span<const kir::Kernel> kernels) const = 0;
 };
 
 }  // namespace wick::compiler

@@ -17,7 +17,12 @@ struct Life {
 
 class Elision {
  public:
-  explicit Elision(Draft& draft) : draft_(draft), steps_(draft.plan.steps), arrays_(draft.plan.arrays), kept_(steps_.size(), true), users_(arrays_.size()) {
+  explicit Elision(Draft& draft)
+      : draft_(draft),
+        steps_(draft.plan.steps),
+        arrays_(draft.plan.arrays),
+        kept_(steps_.size(), true),
+        users_(arrays_.size()) {
     for (int64_t i = 0; i < std::ssize(steps_); ++i) {
       for (const ArrayId array : steps_[i].arrays) users_[array].push_back(i);
     }
@@ -46,7 +51,8 @@ class Elision {
     if (!kept_[step] || !fusion || fusion->terms.size() != 1 || fusion->combiner) return false;
     const auto* load = fusion->value().as<Term::Load>();
     const Sym count = product(fusion->result.sizes());
-    return load != nullptr && same(load->offset, fusion->offset) && same(count, arrays_[source(step)].count) &&
+    return load != nullptr && same(load->offset, fusion->offset) &&
+           same(count, arrays_[source(step)].count) &&
            same(count, arrays_[destination(step)].count);
   }
 
@@ -57,7 +63,8 @@ class Elision {
       if (!kept_[step] || step == apart) continue;
       if (life.first < 0 || step < life.first) life.first = step;
       life.last = std::max(life.last, step);
-      if (std::ranges::count(steps_[step].writes(), array) > 0) life.last_write = std::max(life.last_write, step);
+      if (std::ranges::count(steps_[step].writes(), array) > 0)
+        life.last_write = std::max(life.last_write, step);
     }
     return life;
   }
@@ -68,7 +75,8 @@ class Elision {
     if (!fusion || fusion->composite || fusion->ordered) return false;
     return std::ranges::all_of(fusion->terms, [&](const Term& term) {
       const auto* load = term.as<Term::Load>();
-      return load == nullptr || steps_[step].arrays[load->array] != array || same(load->offset, fusion->offset);
+      return load == nullptr || steps_[step].arrays[load->array] != array ||
+             same(load->offset, fusion->offset);
     });
   }
 
@@ -80,7 +88,8 @@ class Elision {
     if (arrays_[from].kind == Array::Kind::Input && is_temporary(to)) {
       // A round trip: the input is copied, updated and copied back, and not touched in between.
       const int64_t back = before.last;
-      const bool returns = back > copy && is_whole_copy(back) && source(back) == to && destination(back) == from;
+      const bool returns =
+          back > copy && is_whole_copy(back) && source(back) == to && destination(back) == from;
       if (!returns || life_of(from, back).last != copy || after.last != back) return;
       kept_[back] = false;
       merge(copy, to, from);
@@ -88,8 +97,9 @@ class Elision {
       const bool both_live_on = before.last > copy;
       if (both_live_on && (before.last_write > copy || after.last_write > copy)) return;
       // An input's old value must be dead by the time that its new one starts to be written.
-      const bool old_value_is_dead = after.first < 0 || after.first > copy || after.last < before.first ||
-                                     (after.last == before.first && reads_in_step(before.first, to));
+      const bool old_value_is_dead =
+          after.first < 0 || after.first > copy || after.last < before.first ||
+          (after.last == before.first && reads_in_step(before.first, to));
       if (old_value_is_dead) merge(copy, from, to);
     }
   }

@@ -12,7 +12,8 @@ using runtime::ArrayId;
 std::vector<bool> foldable_steps(const runtime::Plan& plan) {
   std::vector<bool> varies;
   for (const Array& array : plan.arrays) {
-    varies.push_back(array.kind == Array::Kind::Input || array.kind == Array::Kind::Output || !array.count.is_constant());
+    varies.push_back(array.kind == Array::Kind::Input || array.kind == Array::Kind::Output ||
+                     !array.count.is_constant());
   }
   std::vector<bool> foldable(plan.steps.size(), true);
   for (bool changed = true; changed;) {
@@ -20,9 +21,10 @@ std::vector<bool> foldable_steps(const runtime::Plan& plan) {
     for (size_t i = 0; i < plan.steps.size(); ++i) {
       const runtime::Step& step = plan.steps[i];
       const auto* launch = std::get_if<runtime::Launch>(&step.action);
-      const bool fixed = launch != nullptr && launch->tasks.is_constant() && launch->work.is_constant() &&
-                         std::ranges::all_of(launch->parameters, &Sym::is_constant) &&
-                         std::ranges::none_of(step.arrays, [&](ArrayId array) { return varies[array]; });
+      const bool fixed =
+          launch != nullptr && launch->tasks.is_constant() && launch->work.is_constant() &&
+          std::ranges::all_of(launch->parameters, &Sym::is_constant) &&
+          std::ranges::none_of(step.arrays, [&](ArrayId array) { return varies[array]; });
       if (fixed || !foldable[i]) continue;
       foldable[i] = false;
       changed = true;
@@ -50,7 +52,8 @@ void fold_constants(runtime::Plan& plan) {
     std::vector<void*> addresses;
     for (const ArrayId id : step.arrays) {
       Array& array = plan.arrays[id];
-      if (array.kind == Array::Kind::Temporary) array.constant = Buffer::allocate(array.bytes().value());
+      if (array.kind == Array::Kind::Temporary)
+        array.constant = Buffer::allocate(array.bytes().value());
       array.kind = Array::Kind::Constant;
       addresses.push_back(array.constant.data());
     }

@@ -24,22 +24,26 @@ Sym dense_offset(const Shape& sizes, const ir::DimOrder& order) {
 bool satisfies(const Sym& offset, const ir::Stage& stage, const Shape& sizes) {
   if (stage.need == ir::Stage::Need::Dense) return same(offset, dense_offset(sizes, stage.order));
   if (sizes.empty() || sizes[stage.order.back()].is(1)) return true;
-  const std::optional<Sym> stride = sym::stride_along(offset, sym::axes_of(sizes)[stage.order.back()]);
+  const std::optional<Sym> stride =
+      sym::stride_along(offset, sym::axes_of(sizes)[stage.order.back()]);
   return stride && (stage.need == ir::Stage::Need::Strided || stride->is(1));
 }
 
 /// One attempt at a draft.
 class Round {
  public:
-  Round(const ir::Graph& graph, const Options& options) : graph_(graph), options_(options), placements_(graph.size()), wanted_(graph.size()) {}
+  Round(const ir::Graph& graph, const Options& options)
+      : graph_(graph), options_(options), placements_(graph.size()), wanted_(graph.size()) {}
 
   void run(const std::vector<bool>& live, const Partition& partition) {
     for (Value value = graph_.size(); value-- > 0;) {
       const auto* stage = graph_[value].as<ir::Stage>();
-      if (live[value] && stage != nullptr && stage->need != ir::Stage::Need::Strided) wanted_[graph_[value].inputs[0]] = stage->order;
+      if (live[value] && stage != nullptr && stage->need != ir::Stage::Need::Strided)
+        wanted_[graph_[value].inputs[0]] = stage->order;
     }
     for (Value value = 0; value < graph_.size(); ++value) {
-      if (const auto* host = graph_[value].as<ir::Host>()) std::ranges::copy(host->defines, std::back_inserter(unknown_));
+      if (const auto* host = graph_[value].as<ir::Host>())
+        std::ranges::copy(host->defines, std::back_inserter(unknown_));
     }
     assertions_ = graph_.assertions;
     add_assertions();
@@ -48,7 +52,8 @@ class Round {
       if (partition.composite[value] >= 0) {
         store_composite(value, partition.composite[value]);
       } else {
-        std::visit([&](const auto& primitive) { store(value, primitive); }, graph_[value].primitive);
+        std::visit([&](const auto& primitive) { store(value, primitive); },
+                   graph_[value].primitive);
       }
     }
     deliver_outputs();
@@ -77,7 +82,8 @@ class Round {
   void add_assertions() {
     std::erase_if(assertions_, [&](const sym::Assertion& assertion) {
       for (const Sym& symbol : sym::symbols_of(assertion.condition.as_int())) {
-        if (std::ranges::any_of(unknown_, [&](const Sym& other) { return same(symbol, other); })) return false;
+        if (std::ranges::any_of(unknown_, [&](const Sym& other) { return same(symbol, other); }))
+          return false;
       }
       add_step({assertion});
       return true;
@@ -100,7 +106,8 @@ class Round {
   }
 
   ir::DimOrder order_for(Value value, const Fusion& fusion) const {
-    return wanted_[value] ? *wanted_[value] : order_of_reads(fusion.terms, fusion.result.term, fusion.result.axes);
+    return wanted_[value] ? *wanted_[value]
+                          : order_of_reads(fusion.terms, fusion.result.term, fusion.result.axes);
   }
 
   std::string name_of(Lowering& lowering, Value root) const {
@@ -115,18 +122,22 @@ class Round {
   }
 
   /// Ends a kernel that stores at `offset`, with its loops in `order`.
-  void launch(Lowering lowering, Value root, ArrayId array, const Sym& offset, const ir::DimOrder& order) {
+  void launch(Lowering lowering, Value root, ArrayId array, const Sym& offset,
+              const ir::DimOrder& order) {
     Fusion& fusion = lowering.fusion;
     fusion.offset = offset;
     if (!fusion.composite) {
       const sym::Index axes = std::exchange(fusion.result.axes, {});
       for (const int64_t d : order) {
-        if (!axes[d].is_constant() && !(fusion.scanned && same(axes[d], *fusion.scanned))) fusion.result.axes.push_back(axes[d]);
+        if (!axes[d].is_constant() && !(fusion.scanned && same(axes[d], *fusion.scanned)))
+          fusion.result.axes.push_back(axes[d]);
       }
       fusion = split_loops(std::move(fusion));
     }
-    const std::vector<Value> found = lowering.refused.empty() ? costly_nodes(fusion, graph_) : lowering.refused;
-    std::ranges::copy_if(found, std::back_inserter(costly), [&](Value node) { return node != root; });
+    const std::vector<Value> found =
+        lowering.refused.empty() ? costly_nodes(fusion, graph_) : lowering.refused;
+    std::ranges::copy_if(found, std::back_inserter(costly),
+                         [&](Value node) { return node != root; });
     runtime::Step step{runtime::Launch{}, name_of(lowering, root), {array}, 1};
     step.arrays.insert(step.arrays.end(), lowering.reads.begin(), lowering.reads.end());
     add_step(std::move(step), std::move(fusion));
@@ -148,7 +159,8 @@ class Round {
   }
 
   void store(Value value, const ir::Input& input) {
-    placements_[value] = {input_array(input.slot, graph_[value]), sym::axes_of(graph_[value].sizes)[0]};
+    placements_[value] = {input_array(input.slot, graph_[value]),
+                          sym::axes_of(graph_[value].sizes)[0]};
     if (!input.constant) return;
     Array& array = draft.plan.arrays[placements_[value]->array];
     array.kind = Array::Kind::Constant;
@@ -179,7 +191,8 @@ class Round {
 
   void store(Value value, const ir::Concat& concat) {
     const Node& node = graph_[value];
-    const Value largest = *std::ranges::max_element(node.inputs, {}, [&](Value part) { return sym::estimate(graph_[part].sizes[concat.dim]); });
+    const Value largest = *std::ranges::max_element(
+        node.inputs, {}, [&](Value part) { return sym::estimate(graph_[part].sizes[concat.dim]); });
     const ir::DimOrder order = order_for(value, lower(largest).fusion);
     const Placement placement = allocate(node.dtype, node.sizes, order);
     Sym start = 0;
@@ -210,12 +223,14 @@ class Round {
     Lowering base = lower(node.inputs[0]);
     const bool is_copy = base.fusion.value().as<Term::Load>() != nullptr;
     const ArrayId source = is_copy ? base.reads[0] : -1;
-    const ir::DimOrder order = order_of_reads(base.fusion.terms, base.fusion.result.term, base.fusion.result.axes);
+    const ir::DimOrder order =
+        order_of_reads(base.fusion.terms, base.fusion.result.term, base.fusion.result.axes);
     store_dense(value, std::move(base), order);
 
     Lowering updates = lower(node.inputs[1]);
     Fusion& fusion = updates.fusion;
-    auto [target, operands] = updates.locate(scatter.target, std::span(node.inputs).subspan(2), fusion.result.axes, true);
+    auto [target, operands] =
+        updates.locate(scatter.target, std::span(node.inputs).subspan(2), fusion.result.axes, true);
     fusion.ordered = !operands.empty() || scatter.combiner;
     fusion.combiner = scatter.combiner;
     if (!operands.empty()) {
@@ -224,16 +239,19 @@ class Round {
     }
     // Updates that read the base are set aside first, so that the base need not be.
     for (const Value input : std::span(node.inputs).subspan(1)) {
-      if (!placements_[input] && std::ranges::count(lower(input).reads, source) > 0) costly.push_back(input);
+      if (!placements_[input] && std::ranges::count(lower(input).reads, source) > 0)
+        costly.push_back(input);
     }
     const ir::DimOrder loops = ir::row_major(fusion.result.axes.size());
-    launch(std::move(updates), value, placements_[value]->array, sym::at(placements_[value]->offset, target), loops);
+    launch(std::move(updates), value, placements_[value]->array,
+           sym::at(placements_[value]->offset, target), loops);
   }
 
   void store(Value value, const ir::Host& host) {
     const Node& node = graph_[value];
     runtime::HostStep action{host.function};
-    runtime::Step step{.name = node.origin.empty() ? host.name : node.origin, .written = host.results.size()};
+    runtime::Step step{.name = node.origin.empty() ? host.name : node.origin,
+                       .written = host.results.size()};
     for (const ir::Type& type : host.results) {
       step.arrays.push_back(add_array({.dtype = type.dtype, .count = product(type.sizes)}));
       action.sizes.push_back(type.sizes);
@@ -245,13 +263,15 @@ class Round {
     }
     step.action = std::move(action);
     add_step(std::move(step));
-    for (const Sym& symbol : host.defines) std::erase_if(unknown_, [&](const Sym& other) { return same(symbol, other); });
+    for (const Sym& symbol : host.defines)
+      std::erase_if(unknown_, [&](const Sym& other) { return same(symbol, other); });
     add_assertions();
   }
 
   void store(Value value, const ir::Result& result) {
     const Node& node = graph_[value];
-    placements_[value] = {results_[node.inputs[0]][result.position], dense_offset(node.sizes, ir::row_major(node.sizes.size()))};
+    placements_[value] = {results_[node.inputs[0]][result.position],
+                          dense_offset(node.sizes, ir::row_major(node.sizes.size()))};
   }
 
   /// A composite with the pointwise nodes that follow it, up to `end`.
@@ -267,9 +287,12 @@ class Round {
       fusion.operands.push_back({lowering.element(input, axes), axes});
     }
     const bool reshaped = !same(sizes, node.sizes);
-    const sym::Index index = reshaped ? sym::unflatten(sym::flatten(fusion.result.axes, node.sizes), sizes) : fusion.result.axes;
+    const sym::Index index =
+        reshaped ? sym::unflatten(sym::flatten(fusion.result.axes, node.sizes), sizes)
+                 : fusion.result.axes;
     fusion.result.term = lowering.element(end, index);
-    const Placement placement = allocate(graph_[end].dtype, sizes, reshaped ? ir::row_major(sizes.size()) : fusion.claim().order);
+    const Placement placement = allocate(
+        graph_[end].dtype, sizes, reshaped ? ir::row_major(sizes.size()) : fusion.claim().order);
     launch(std::move(lowering), end, placement.array, sym::at(placement.offset, index), {});
     placements_[end] = placement;
   }
@@ -281,23 +304,28 @@ class Round {
     launch(std::move(lowering), value, to, offset, order);
   }
 
-  /// Copies each output to its place. New values of inputs go last, and by way of a temporary, since
-  /// other outputs may be made of the old ones. `elide_copies` removes nearly all of this.
+  /// Copies each output to its place. New values of inputs go last, and by way of a temporary,
+  /// since other outputs may be made of the old ones. `elide_copies` removes nearly all of this.
   void deliver_outputs() {
     std::vector<Placement> computed;
     for (const ir::Output& output : graph_.outputs) computed.push_back(*placements_[output.value]);
     for (size_t i = 0; i < computed.size(); ++i) {
       const ir::Output& output = graph_.outputs[i];
-      Array array{.dtype = graph_[output.value].dtype, .count = product(graph_[output.value].sizes)};
+      Array array{.dtype = graph_[output.value].dtype,
+                  .count = product(graph_[output.value].sizes)};
       if (output.slot && draft.plan.arrays[computed[i].array].kind != Array::Kind::Input) continue;
-      if (!output.slot) std::tie(array.kind, array.position) = std::pair(Array::Kind::Output, draft.plan.output_count++);
+      if (!output.slot)
+        std::tie(array.kind, array.position) =
+            std::pair(Array::Kind::Output, draft.plan.output_count++);
       const ArrayId destination = add_array(array);
       copy(computed[i], destination, output.value, output.order);
       computed[i].array = destination;
     }
     for (size_t i = 0; i < computed.size(); ++i) {
       const ir::Output& output = graph_.outputs[i];
-      if (output.slot) copy(computed[i], input_array(*output.slot, graph_[output.value]), output.value, output.order);
+      if (output.slot)
+        copy(computed[i], input_array(*output.slot, graph_[output.value]), output.value,
+             output.order);
     }
   }
 
@@ -327,7 +355,8 @@ Draft fuse(const ir::Graph& graph, const Options& options) {
       }
       return std::move(round.draft);
     }
-    invariant(std::ranges::any_of(round.costly, [&](Value node) { return !forced[node]; }), "fusion makes progress");
+    invariant(std::ranges::any_of(round.costly, [&](Value node) { return !forced[node]; }),
+              "fusion makes progress");
     for (const Value node : round.costly) forced[node] = true;
   }
 }

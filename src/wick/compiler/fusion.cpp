@@ -10,7 +10,8 @@ namespace {
 std::string loops_text(const std::vector<Sym>& variables) {
   std::string text;
   for (const Sym& variable : variables) {
-    text += variable.is_constant() ? " 0" : fmt::format(" {}<{}", variable, sym::extent_of(variable));
+    text +=
+        variable.is_constant() ? " 0" : fmt::format(" {}<{}", variable, sym::extent_of(variable));
   }
   return text;
 }
@@ -22,7 +23,9 @@ std::string to_string(const Term& term) {
       [](const Term::Load& t) { return fmt::format("a{}[{}]", t.array, t.offset); },
       [](const Term::Apply& t) { return ir::to_string(t.op); },
       [](const Term::Position& t) { return "position" + loops_text({t.variable}); },
-      [](const Term::Reduction& t) { return fmt::format("reduce {}{}", t.combiner, loops_text(t.variables)); },
+      [](const Term::Reduction& t) {
+        return fmt::format("reduce {}{}", t.combiner, loops_text(t.variables));
+      },
       [](const Term::Checked&) { return std::string("checked"); },
       [](const Term::Product&) { return std::string("product"); }};
   std::string text = wick::to_string(term.dtype) + " " + std::visit(kind, term.kind);
@@ -42,7 +45,9 @@ auto* expression_of(T& term) {
 
 }  // namespace
 
-bool Term::depends_on(const Sym& variable) const { return std::ranges::binary_search(free, sym::id_of(variable)); }
+bool Term::depends_on(const Sym& variable) const {
+  return std::ranges::binary_search(free, sym::id_of(variable));
+}
 
 TermId Terms::add(Term term) {
   const auto [entry, is_new] = by_text_.try_emplace(to_string(term), size());
@@ -57,7 +62,8 @@ TermId Terms::add(Term term) {
   for (const TermId id : term.operands) {
     const Term& operand = terms_[id];
     free.insert(free.end(), operand.free.begin(), operand.free.end());
-    if (const auto* position = operand.as<Term::Position>()) std::erase(free, sym::id_of(position->variable));
+    if (const auto* position = operand.as<Term::Position>())
+      std::erase(free, sym::id_of(position->variable));
   }
   if (const auto* reduction = term.as<Term::Reduction>()) {
     for (const Sym& variable : reduction->variables) std::erase(free, sym::id_of(variable));
@@ -107,8 +113,10 @@ Fusion rewrite(const Fusion& fusion, const Rewriter& rewriter) {
   for (Term term : fusion.terms) {
     for (TermId& operand : term.operands) operand = replacement[operand];
     if (Sym* expression = expression_of(term)) *expression = rewriter.expression(*expression);
-    if (auto* position = std::get_if<Term::Position>(&term.kind)) position->variable = rewriter.expression(position->variable);
-    if (auto* reduction = std::get_if<Term::Reduction>(&term.kind)) rewriter.loops(reduction->variables);
+    if (auto* position = std::get_if<Term::Position>(&term.kind))
+      position->variable = rewriter.expression(position->variable);
+    if (auto* reduction = std::get_if<Term::Reduction>(&term.kind))
+      rewriter.loops(reduction->variables);
     term.guard = SymBool(rewriter.expression(term.guard.as_int()));
     replacement.push_back(rewriter.add(result.terms, std::move(term)));
   }
@@ -125,12 +133,16 @@ Fusion rewrite(const Fusion& fusion, const Rewriter& rewriter) {
 
 std::string to_string(const Fusion& fusion) {
   std::string text = fmt::format("arrays {}\n", join(fusion.arrays));
-  for (TermId id = 0; id < fusion.terms.size(); ++id) text += fmt::format("t{}: {}\n", id, to_string(fusion.terms[id]));
-  for (const Operand& operand : fusion.operands) text += fmt::format("operand t{} over{}\n", operand.term, loops_text(operand.axes));
+  for (TermId id = 0; id < fusion.terms.size(); ++id)
+    text += fmt::format("t{}: {}\n", id, to_string(fusion.terms[id]));
+  for (const Operand& operand : fusion.operands)
+    text += fmt::format("operand t{} over{}\n", operand.term, loops_text(operand.axes));
   if (fusion.composite) text += ir::to_string(*fusion.composite) + "\n";
   if (fusion.scanned) text += fmt::format("scan{}\n", loops_text({*fusion.scanned}));
-  return text + fmt::format("a0[{}] {}= t{} over{}{}\n", fusion.offset, fusion.combiner ? ir::to_string(*fusion.combiner) : "",
-                            fusion.result.term, loops_text(fusion.result.axes), fusion.ordered ? " in order" : "");
+  return text + fmt::format("a0[{}] {}= t{} over{}{}\n", fusion.offset,
+                            fusion.combiner ? ir::to_string(*fusion.combiner) : "",
+                            fusion.result.term, loops_text(fusion.result.axes),
+                            fusion.ordered ? " in order" : "");
 }
 
 }  // namespace wick::compiler

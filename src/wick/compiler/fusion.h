@@ -17,16 +17,30 @@ namespace wick::compiler {
 using TermId = int32_t;
 
 struct Term {
-  struct Constant { Element value; };
-  struct Index { Sym value; };
+  struct Constant {
+    Element value;
+  };
+  struct Index {
+    Sym value;
+  };
   /// From the kernel's array with this position. Its operands are the `Position`s that it uses.
-  struct Load { int64_t array; Sym offset; };
+  struct Load {
+    int64_t array;
+    Sym offset;
+  };
   /// Operands past the operation's own are `Position`s that its guard uses.
-  struct Apply { ir::ScalarOp op; };
+  struct Apply {
+    ir::ScalarOp op;
+  };
   /// Checks its operand against the variable's extent, and gives the variable that value.
-  struct Position { Sym variable; };
+  struct Position {
+    Sym variable;
+  };
   /// Combines its operand over the variables, outermost first.
-  struct Reduction { ir::ScalarOp combiner; std::vector<Sym> variables; };
+  struct Reduction {
+    ir::ScalarOp combiner;
+    std::vector<Sym> variables;
+  };
   /// Its first operand, once the `Position`s that follow have been checked.
   struct Checked {};
   /// The element that the kernel's composite has just computed.
@@ -43,7 +57,9 @@ struct Term {
   std::vector<int64_t> free;
 
   template <class T>
-  const T* as() const { return std::get_if<T>(&kind); }
+  const T* as() const {
+    return std::get_if<T>(&kind);
+  }
   bool depends_on(const Sym& variable) const;
 };
 
@@ -104,7 +120,9 @@ struct Rewriter {
   std::function<Sym(const Sym&)> expression = [](const Sym& same) { return same; };
   std::function<void(std::vector<Sym>&)> loops = [](std::vector<Sym>&) {};
   /// May put something else in a term's place.
-  std::function<TermId(Terms&, Term)> add = [](Terms& terms, Term term) { return terms.add(std::move(term)); };
+  std::function<TermId(Terms&, Term)> add = [](Terms& terms, Term term) {
+    return terms.add(std::move(term));
+  };
 };
 Fusion rewrite(const Fusion& fusion, const Rewriter& rewriter);
 

@@ -12,15 +12,21 @@ namespace {
 class Generalizer {
  public:
   Generalized run(const Fusion& fusion) {
-    result_.fusion = rewrite(fusion, {.expression = [&](const Sym& expression) { return lift(expression); },
-                                      .loops = [&](std::vector<Sym>& loops) { for (Sym& loop : loops) loop = lift(loop); },
-                                      .add = [&](Terms& terms, Term term) { return lift_constant(terms, std::move(term)); }});
+    result_.fusion = rewrite(
+        fusion,
+        {.expression = [&](const Sym& expression) { return lift(expression); },
+         .loops =
+             [&](std::vector<Sym>& loops) {
+               for (Sym& loop : loops) loop = lift(loop);
+             },
+         .add = [&](Terms& terms, Term term) { return lift_constant(terms, std::move(term)); }});
     return std::move(result_);
   }
 
  private:
   Sym parameter(const Sym& value, sym::Range range) {
-    result_.values.emplace_back(Sym::symbol(fmt::format("p{}", result_.values.size()), range), value);
+    result_.values.emplace_back(Sym::symbol(fmt::format("p{}", result_.values.size()), range),
+                                value);
     return result_.values.back().first;
   }
 
@@ -48,12 +54,14 @@ class Generalizer {
   /// variables, which does not.
   Sym lift_sum(const Sym& sum) {
     std::vector<sym::Term> terms = sym::terms_of(sum);
-    std::ranges::stable_sort(terms, {}, [](const sym::Term& term) {
+    std::ranges::sort(terms, {}, [](const sym::Term& term) {
       const std::vector<Sym> variables = sym::variables_of(term.monomial);
-      return variables.empty() ? -1 : sym::id_of(*std::ranges::min_element(variables, {}, sym::id_of));
+      return variables.empty() ? -1
+                               : sym::id_of(*std::ranges::min_element(variables, {}, sym::id_of));
     });
     Sym lifted = 0;
-    for (const sym::Term& term : terms) lifted += lift_number(term.coefficient) * lift(term.monomial);
+    for (const sym::Term& term : terms)
+      lifted += lift_number(term.coefficient) * lift(term.monomial);
     return lifted;
   }
 

@@ -9,7 +9,8 @@ namespace {
 
 using ir::ScalarOp;
 
-// A node needed at more indices than this is stored, or chains of stencils would grow without bound.
+// A node needed at more indices than this is stored, or chains of stencils would grow without
+// bound.
 constexpr size_t most_repeats = 6;
 
 }  // namespace
@@ -42,43 +43,54 @@ TermId Lowering::element(ir::Value value, const sym::Index& index, const SymBool
   return term;
 }
 
-std::pair<sym::Index, std::vector<TermId>> Lowering::locate(const ir::IndexMap& map, std::span<const ir::Value> positions,
-                                                            const sym::Index& index, const SymBool& guard) {
+std::pair<sym::Index, std::vector<TermId>> Lowering::locate(const ir::IndexMap& map,
+                                                            std::span<const ir::Value> positions,
+                                                            const sym::Index& index,
+                                                            const SymBool& guard) {
   sym::Index values = index;
   std::vector<TermId> checks;
   for (size_t k = 0; k < positions.size(); ++k) {
     std::vector<TermId> operands = positions_in({guard.as_int()});
     operands.insert(operands.begin(), element(positions[k], index, guard));
     values.push_back(fusion.new_variable(map.bounds[k]));
-    checks.push_back(fusion.terms.add({Term::Position{values.back()}, operands, DType::Int64, guard}));
+    checks.push_back(
+        fusion.terms.add({Term::Position{values.back()}, operands, DType::Int64, guard}));
     positions_[sym::id_of(values.back())] = checks.back();
   }
   return {sym::at(map.index, values), checks};
 }
 
-TermId Lowering::add(const Site& site, decltype(Term::kind) kind, std::vector<TermId> operands, const SymBool& guard) {
-  return fusion.terms.add({std::move(kind), std::move(operands), site.node.dtype, guard, site.value});
+TermId Lowering::add(const Site& site, decltype(Term::kind) kind, std::vector<TermId> operands,
+                     const SymBool& guard) {
+  return fusion.terms.add(
+      {std::move(kind), std::move(operands), site.node.dtype, guard, site.value});
 }
 
 std::vector<TermId> Lowering::positions_in(const Shape& expressions) const {
   std::vector<TermId> found;
   for (const auto& [id, term] : positions_) {
     const Sym& variable = fusion.terms[term].as<Term::Position>()->variable;
-    if (std::ranges::any_of(expressions, [&](const Sym& each) { return sym::depends_on(each, variable); })) found.push_back(term);
+    if (std::ranges::any_of(expressions,
+                            [&](const Sym& each) { return sym::depends_on(each, variable); }))
+      found.push_back(term);
   }
   return found;
 }
 
 TermId Lowering::index_term(const Sym& value, DType dtype) {
-  if (value.is_constant()) return fusion.terms.add({Term::Constant{Element::from_int(value.value(), dtype)}, {}, dtype});
+  if (value.is_constant())
+    return fusion.terms.add({Term::Constant{Element::from_int(value.value(), dtype)}, {}, dtype});
   return fusion.terms.add({Term::Index{value}, positions_in({value}), dtype});
 }
 
-TermId Lowering::choose(const Site& site, const SymBool& condition, const std::function<TermId(const SymBool&)>& a,
+TermId Lowering::choose(const Site& site, const SymBool& condition,
+                        const std::function<TermId(const SymBool&)>& a,
                         const std::function<TermId(const SymBool&)>& b) {
-  if (condition.as_int().is_constant()) return condition.as_int().is(1) ? a(site.guard) : b(site.guard);
+  if (condition.as_int().is_constant())
+    return condition.as_int().is(1) ? a(site.guard) : b(site.guard);
   return add(site, Term::Apply{ScalarOp::Select},
-             {index_term(condition.as_int(), DType::Bool), a(site.guard && condition), b(site.guard && !condition)});
+             {index_term(condition.as_int(), DType::Bool), a(site.guard && condition),
+              b(site.guard && !condition)});
 }
 
 TermId Lowering::refuse(const Site& site) {
@@ -93,7 +105,8 @@ TermId Lowering::load(const Site& site, const Placement& placement) {
   }
   const int64_t array = 1 + (std::ranges::find(reads, placement.array) - reads.begin());
   const Sym offset = sym::at(placement.offset, site.index);
-  return add(site, Term::Load{array, offset}, positions_in({offset, site.guard.as_int()}), site.guard);
+  return add(site, Term::Load{array, offset}, positions_in({offset, site.guard.as_int()}),
+             site.guard);
 }
 
 TermId Lowering::lower(const Site& site) {
@@ -103,7 +116,8 @@ TermId Lowering::lower(const Site& site) {
       [&](const ir::Iota& p) { return index_term(sym::at(p.value, site.index), site.node.dtype); },
       [&](const ir::Map& p) { return lower_map(site, p.op); },
       [&](const ir::Reindex& p) {
-        const auto [source, checks] = locate(p.source, std::span(inputs).subspan(1), site.index, site.guard);
+        const auto [source, checks] =
+            locate(p.source, std::span(inputs).subspan(1), site.index, site.guard);
         const TermId value = element(inputs[0], source, site.guard);
         // Positions are checked even if the element turns out not to depend on them.
         std::vector<TermId> operands = checks;
@@ -121,8 +135,10 @@ TermId Lowering::lower(const Site& site) {
 
 TermId Lowering::lower_map(const Site& site, ScalarOp op) {
   std::vector<TermId> operands;
-  for (const ir::Value input : site.node.inputs) operands.push_back(element(input, site.index, site.guard));
-  const bool can_fail = (op == ScalarOp::Div || op == ScalarOp::Rem) && !is_floating(site.node.dtype);
+  for (const ir::Value input : site.node.inputs)
+    operands.push_back(element(input, site.index, site.guard));
+  const bool can_fail =
+      (op == ScalarOp::Div || op == ScalarOp::Rem) && !is_floating(site.node.dtype);
   if (!can_fail) return add(site, Term::Apply{op}, std::move(operands));
   std::ranges::copy(positions_in({site.guard.as_int()}), std::back_inserter(operands));
   return add(site, Term::Apply{op}, std::move(operands), site.guard);
@@ -135,10 +151,13 @@ TermId Lowering::lower_pad(const Site& site, const ir::Pad& pad) {
   for (size_t d = 0; d < source.size(); ++d) {
     source[d] -= pad.before[d];
     if (!known(pad.before[d] <= 0)) inside = inside && source[d] >= 0;
-    if (!known(site.node.sizes[d] - pad.before[d] <= sizes[d])) inside = inside && source[d] < sizes[d];
+    if (!known(site.node.sizes[d] - pad.before[d] <= sizes[d]))
+      inside = inside && source[d] < sizes[d];
   }
-  return choose(site, inside, [&](const SymBool& guard) { return element(site.node.inputs[0], source, guard); },
-                [&](const SymBool& guard) { return element(site.node.inputs[1], {}, guard); });
+  return choose(
+      site, inside,
+      [&](const SymBool& guard) { return element(site.node.inputs[0], source, guard); },
+      [&](const SymBool& guard) { return element(site.node.inputs[1], {}, guard); });
 }
 
 TermId Lowering::lower_concat(const Site& site, int64_t dim, size_t part, const Sym& start) {
@@ -156,13 +175,15 @@ TermId Lowering::lower_concat(const Site& site, int64_t dim, size_t part, const 
 }
 
 TermId Lowering::lower_reduce(const Site& site, const ir::Reduce& reduce) {
-  if (fusion.composite || !site.guard.as_int().is(1) || !positions_in(site.index).empty()) return refuse(site);
+  if (fusion.composite || !site.guard.as_int().is(1) || !positions_in(site.index).empty())
+    return refuse(site);
   sym::Index source = site.index;
   std::vector<Sym> variables;
   for (const int64_t dim : reduce.dims) {
     variables.push_back(source[dim] = fusion.new_variable(graph_[site.node.inputs[0]].sizes[dim]));
   }
-  return add(site, Term::Reduction{reduce.combiner, variables}, {element(site.node.inputs[0], source)});
+  return add(site, Term::Reduction{reduce.combiner, variables},
+             {element(site.node.inputs[0], source)});
 }
 
 }  // namespace wick::compiler

@@ -28,7 +28,8 @@ class Lowering {
   TermId element(ir::Value value, const sym::Index& index, const SymBool& guard = true);
 
   /// A gather's or scatter's map at an index, and the `Position` terms that the result uses.
-  std::pair<sym::Index, std::vector<TermId>> locate(const ir::IndexMap& map, std::span<const ir::Value> positions,
+  std::pair<sym::Index, std::vector<TermId>> locate(const ir::IndexMap& map,
+                                                    std::span<const ir::Value> positions,
                                                     const sym::Index& index, const SymBool& guard);
 
   Fusion fusion;
@@ -47,11 +48,13 @@ class Lowering {
     const SymBool& guard;
   };
 
-  TermId add(const Site& site, decltype(Term::kind) kind, std::vector<TermId> operands = {}, const SymBool& guard = true);
+  TermId add(const Site& site, decltype(Term::kind) kind, std::vector<TermId> operands = {},
+             const SymBool& guard = true);
   /// The `Position` terms whose variables the expressions use.
   std::vector<TermId> positions_in(const Shape& expressions) const;
   TermId index_term(const Sym& value, DType dtype);
-  TermId choose(const Site& site, const SymBool& condition, const std::function<TermId(const SymBool&)>& a,
+  TermId choose(const Site& site, const SymBool& condition,
+                const std::function<TermId(const SymBool&)>& a,
                 const std::function<TermId(const SymBool&)>& b);
   TermId refuse(const Site& site);
 

@@ -20,22 +20,26 @@ constexpr int cheap_formula = 8;
 
 bool has_own_kernel(const Node& node) {
   if (node.is<ir::Concat>()) return node.inputs.size() > most_inlined_parts;
-  return node.is<ir::Input>() || node.is<ir::Stage>() || node.is<ir::Scatter>() || node.is<ir::Scan>() ||
-         node.is<ir::Host>() || node.is<ir::Result>();
+  return node.is<ir::Input>() || node.is<ir::Stage>() || node.is<ir::Scatter>() ||
+         node.is<ir::Scan>() || node.is<ir::Host>() || node.is<ir::Result>();
 }
 
-bool is_cast(const Node& node) { return node.is<ir::Map>() && node.as<ir::Map>()->op == ir::ScalarOp::Cast; }
+bool is_cast(const Node& node) {
+  return node.is<ir::Map>() && node.as<ir::Map>()->op == ir::ScalarOp::Cast;
+}
 
 bool is_reshape(const ir::Graph& graph, const Node& node) {
   if (!node.is_view()) return false;
   const Shape& from = graph[node.inputs[0]].sizes;
   return same(product(from), product(node.sizes)) &&
-         same(sym::flatten(node.as<ir::Reindex>()->source.index, from), sym::flatten(sym::axes_of(node.sizes), node.sizes));
+         same(sym::flatten(node.as<ir::Reindex>()->source.index, from),
+              sym::flatten(sym::axes_of(node.sizes), node.sizes));
 }
 
 bool has_symbols(const Node& node) {
   const auto any = [](const Shape& expressions) {
-    return std::ranges::any_of(expressions, [](const Sym& each) { return !sym::symbols_of(each).empty(); });
+    return std::ranges::any_of(expressions,
+                               [](const Sym& each) { return !sym::symbols_of(each).empty(); });
   };
   const Overloaded in_attributes{[&](const ir::Iota& p) { return any({p.value}); },
                                  [&](const ir::Reindex& p) { return any(p.source.index); },
@@ -47,7 +51,10 @@ bool has_symbols(const Node& node) {
 class Partitioner {
  public:
   Partitioner(const ir::Graph& graph, const std::vector<bool>& live, std::vector<bool> forced)
-      : graph_(graph), users_(graph.size()), free_(graph.size()), in_epilogue_(graph.size()),
+      : graph_(graph),
+        users_(graph.size()),
+        free_(graph.size()),
+        in_epilogue_(graph.size()),
         result_{std::move(forced), std::vector<Value>(graph.size(), -1)} {
     for (Value value = 0; value < graph.size(); ++value) {
       if (!live[value]) continue;
@@ -83,7 +90,8 @@ class Partitioner {
       if (has_own_kernel(node) || chain[value] > longest_chain) result_.stored[value] = true;
       if (result_.stored[value] || node.is<ir::Composite>()) chain[value] = 0;
       // Parts that are written straight to their place need no test for each element.
-      if (node.is<ir::Stage>() && graph_[node.inputs[0]].is<ir::Concat>()) result_.stored[node.inputs[0]] = true;
+      if (node.is<ir::Stage>() && graph_[node.inputs[0]].is<ir::Concat>())
+        result_.stored[node.inputs[0]] = true;
     }
   }
 
@@ -92,15 +100,20 @@ class Partitioner {
     for (const Value value : order_) {
       const Node& node = graph_[value];
       const auto* input = node.as<ir::Input>();
-      constant[value] = input != nullptr ? input->constant
-          : !node.is<ir::Host>() && std::ranges::all_of(node.inputs, [&](Value each) { return constant[each]; }) && !has_symbols(node);
+      constant[value] =
+          input != nullptr
+              ? input->constant
+              : !node.is<ir::Host>() &&
+                    std::ranges::all_of(node.inputs, [&](Value each) { return constant[each]; }) &&
+                    !has_symbols(node);
     }
     std::vector<bool> used_at_each_call(graph_.size());
     for (auto value = order_.rbegin(); value != order_.rend(); ++value) {
       const Node& node = graph_[*value];
       // A weight is widened where it is used, so that it keeps its size in memory.
       const bool see_through = (free_[*value] || is_cast(node)) && !result_.stored[*value];
-      if (constant[*value] && used_at_each_call[*value] && !see_through) result_.stored[*value] = true;
+      if (constant[*value] && used_at_each_call[*value] && !see_through)
+        result_.stored[*value] = true;
       if (constant[*value] && !(see_through && used_at_each_call[*value])) continue;
       for (const Value input : node.inputs) used_at_each_call[input] = true;
     }
@@ -117,7 +130,9 @@ class Partitioner {
       const Value next = waiting.extract(waiting.begin()).value();
       const Node& node = graph_[next];
       const bool is_map = node.is<ir::Map>();
-      if (in_epilogue_[next] || !(next == composite || is_map || (may_reshape && is_reshape(graph_, node)))) break;
+      if (in_epilogue_[next] ||
+          !(next == composite || is_map || (may_reshape && is_reshape(graph_, node))))
+        break;
       members.push_back(next);
       if (waiting.empty() && is_map) end = next;
       if (result_.stored[next]) break;
@@ -152,7 +167,8 @@ class Partitioner {
 
 }  // namespace
 
-Partition partition(const ir::Graph& graph, const std::vector<bool>& live, std::vector<bool> forced, bool fold_constants) {
+Partition partition(const ir::Graph& graph, const std::vector<bool>& live, std::vector<bool> forced,
+                    bool fold_constants) {
   return Partitioner(graph, live, std::move(forced)).run(fold_constants);
 }
 

@@ -26,7 +26,8 @@ void plan_memory(runtime::Plan& plan) {
       auto best = std::ranges::min_element(blocks, {}, [&](const Block& block) {
         return std::tuple(block.busy_until >= i, std::abs(block.bytes - bytes), ~block.busy_until);
       });
-      if (best == blocks.end() || best->busy_until >= i) best = blocks.insert(blocks.end(), Block{});
+      if (best == blocks.end() || best->busy_until >= i)
+        best = blocks.insert(blocks.end(), Block{});
       *best = {std::max(best->bytes, bytes), last_use[id]};
       array.position = best - blocks.begin();
     }

@@ -18,7 +18,8 @@ constexpr double long_loop = 16;
 
 /// With at least 2 for a symbolic size, whose example may be smaller than is typical.
 double typical(const Sym& size) {
-  return static_cast<double>(size.is_constant() ? size.value() : std::max<int64_t>(sym::estimate(size), 2));
+  return static_cast<double>(size.is_constant() ? size.value()
+                                                : std::max<int64_t>(sym::estimate(size), 2));
 }
 
 double typical(const Shape& sizes) {
@@ -36,7 +37,8 @@ struct Loop {
 
 class Analysis {
  public:
-  Analysis(const Fusion& fusion, const ir::Graph& graph) : fusion_(fusion), graph_(graph), loops_(fusion.variable_count) {
+  Analysis(const Fusion& fusion, const ir::Graph& graph)
+      : fusion_(fusion), graph_(graph), loops_(fusion.variable_count) {
     for (const Term& term : fusion.terms) {
       int total = 0;
       if (const auto* apply = term.as<Term::Apply>()) total = ir::cost(apply->op);
@@ -59,11 +61,14 @@ class Analysis {
       const Term& term = fusion_.terms[id];
       const Loop place = place_of(term);
       if (const char* reason = objection(id, place)) {
-        if (debugging("fusion")) fmt::print(stderr, "%{} ({}) is stored: {}\n", term.node, graph_[term.node].origin, reason);
+        if (debugging("fusion"))
+          fmt::print(stderr, "%{} ({}) is stored: {}\n", term.node, graph_[term.node].origin,
+                     reason);
         costly.push_back(term.node);
         continue;
       }
-      if (const auto* reduction = term.as<Term::Reduction>()) nest(place, reduction->variables, true);
+      if (const auto* reduction = term.as<Term::Reduction>())
+        nest(place, reduction->variables, true);
       for (const TermId operand : term.operands) needed[operand] = true;
     }
     return costly;
@@ -101,12 +106,15 @@ class Analysis {
     if (term.node < 0 || costs_[id] <= cheap) return nullptr;
     const ir::Node& node = graph_[term.node];
     if (node.is<ir::Pad>()) return nullptr;
-    if (place.iterations >= 1.9 * std::max(typical(node.sizes), 1.0)) return "it would be computed more than once";
+    if (place.iterations >= 1.9 * std::max(typical(node.sizes), 1.0))
+      return "it would be computed more than once";
     const auto* reduction = term.as<Term::Reduction>();
     if (reduction == nullptr) return nullptr;
-    if (place.iterations < few_rows && innermost_.iterations >= large_kernel) return "it would leave no work for other threads";
+    if (place.iterations < few_rows && innermost_.iterations >= large_kernel)
+      return "it would leave no work for other threads";
     const Sym& inner = reduction->variables.back();
-    if (place.reduces && typical(sym::extent_of(inner)) >= long_loop && !walks_memory_in_order(id, inner)) {
+    if (place.reduces && typical(sym::extent_of(inner)) >= long_loop &&
+        !walks_memory_in_order(id, inner)) {
       return "it needs its own loop order";
     }
     return nullptr;
@@ -122,6 +130,8 @@ class Analysis {
 
 }  // namespace
 
-std::vector<ir::Value> costly_nodes(const Fusion& fusion, const ir::Graph& graph) { return Analysis(fusion, graph).run(); }
+std::vector<ir::Value> costly_nodes(const Fusion& fusion, const ir::Graph& graph) {
+  return Analysis(fusion, graph).run();
+}
 
 }  // namespace wick::compiler

@@ -25,7 +25,8 @@ ir::Value in_two_stages(ir::Graph& graph, const ir::Node& node) {
 
   const Sym pieces = sym::ceil_div(rows.back(), piece);
   rows.back() = pieces * piece;
-  const ir::Value padded = graph.pad(flat, Shape(rows.size()), rows, identity(reduce.combiner, node.dtype));
+  const ir::Value padded =
+      graph.pad(flat, Shape(rows.size()), rows, identity(reduce.combiner, node.dtype));
   rows.back() = pieces;
   rows.emplace_back(piece);
   const auto rank = std::ssize(node.sizes);
@@ -41,7 +42,8 @@ ir::Graph split_reductions(const ir::Graph& graph) {
     if (node.is<ir::Reduce>()) {
       const int64_t results = sym::estimate(product(node.sizes));
       const int64_t elements = sym::estimate(product(result[node.inputs[0]].sizes));
-      if (results > 0 && results < few_results && elements / results >= long_reduction) return in_two_stages(result, node);
+      if (results > 0 && results < few_results && elements / results >= long_reduction)
+        return in_two_stages(result, node);
     }
     return result.add(std::move(node));
   });

@@ -7,8 +7,10 @@ namespace wick::compiler {
 using kir::ScalarOp;
 using kir::Value;
 
-TermEmitter::TermEmitter(kir::Builder& builder, const Fusion& fusion) : builder_(&builder), fusion_(&fusion), values_(fusion.terms.size()) {
-  for (const DType dtype : fusion.arrays) arrays_.push_back(builder.argument(std::ssize(arrays_), dtype));
+TermEmitter::TermEmitter(kir::Builder& builder, const Fusion& fusion)
+    : builder_(&builder), fusion_(&fusion), values_(fusion.terms.size()) {
+  for (const DType dtype : fusion.arrays)
+    arrays_.push_back(builder.argument(std::ssize(arrays_), dtype));
 }
 
 void TermEmitter::bind(const Sym& variable, const Sym& value) {
@@ -54,9 +56,13 @@ Value TermEmitter::compute(const Term& term, std::vector<Value> operands) {
   const Overloaded by_kind{
       [&](const Term::Constant& t) { return builder.constant(t.value); },
       [&](const Term::Index& t) {
-        return term.dtype == DType::Bool ? builder.condition(SymBool(resolve(t.value))) : builder.index(resolve(t.value));
+        return term.dtype == DType::Bool ? builder.condition(SymBool(resolve(t.value)))
+                                         : builder.index(resolve(t.value));
       },
-      [&](const Term::Load& t) { return builder.load(arrays_[t.array], resolve(t.offset), SymBool(resolve(term.guard.as_int()))); },
+      [&](const Term::Load& t) {
+        return builder.load(arrays_[t.array], resolve(t.offset),
+                            SymBool(resolve(term.guard.as_int())));
+      },
       [&](const Term::Apply& t) {
         operands.resize(ir::arity(t.op));
         if ((t.op == ScalarOp::Div || t.op == ScalarOp::Rem) && !is_floating(term.dtype)) {
@@ -66,7 +72,8 @@ Value TermEmitter::compute(const Term& term, std::vector<Value> operands) {
       },
       [&](const Term::Position& t) {
         const Value zero = builder.index(0);
-        const Value inside = (zero <= operands[0]) & (operands[0] < builder.index(sym::extent_of(t.variable)));
+        const Value inside =
+            (zero <= operands[0]) & (operands[0] < builder.index(sym::extent_of(t.variable)));
         check(term, inside, kir::Fault::IndexOutOfRange);
         const Value safe = select(inside, operands[0], zero);
         const Sym variable = builder.variable(sym::extent_of(t.variable));
@@ -75,7 +82,9 @@ Value TermEmitter::compute(const Term& term, std::vector<Value> operands) {
         return safe;
       },
       [&](const Term::Checked&) { return operands[0]; },
-      [](const auto&) -> Value { internal_error("the schedule has not computed a reduction or product"); }};
+      [](const auto&) -> Value {
+        internal_error("the schedule has not computed a reduction or product");
+      }};
   return std::visit(by_kind, term.kind);
 }
 

@@ -26,7 +26,9 @@ class TermEmitter {
   /// Computes the term if need be. Reductions and products are the schedule's to `set` first.
   kir::Value get(TermId id);
 
-  kir::Value element(const Operand& operand, const sym::Index& index) const { return at(operand, index).get(operand.term); }
+  kir::Value element(const Operand& operand, const sym::Index& index) const {
+    return at(operand, index).get(operand.term);
+  }
 
   struct Address {
     kir::Value array;

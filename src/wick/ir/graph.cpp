@@ -16,7 +16,9 @@ Value Graph::add(Node node) {
   return size() - 1;
 }
 
-Value Graph::fill(Element value, Shape sizes) { return add({Fill{value}, {}, value.dtype(), std::move(sizes)}); }
+Value Graph::fill(Element value, Shape sizes) {
+  return add({Fill{value}, {}, value.dtype(), std::move(sizes)});
+}
 
 Value Graph::map(ScalarOp op, std::vector<Value> inputs, std::optional<DType> result) {
   const Node& last = nodes_[inputs.back()];
@@ -55,23 +57,28 @@ Value Graph::stage(Value input, Stage::Need need, DimOrder order) {
 
 std::optional<Value> Graph::simplify(const Node& node) {
   const bool is_empty = std::ranges::any_of(node.sizes, [](const Sym& size) { return size.is(0); });
-  if (is_empty && !node.is<Fill>() && !node.is<Input>() && !node.is<Stage>()) return fill(Element::from_int(0, node.dtype), node.sizes);
+  if (is_empty && !node.is<Fill>() && !node.is<Input>() && !node.is<Stage>())
+    return fill(Element::from_int(0, node.dtype), node.sizes);
   if (node.is_view()) return simplify_view(node);
   if (const auto* iota = node.as<Iota>(); iota != nullptr && iota->value.is_constant()) {
     return fill(Element::from_int(iota->value.value(), node.dtype), node.sizes);
   }
   if (const auto* pad = node.as<Pad>()) {
-    const bool adds_nothing = same(node.sizes, nodes_[node.inputs[0]].sizes) && same(pad->before, Shape(node.sizes.size()));
+    const bool adds_nothing = same(node.sizes, nodes_[node.inputs[0]].sizes) &&
+                              same(pad->before, Shape(node.sizes.size()));
     if (adds_nothing) return node.inputs[0];
   }
   if (node.is<Concat>() && node.inputs.size() == 1) return node.inputs[0];
   const auto* map = node.as<Map>();
   if (map == nullptr) return std::nullopt;
   const Node& first = nodes_[node.inputs[0]];
-  if ((map->op == ScalarOp::Cast || map->op == ScalarOp::Bitcast) && first.dtype == node.dtype) return node.inputs[0];
-  if (map->op == ScalarOp::Select && first.is<Fill>()) return node.inputs[first.as<Fill>()->value.bits() != 0 ? 1 : 2];
+  if ((map->op == ScalarOp::Cast || map->op == ScalarOp::Bitcast) && first.dtype == node.dtype)
+    return node.inputs[0];
+  if (map->op == ScalarOp::Select && first.is<Fill>())
+    return node.inputs[first.as<Fill>()->value.bits() != 0 ? 1 : 2];
   // An integer division may fail, and that is the kernel's to report.
-  if ((map->op == ScalarOp::Div || map->op == ScalarOp::Rem) && !is_floating(node.dtype)) return std::nullopt;
+  if ((map->op == ScalarOp::Div || map->op == ScalarOp::Rem) && !is_floating(node.dtype))
+    return std::nullopt;
   std::vector<Element> operands;
   for (const Value input : node.inputs) {
     if (!nodes_[input].is<Fill>()) return std::nullopt;
@@ -83,9 +90,11 @@ std::optional<Value> Graph::simplify(const Node& node) {
 std::optional<Value> Graph::simplify_view(const Node& node) {
   const sym::Index& source = node.as<Reindex>()->source.index;
   const Node& input = nodes_[node.inputs[0]];
-  if (same(node.sizes, input.sizes) && same(source, sym::axes_of(node.sizes))) return node.inputs[0];
+  if (same(node.sizes, input.sizes) && same(source, sym::axes_of(node.sizes)))
+    return node.inputs[0];
   if (const auto* constant = input.as<Fill>()) return fill(constant->value, node.sizes);
-  if (const auto* iota = input.as<Iota>()) return add({Iota{sym::at(iota->value, source)}, {}, node.dtype, node.sizes});
+  if (const auto* iota = input.as<Iota>())
+    return add({Iota{sym::at(iota->value, source)}, {}, node.dtype, node.sizes});
   if (!input.is_view()) return std::nullopt;
   return view(input.inputs[0], node.sizes, sym::at(input.as<Reindex>()->source.index, source));
 }

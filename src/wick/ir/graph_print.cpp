@@ -10,23 +10,29 @@ std::string to_string(const Composite& composite) {
   const Overloaded text{
       [](const MatMul&) { return std::string("matmul"); },
       [](const Convolution& c) {
-        return fmt::format("convolution stride [{}] padding {} dilation [{}] groups {}", join(c.stride), c.padding, join(c.dilation), c.groups);
+        return fmt::format("convolution stride [{}] padding {} dilation [{}] groups {}",
+                           join(c.stride), c.padding, join(c.dilation), c.groups);
       },
       [](const Attention& a) { return std::string(a.causal ? "attention causal" : "attention"); }};
-  const std::string claim = composite.claim ? fmt::format(" tile {} order [{}]", composite.claim->tile, join(composite.claim->order)) : "";
+  const std::string claim =
+      composite.claim
+          ? fmt::format(" tile {} order [{}]", composite.claim->tile, join(composite.claim->order))
+          : "";
   return std::visit(text, composite.op) + claim;
 }
 
 namespace {
 
 std::string to_string(const IndexMap& map) {
-  return fmt::format("{}{}", map.index, map.bounds.empty() ? "" : fmt::format(" within {}", map.bounds));
+  return fmt::format("{}{}", map.index,
+                     map.bounds.empty() ? "" : fmt::format(" within {}", map.bounds));
 }
-
 
 std::string to_string(const Primitive& primitive) {
   const Overloaded text{
-      [](const Input& p) { return fmt::format("{} {}", p.constant ? "constant" : "input", p.slot); },
+      [](const Input& p) {
+        return fmt::format("{} {}", p.constant ? "constant" : "input", p.slot);
+      },
       [](const Fill& p) { return fmt::format("fill {}", p.value); },
       [](const Iota& p) { return fmt::format("iota {}", p.value); },
       [](const Map& p) { return ir::to_string(p.op); },
@@ -34,7 +40,8 @@ std::string to_string(const Primitive& primitive) {
       [](const Pad& p) { return fmt::format("pad {}", p.before); },
       [](const Concat& p) { return fmt::format("concat {}", p.dim); },
       [](const Scatter& p) {
-        return fmt::format("scatter {} {}", p.combiner ? ir::to_string(*p.combiner) : "set", to_string(p.target));
+        return fmt::format("scatter {} {}", p.combiner ? ir::to_string(*p.combiner) : "set",
+                           to_string(p.target));
       },
       [](const Reduce& p) { return fmt::format("reduce {} [{}]", p.combiner, join(p.dims)); },
       [](const Scan& p) { return fmt::format("scan {} {}", p.combiner, p.dim); },
@@ -62,7 +69,8 @@ std::string to_string(const Graph& graph) {
   for (Value value = 0; value < graph.size(); ++value) {
     if (!live[value]) continue;
     const Node& node = graph[value];
-    text += fmt::format("%{}: {}{}{}\n", value, to_string(node), node.origin.empty() ? "" : "  # ", node.origin);
+    text += fmt::format("%{}: {}{}{}\n", value, to_string(node), node.origin.empty() ? "" : "  # ",
+                        node.origin);
   }
   for (const sym::Assertion& assertion : graph.assertions) {
     text += fmt::format("assert {}  # {}\n", assertion.condition, assertion.message);

@@ -10,32 +10,45 @@
 namespace wick::kir {
 namespace {
 
-std::string guard_text(const SymBool& guard) { return guard.as_int().is(1) ? "" : fmt::format(" if {}", guard); }
+std::string guard_text(const SymBool& guard) {
+  return guard.as_int().is(1) ? "" : fmt::format(" if {}", guard);
+}
 
-std::string variable_text(const Sym& variable) { return fmt::format("{} < {}", variable, sym::extent_of(variable)); }
+std::string variable_text(const Sym& variable) {
+  return fmt::format("{} < {}", variable, sym::extent_of(variable));
+}
 
 std::string head_text(const Instruction& instruction) {
-  const auto value = [&](const std::string& text) { return fmt::format("v{}: {} = {}", instruction.id, instruction.dtype, text); };
+  const auto value = [&](const std::string& text) {
+    return fmt::format("v{}: {} = {}", instruction.id, instruction.dtype, text);
+  };
   const Overloaded text{
       [&](const Argument& i) { return value(fmt::format("argument {}", i.position)); },
       [&](const Scratch& i) { return value(fmt::format("scratch at {}", i.offset)); },
-      [&](const Slice& i) { return value(fmt::format("slice [{}]{}", i.offset, guard_text(i.inside))); },
+      [&](const Slice& i) {
+        return value(fmt::format("slice [{}]{}", i.offset, guard_text(i.inside)));
+      },
       [&](const Constant& i) { return value(to_string(i.value)); },
       [&](const Index& i) { return value(fmt::format("index {}", i.value)); },
       [&](const Apply& i) { return value(to_string(i.op)); },
       [&](const Scale&) { return value("scale"); },
       [&](const Fold& i) { return value(fmt::format("fold {}", i.combiner)); },
-      [&](const Load& i) { return value(fmt::format("load [{}]{}", i.offset, guard_text(i.guard))); },
+      [&](const Load& i) {
+        return value(fmt::format("load [{}]{}", i.offset, guard_text(i.guard)));
+      },
       [&](const Store& i) { return fmt::format("store [{}]", i.offset); },
       [&](const Prefetch& i) { return fmt::format("prefetch [{}]", i.offset); },
       [&](const Variable& i) { return value(i.per_lane ? "variable per lane" : "variable"); },
       [&](const Read&) { return value("read"); },
       [&](const Assign&) { return std::string("assign"); },
       [&](const Bind& i) { return "bind " + variable_text(i.variable); },
-      [&](const Check& i) { return std::string(i.fault == Fault::DivisionByZero ? "check divisor" : "check index"); },
+      [&](const Check& i) {
+        return std::string(i.fault == Fault::DivisionByZero ? "check divisor" : "check index");
+      },
       [&](const For& i) {
         const bool whole = same(i.count, sym::extent_of(i.variable));
-        return fmt::format("{} {}{}", i.mode == For::Mode::Vector ? "vector for" : "for", variable_text(i.variable),
+        return fmt::format("{} {}{}", i.mode == For::Mode::Vector ? "vector for" : "for",
+                           variable_text(i.variable),
                            whole ? "" : fmt::format(" up to {}", i.count));
       },
       [&](const If&) { return std::string("if"); }};
@@ -63,9 +76,11 @@ bool types_agree(const Instruction& instruction, const Scope& scope) {
   const size_t count = instruction.operands.size();
   if (const auto* apply = std::get_if<Apply>(&instruction.op)) {
     const bool pair_agrees = count < 2 || dtype(count - 2) == dtype(count - 1);
-    return std::cmp_equal(count, arity(apply->op)) && pair_agrees && accepts(apply->op, dtype(count - 1));
+    return std::cmp_equal(count, arity(apply->op)) && pair_agrees &&
+           accepts(apply->op, dtype(count - 1));
   }
-  const bool moves = std::holds_alternative<Store>(instruction.op) || std::holds_alternative<Assign>(instruction.op);
+  const bool moves = std::holds_alternative<Store>(instruction.op) ||
+                     std::holds_alternative<Assign>(instruction.op);
   return !moves || dtype(0) == dtype(1);
 }
 
@@ -74,7 +89,8 @@ void verify(const Block& block, Scope scope) {
     const auto expect = [&](bool holds, std::string_view what) {
       if (!holds) internal_error(fmt::format("{} in kernel at `{}`", what, head_text(instruction)));
     };
-    for (const Id operand : instruction.operands) expect(scope.values.at(operand) != nullptr, "value out of scope");
+    for (const Id operand : instruction.operands)
+      expect(scope.values.at(operand) != nullptr, "value out of scope");
     for (const Sym& expression : expressions_of(instruction)) {
       for (const Sym& variable : sym::variables_of(expression)) {
         expect(std::ranges::count(scope.variables, sym::id_of(variable)) > 0, "unbound variable");
@@ -82,7 +98,8 @@ void verify(const Block& block, Scope scope) {
     }
     expect(types_agree(instruction, scope), "mismatched types");
     scope.values.at(instruction.id) = &instruction;
-    if (const auto* bind = std::get_if<Bind>(&instruction.op)) scope.variables.push_back(sym::id_of(bind->variable));
+    if (const auto* bind = std::get_if<Bind>(&instruction.op))
+      scope.variables.push_back(sym::id_of(bind->variable));
     if (const auto* branch = std::get_if<If>(&instruction.op)) verify(branch->body, scope);
     if (const auto* loop = std::get_if<For>(&instruction.op)) {
       Scope inner = scope;
@@ -120,8 +137,11 @@ std::string to_string(const Kernel& kernel) {
   for (const Sym& parameter : kernel.parameters) {
     // The code may rely on the range.
     const sym::Range range = sym::range_of(parameter);
-    const auto bound = [](int64_t value, int64_t none) { return value == none ? "" : std::to_string(value); };
-    text += fmt::format("parameter {} in {}..{}\n", parameter, bound(range.min, sym::Range{}.min), bound(range.max, sym::Range{}.max));
+    const auto bound = [](int64_t value, int64_t none) {
+      return value == none ? "" : std::to_string(value);
+    };
+    text += fmt::format("parameter {} in {}..{}\n", parameter, bound(range.min, sym::Range{}.min),
+                        bound(range.max, sym::Range{}.max));
   }
   text += fmt::format("parallel for {}\n", variable_text(kernel.task));
   print(kernel.body, 2, text);
@@ -129,7 +149,8 @@ std::string to_string(const Kernel& kernel) {
 }
 
 void verify(const Kernel& kernel) {
-  verify(kernel.body, {std::vector<const Instruction*>(kernel.id_count), {sym::id_of(kernel.task)}});
+  verify(kernel.body,
+         {std::vector<const Instruction*>(kernel.id_count), {sym::id_of(kernel.task)}});
 }
 
 }  // namespace wick::kir

@@ -1,7 +1,7 @@
 // The kernel IR: structured loops over scalar operations, for one task of a parallel launch.
 //
-// Code is written for one element. In a `Vector` loop each value that depends on the loop's variable
-// holds one element for each lane, and lanes past the loop's end have no effect.
+// Code is written for one element. In a `Vector` loop each value that depends on the loop's
+// variable holds one element for each lane, and lanes past the loop's end have no effect.
 #pragma once
 
 #include <string>
@@ -26,39 +26,67 @@ using Block = std::vector<Instruction>;
 
 // Arrays
 
-struct Argument { int64_t position; };
+struct Argument {
+  int64_t position;
+};
 /// Memory private to the thread, `offset` bytes into its scratch space.
-struct Scratch { Sym offset; };
+struct Scratch {
+  Sym offset;
+};
 /// Operand 0 from `offset` on where `inside` holds, and else operand 1.
-struct Slice { Sym offset; SymBool inside; };
+struct Slice {
+  Sym offset;
+  SymBool inside;
+};
 
 // Elements
 
-struct Constant { Element value; };
+struct Constant {
+  Element value;
+};
 /// An int64, or a bool if the expression is a condition.
-struct Index { Sym value; };
-struct Apply { ScalarOp op; };
+struct Index {
+  Sym value;
+};
+struct Apply {
+  ScalarOp op;
+};
 /// Operand 0 times 2 to the power of operand 1, a float32 that holds a whole number.
 struct Scale {};
 /// Combines the lanes of its operand into one element.
-struct Fold { ScalarOp combiner; };
+struct Fold {
+  ScalarOp combiner;
+};
 /// Gives zero, and touches no memory, where the guard is false.
-struct Load { Sym offset; SymBool guard; };
-struct Store { Sym offset; };
+struct Load {
+  Sym offset;
+  SymBool guard;
+};
+struct Store {
+  Sym offset;
+};
 /// Asks for a cache line that a later task will need.
-struct Prefetch { Sym offset; };
+struct Prefetch {
+  Sym offset;
+};
 
 // State
 
 /// A mutable element, starting as its operand. It can differ between lanes if that does, or if
 /// `per_lane`.
-struct Variable { bool per_lane; };
+struct Variable {
+  bool per_lane;
+};
 struct Read {};
 struct Assign {};
 /// Gives an index variable the value of an int64 operand.
-struct Bind { Sym variable; };
+struct Bind {
+  Sym variable;
+};
 /// Reports a fault unless its operand is true. The kernel goes on.
-struct Check { Fault fault; };
+struct Check {
+  Fault fault;
+};
 
 // Control
 
@@ -71,11 +99,14 @@ struct For {
   Block body;
 };
 /// Runs for all lanes if its operand is true in any.
-struct If { Block body; };
+struct If {
+  Block body;
+};
 
 struct Instruction {
   std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store, Prefetch,
-               Variable, Read, Assign, Bind, Check, For, If> op;
+               Variable, Read, Assign, Bind, Check, For, If>
+      op;
   std::vector<Id> operands;
   DType dtype = DType::Bool;
   Id id = 0;

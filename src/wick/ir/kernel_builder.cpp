@@ -13,7 +13,8 @@ namespace {
 /// The atoms that no loop variable enters are the host's to evaluate.
 void collect_parameters(const Sym& expression, std::vector<Sym>& found) {
   if (expression.is_constant() || sym::is(expression, sym::Kind::Index)) return;
-  const bool is_atom = !sym::is(expression, sym::Kind::Sum) && !sym::is(expression, sym::Kind::Product);
+  const bool is_atom =
+      !sym::is(expression, sym::Kind::Sum) && !sym::is(expression, sym::Kind::Product);
   if (!is_atom || sym::has_index(expression)) {
     for (const Sym& arg : expression.node()->args) collect_parameters(arg, found);
   } else if (std::ranges::none_of(found, [&](const Sym& seen) { return same(seen, expression); })) {
@@ -23,7 +24,9 @@ void collect_parameters(const Sym& expression, std::vector<Sym>& found) {
 
 }  // namespace
 
-Builder::Builder(const Sym& tasks, int64_t first_variable) : next_variable_(first_variable) { kernel_.task = variable(tasks); }
+Builder::Builder(const Sym& tasks, int64_t first_variable) : next_variable_(first_variable) {
+  kernel_.task = variable(tasks);
+}
 
 Sym Builder::task() const { return sym::extent_of(kernel_.task).is(1) ? Sym(0) : kernel_.task; }
 
@@ -39,7 +42,8 @@ Sym Builder::named(const Sym& value, const Sym& extent) {
 Value Builder::add(decltype(Instruction::op) op, const std::vector<Value>& operands, DType dtype) {
   Instruction instruction{std::move(op), {}, dtype, kernel_.id_count++};
   for (const Value& operand : operands) instruction.operands.push_back(operand.id);
-  for (const Sym& expression : expressions_of(instruction)) collect_parameters(expression, kernel_.parameters);
+  for (const Sym& expression : expressions_of(instruction))
+    collect_parameters(expression, kernel_.parameters);
   block_->push_back(std::move(instruction));
   return {this, block_->back().id, dtype};
 }
@@ -52,7 +56,9 @@ Block Builder::nested(const std::function<void()>& body) {
   return block;
 }
 
-Value Builder::argument(int64_t position, DType dtype) { return add(Argument{position}, {}, dtype); }
+Value Builder::argument(int64_t position, DType dtype) {
+  return add(Argument{position}, {}, dtype);
+}
 
 Value Builder::scratch(DType dtype, const Sym& count) {
   constexpr int64_t line = 64;
@@ -66,9 +72,13 @@ Value Builder::slice(Value array, const Sym& offset, const SymBool& inside, Valu
 }
 
 Value Builder::constant(Element value) { return add(Constant{value}, {}, value.dtype()); }
-Value Builder::constant(double value, DType dtype) { return constant(Element::from_double(value, dtype)); }
+Value Builder::constant(double value, DType dtype) {
+  return constant(Element::from_double(value, dtype));
+}
 Value Builder::index(const Sym& value) { return add(Index{value}, {}, DType::Int64); }
-Value Builder::condition(const SymBool& value) { return add(Index{value.as_int()}, {}, DType::Bool); }
+Value Builder::condition(const SymBool& value) {
+  return add(Index{value.as_int()}, {}, DType::Bool);
+}
 
 Value Builder::apply(ScalarOp op, const std::vector<Value>& operands, std::optional<DType> result) {
   if (const std::optional<Value> expanded = expand(op, operands)) return *expanded;
@@ -76,17 +86,26 @@ Value Builder::apply(ScalarOp op, const std::vector<Value>& operands, std::optio
 }
 
 Value Builder::call(ScalarOp op, const std::vector<Value>& operands, std::optional<DType> result) {
-  return add(Apply{op}, operands, result.value_or(is_comparison(op) ? DType::Bool : operands.back().dtype));
+  return add(Apply{op}, operands,
+             result.value_or(is_comparison(op) ? DType::Bool : operands.back().dtype));
 }
 
 Value Builder::scale(Value x, Value exponent) { return add(Scale{}, {x, exponent}, x.dtype); }
-Value Builder::fold(ScalarOp combiner, Value lanes) { return add(Fold{combiner}, {lanes}, lanes.dtype); }
+Value Builder::fold(ScalarOp combiner, Value lanes) {
+  return add(Fold{combiner}, {lanes}, lanes.dtype);
+}
 
-Value Builder::load(Value array, const Sym& offset, const SymBool& guard) { return add(Load{offset, guard}, {array}, array.dtype); }
-void Builder::store(Value array, const Sym& offset, Value value) { add(Store{offset}, {array, value}); }
+Value Builder::load(Value array, const Sym& offset, const SymBool& guard) {
+  return add(Load{offset, guard}, {array}, array.dtype);
+}
+void Builder::store(Value array, const Sym& offset, Value value) {
+  add(Store{offset}, {array, value});
+}
 void Builder::prefetch(Value array, const Sym& offset) { add(Prefetch{offset}, {array}); }
 
-Value Builder::declare(Value initial, bool per_lane) { return add(Variable{per_lane}, {initial}, initial.dtype); }
+Value Builder::declare(Value initial, bool per_lane) {
+  return add(Variable{per_lane}, {initial}, initial.dtype);
+}
 Value Builder::read(Value variable) { return add(Read{}, {variable}, variable.dtype); }
 void Builder::assign(Value variable, Value value) { add(Assign{}, {variable, value}); }
 void Builder::bind(const Sym& variable, Value value) { add(Bind{variable}, {value}); }
@@ -102,7 +121,9 @@ void Builder::loop(For::Mode mode, const Sym& count, const Sym& most, const Body
   add(For{mode, counter, count, nested([&] { body(counter); })}, {});
 }
 
-void Builder::when(Value condition, const std::function<void()>& body) { add(If{nested(body)}, {condition}); }
+void Builder::when(Value condition, const std::function<void()>& body) {
+  add(If{nested(body)}, {condition});
+}
 
 void Builder::when(const SymBool& condition, const std::function<void()>& body) {
   if (condition.as_int().is(1)) body();
@@ -128,9 +149,13 @@ Value operator<(Value a, Value b) { return a.builder->call(ScalarOp::Lt, {a, b})
 Value operator<=(Value a, Value b) { return a.builder->call(ScalarOp::Le, {a, b}); }
 Value operator==(Value a, Value b) { return a.builder->call(ScalarOp::Eq, {a, b}); }
 Value operator!=(Value a, Value b) { return a.builder->call(ScalarOp::Ne, {a, b}); }
-Value select(Value condition, Value a, Value b) { return a.builder->call(ScalarOp::Select, {condition, a, b}); }
+Value select(Value condition, Value a, Value b) {
+  return a.builder->call(ScalarOp::Select, {condition, a, b});
+}
 Value fma(Value a, Value b, Value c) { return a.builder->call(ScalarOp::Fma, {a, b, c}); }
-Value cast(Value x, DType dtype) { return x.dtype == dtype ? x : x.builder->call(ScalarOp::Cast, {x}, dtype); }
+Value cast(Value x, DType dtype) {
+  return x.dtype == dtype ? x : x.builder->call(ScalarOp::Cast, {x}, dtype);
+}
 Value bitcast(Value x, DType dtype) { return x.builder->call(ScalarOp::Bitcast, {x}, dtype); }
 
 }  // namespace wick::kir

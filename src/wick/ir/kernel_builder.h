@@ -59,14 +59,17 @@ class Builder {
   /// Loops from 0 to `count`. If that depends on other loops, `most` bounds it.
   void loop(const Sym& count, const Body& body) { loop(For::Mode::Serial, count, count, body); }
   void loop(For::Mode mode, const Sym& count, const Sym& most, const Body& body);
-  void vector_loop(const Sym& count, const Body& body) { loop(For::Mode::Vector, count, count, body); }
+  void vector_loop(const Sym& count, const Body& body) {
+    loop(For::Mode::Vector, count, count, body);
+  }
   void when(Value condition, const std::function<void()>& body);
   void when(const SymBool& condition, const std::function<void()>& body);
 
   Kernel finish(Sym work, Sym flops = 0);
 
  private:
-  Value add(decltype(Instruction::op) op, const std::vector<Value>& operands, DType dtype = DType::Bool);
+  Value add(decltype(Instruction::op) op, const std::vector<Value>& operands,
+            DType dtype = DType::Bool);
   Block nested(const std::function<void()>& body);
 
   int64_t next_variable_;

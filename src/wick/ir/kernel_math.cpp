@@ -16,7 +16,9 @@ constexpr double ln2_low = std::numbers::ln2 - ln2_high;
 
 Value like(Value x, double number) { return x.builder->constant(number, x.dtype); }
 Value unary(ScalarOp op, Value x) { return x.builder->call(op, {x}); }
-Value with_sign_of(Value sign, Value magnitude) { return sign.builder->call(ScalarOp::CopySign, {magnitude, sign}); }
+Value with_sign_of(Value sign, Value magnitude) {
+  return sign.builder->call(ScalarOp::CopySign, {magnitude, sign});
+}
 
 /// These let a NaN through.
 Value at_most(Value x, double limit) { return select(like(x, limit) < x, like(x, limit), x); }
@@ -24,7 +26,8 @@ Value at_least(Value x, double limit) { return select(x < like(x, limit), like(x
 
 Value polynomial(Value x, std::initializer_list<double> coefficients) {
   Value sum = like(x, *coefficients.begin());
-  for (const auto* next = coefficients.begin() + 1; next != coefficients.end(); ++next) sum = fma(sum, x, like(x, *next));
+  for (const auto* next = coefficients.begin() + 1; next != coefficients.end(); ++next)
+    sum = fma(sum, x, like(x, *next));
   return sum;
 }
 
@@ -40,13 +43,16 @@ Reduced reduce_by_ln2(Value x) {
 }
 
 /// (exp(r) - 1 - r) / r^2 for |r| <= ln 2 / 2
-Value exp_tail(Value r) { return polynomial(r, {0.00138825155, 0.00836653821, 0.0416672006, 0.166665435, 0.49999997}); }
+Value exp_tail(Value r) {
+  return polynomial(r, {0.00138825155, 0.00836653821, 0.0416672006, 0.166665435, 0.49999997});
+}
 
 Value exp(Value x) {
   const auto [n, r] = reduce_by_ln2(at_most(x, 89));
   const Value one = like(x, 1);
   // Scaling a zero is quick, whereas some processors stall on a result that underflows.
-  return x.builder->scale(select(x < like(x, -104), like(x, 0), fma(fma(exp_tail(r), r, one), r, one)), n);
+  return x.builder->scale(
+      select(x < like(x, -104), like(x, 0), fma(fma(exp_tail(r), r, one), r, one)), n);
 }
 
 /// For x that is at most 88.
@@ -69,24 +75,33 @@ Value tanh(Value x) {
 
 Value log(Value x) {
   Builder& builder = *x.builder;
-  const auto integer = [&](int64_t value) { return builder.constant(Element::from_int(value, DType::Int32)); };
+  const auto integer = [&](int64_t value) {
+    return builder.constant(Element::from_int(value, DType::Int32));
+  };
   const Value subnormal = x < like(x, 0x1p-126);
   // x = 2^e (1 + f), with 1 + f in [sqrt(1/2), sqrt(2))
   const Value sqrt_half = integer(0x3f3504f3);
-  const Value shifted = bitcast(select(subnormal, x * like(x, 0x1p23), x), DType::Int32) - sqrt_half;
-  const Value e = cast(shifted >> integer(23), x.dtype) - select(subnormal, like(x, 23), like(x, 0));
+  const Value shifted =
+      bitcast(select(subnormal, x * like(x, 0x1p23), x), DType::Int32) - sqrt_half;
+  const Value e =
+      cast(shifted >> integer(23), x.dtype) - select(subnormal, like(x, 23), like(x, 0));
   const Value f = bitcast((shifted & integer(0x7fffff)) + sqrt_half, x.dtype) - like(x, 1);
-  const Value tail = polynomial(f, {-0.0763220862, 0.127608299, -0.131606475, 0.14201887, -0.166233256, 0.200012207, -0.250008225, 0.333333313, -0.5});
+  const Value tail = polynomial(f, {-0.0763220862, 0.127608299, -0.131606475, 0.14201887,
+                                    -0.166233256, 0.200012207, -0.250008225, 0.333333313, -0.5});
   const Value finite = fma(e, like(x, ln2_high), fma(tail, f * f, e * like(x, ln2_low)) + f);
-  const Value not_positive = select(x == like(x, 0), like(x, -infinity), like(x, std::numeric_limits<double>::quiet_NaN()));
+  const Value not_positive = select(x == like(x, 0), like(x, -infinity),
+                                    like(x, std::numeric_limits<double>::quiet_NaN()));
   return select(like(x, 0) < x, select(x < like(x, infinity), finite, x), not_positive);
 }
 
 Value erf(Value x) {
   // erf(x) / x - 1 in x^2 on [0, 1], and log(erfc(x)) on [1, 4]
-  const Value near = polynomial(x * x, {7.85385782e-05, -0.000801019254, 0.00518832775, -0.026853811, 0.112835854, -0.37612626, 0.128379166});
+  const Value near = polynomial(x * x, {7.85385782e-05, -0.000801019254, 0.00518832775,
+                                        -0.026853811, 0.112835854, -0.37612626, 0.128379166});
   const Value magnitude = at_most(unary(ScalarOp::Abs, x), 4);
-  const auto [n, r] = reduce_by_ln2(polynomial(magnitude, {0.0001855749, -0.00293961563, 0.0218053516, -0.103037432, -0.638225615, -1.12704003, -0.000353708921}));
+  const auto [n, r] =
+      reduce_by_ln2(polynomial(magnitude, {0.0001855749, -0.00293961563, 0.0218053516, -0.103037432,
+                                           -0.638225615, -1.12704003, -0.000353708921}));
   const Value one = like(x, 1);
   const Value far = one - x.builder->scale(fma(fma(exp_tail(r), r, one), r, one), n);
   return select(magnitude < one, fma(near, x, x), with_sign_of(x, far));
@@ -94,17 +109,23 @@ Value erf(Value x) {
 
 Value sine_or_cosine(ScalarOp op, Value x) {
   Builder& builder = *x.builder;
-  const auto integer = [&](int64_t value) { return builder.constant(Element::from_int(value, DType::Int32)); };
+  const auto integer = [&](int64_t value) {
+    return builder.constant(Element::from_int(value, DType::Int32));
+  };
   // x = k pi/2 + r, in doubles, which keeps r accurate while k fits 30 bits.
   const Value wide = cast(x, DType::Float64);
   const Value k = unary(ScalarOp::Round, wide * like(wide, 2 / std::numbers::pi));
-  const Value r = cast(fma(k, like(k, -6.123233995736766e-17), fma(k, like(k, -std::numbers::pi / 2), wide)), x.dtype);
+  const Value r =
+      cast(fma(k, like(k, -6.123233995736766e-17), fma(k, like(k, -std::numbers::pi / 2), wide)),
+           x.dtype);
   const Value square = r * r;
-  const Value sine = fma(polynomial(square, {-0.000195172193, 0.008332178, -0.166666552}), square * r, r);
+  const Value sine =
+      fma(polynomial(square, {-0.000195172193, 0.008332178, -0.166666552}), square * r, r);
   const Value cosine = polynomial(square, {2.43903505e-05, -0.00138867623, 0.0416666232, -0.5, 1});
   const Value quadrant = cast(k, DType::Int32) + integer(op == ScalarOp::Cos ? 1 : 0);
   const Value magnitude = select((quadrant & integer(1)) == integer(0), sine, cosine);
-  Value value = select((quadrant & integer(2)) == integer(0), magnitude, unary(ScalarOp::Neg, magnitude));
+  Value value =
+      select((quadrant & integer(2)) == integer(0), magnitude, unary(ScalarOp::Neg, magnitude));
   if (op == ScalarOp::Sin) value = select(x == like(x, 0), x, value);
 
   const Value result = builder.declare(value, false);
@@ -116,7 +137,9 @@ Value sine_or_cosine(ScalarOp op, Value x) {
 Value philox(const std::vector<Value>& operands) {
   Builder& builder = *operands[0].builder;
   const auto word = [&](size_t i) { return bitcast(operands[i], DType::UInt64); };
-  const auto constant = [&](uint64_t bits) { return builder.constant(Element::from_bits(bits, DType::UInt64)); };
+  const auto constant = [&](uint64_t bits) {
+    return builder.constant(Element::from_bits(bits, DType::UInt64));
+  };
   return bitcast(ir::philox::generate(word(0), word(1), word(2), constant), DType::Int64);
 }
 

@@ -11,11 +11,14 @@ namespace {
 
 using enum ScalarOp;
 
-constexpr std::array names{"cast", "bitcast", "neg", "abs", "not", "sqrt", "floor", "ceil", "trunc",
-    "round", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin",
-    "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "lgamma", "add",
-    "sub", "mul", "div", "rem", "min", "max", "pow", "atan2", "hypot", "nextafter", "copysign", "and",
-    "or", "xor", "shl", "shr", "eq", "ne", "lt", "le", "select", "fma", "philox"};
+constexpr std::array names{"cast",      "bitcast",  "neg",   "abs",    "not",    "sqrt",  "floor",
+                           "ceil",      "trunc",    "round", "exp",    "exp2",   "expm1", "log",
+                           "log2",      "log10",    "log1p", "sin",    "cos",    "tan",   "asin",
+                           "acos",      "atan",     "sinh",  "cosh",   "tanh",   "asinh", "acosh",
+                           "atanh",     "erf",      "erfc",  "lgamma", "add",    "sub",   "mul",
+                           "div",       "rem",      "min",   "max",    "pow",    "atan2", "hypot",
+                           "nextafter", "copysign", "and",   "or",     "xor",    "shl",   "shr",
+                           "eq",        "ne",       "lt",    "le",     "select", "fma",   "philox"};
 static_assert(names.size() == static_cast<size_t>(Philox) + 1);
 
 template <class T>
@@ -155,7 +158,8 @@ Element apply(ScalarOp op, DType result, std::span<const Element> operands) {
     return Element::from_int(holds ? 1 : 0, result);
   }
   if (dtype == DType::Float64) {
-    return Element::from_double(apply_float(op, a.to_double(), b.to_double(), c.to_double()), result);
+    return Element::from_double(apply_float(op, a.to_double(), b.to_double(), c.to_double()),
+                                result);
   }
   if (dtype == DType::Float32) {
     const auto narrow = [](const Element& x) { return static_cast<float>(x.to_double()); };

@@ -6,7 +6,8 @@ namespace wick {
 
 Device parse_device(std::string_view name) {
   if (name == "cpu" || name == "cpu:0") return Device::Cpu;
-  check<UnsupportedError>(name == "meta", R"(expected the device "cpu" or "meta", but got "{}")", name);
+  check<UnsupportedError>(name == "meta", R"(expected the device "cpu" or "meta", but got "{}")",
+                          name);
   return Device::Meta;
 }
 

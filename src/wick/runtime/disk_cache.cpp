@@ -29,8 +29,9 @@ std::string digest(std::string_view bytes, uint64_t seed = 0) {
 /// Two builds of one version can generate different code, so the library's file is part of the key.
 uint64_t build_identity() {
   Dl_info library{};
-  struct stat file {};
-  if (dladdr(reinterpret_cast<void*>(&build_identity), &library) != 0) stat(library.dli_fname, &file);
+  struct stat file{};
+  if (dladdr(reinterpret_cast<void*>(&build_identity), &library) != 0)
+    stat(library.dli_fname, &file);
   const std::string identity = fmt::format("{} {} {}", WICK_VERSION, file.st_size, file.st_mtime);
   return XXH3_64bits(identity.data(), identity.size());
 }
@@ -46,8 +47,9 @@ std::optional<fs::path> find_folder() {
   if (!folder.has_parent_path()) return std::nullopt;
   fs::create_directories(folder.parent_path(), ignored);
   mkdir(folder.c_str(), S_IRWXU);
-  struct stat status {};
-  const bool is_private = stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  struct stat status{};
+  const bool is_private = stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+                          (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
   return is_private ? std::optional(folder) : std::nullopt;
 }
 

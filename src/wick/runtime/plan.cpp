@@ -86,7 +86,8 @@ class Call {
     switch (array.kind) {
       case Array::Kind::Input: return address = inputs_[array.position];
       case Array::Kind::Constant: return address = array.constant.data();
-      case Array::Kind::Temporary: return address = reserve(workspace_.blocks[array.position], bytes_of(array));
+      case Array::Kind::Temporary:
+        return address = reserve(workspace_.blocks[array.position], bytes_of(array));
       case Array::Kind::Output: return address = reserve(outputs_[array.position], bytes_of(array));
     }
     return nullptr;
@@ -100,7 +101,8 @@ class Call {
 
   void perform(const HostStep& action, const Step& step) {
     const auto array = [&](size_t i) {
-      return ir::HostArray{address(step.arrays[i]), plan_.arrays[step.arrays[i]].dtype, bindings_.evaluate(action.sizes[i])};
+      return ir::HostArray{address(step.arrays[i]), plan_.arrays[step.arrays[i]].dtype,
+                           bindings_.evaluate(action.sizes[i])};
     };
     ir::HostCall call{{}, bindings_, array};
     for (size_t i = step.written; i < step.arrays.size(); ++i) call.inputs.push_back(array(i));
@@ -109,12 +111,14 @@ class Call {
 
   void perform(const sym::Assertion& action, const Step&) {
     if (bindings_.holds(action.condition)) return;
-    fail("{} (expected {}, but {})", action.message, action.condition, bindings_.describe(action.condition.as_int()));
+    fail("{} (expected {}, but {})", action.message, action.condition,
+         bindings_.describe(action.condition.as_int()));
   }
 
   void record(Profile& profile, const Step& step, Profile::Clock::time_point start) const {
     Profile::Event event{step.name, start, Profile::Clock::now() - start, 0, 0};
-    if (const auto* action = std::get_if<Launch>(&step.action)) event.flops = bindings_.evaluate(action->flops);
+    if (const auto* action = std::get_if<Launch>(&step.action))
+      event.flops = bindings_.evaluate(action->flops);
     for (const ArrayId id : step.arrays) event.bytes += bytes_of(plan_.arrays[id]);
     profile.events.push_back(std::move(event));
   }
@@ -146,7 +150,8 @@ void launch(const Launch& launch, void* const* arrays, const sym::Bindings& bind
   const auto run_tasks = [&job](int64_t begin, int64_t end) {
     thread_local Buffer scratch;
     void* const memory = job.scratch_bytes > 0 ? reserve(scratch, job.scratch_bytes) : nullptr;
-    if (const int32_t faults = job.entry(job.arrays, job.parameters, begin, end, memory)) job.faults |= faults;
+    if (const int32_t faults = job.entry(job.arrays, job.parameters, begin, end, memory))
+      job.faults |= faults;
   };
   const int64_t work = bindings.evaluate(launch.work);
   if (work < parallel_work) {
@@ -155,7 +160,8 @@ void launch(const Launch& launch, void* const* arrays, const sym::Bindings& bind
     const int64_t pieces = std::min(work / piece_work, pieces_per_thread * num_threads());
     parallel_for(tasks, std::max<int64_t>(tasks / pieces, 1), run_tasks);
   }
-  check((job.faults & static_cast<int32_t>(kir::Fault::IndexOutOfRange)) == 0, "an index is out of range");
+  check((job.faults & static_cast<int32_t>(kir::Fault::IndexOutOfRange)) == 0,
+        "an index is out of range");
   check(job.faults == 0, "integer division by zero");
 }
 
@@ -168,20 +174,23 @@ std::string to_string(const Plan& plan) {
     constexpr std::array kinds{"input", "constant", "block", "output"};
     const Array& array = plan.arrays[id];
     const int64_t number = array.kind == Array::Kind::Constant ? id : array.position;
-    return fmt::format("{}{}:{}[{}]", kinds.at(static_cast<size_t>(array.kind)), number, array.dtype, array.count);
+    return fmt::format("{}{}:{}[{}]", kinds.at(static_cast<size_t>(array.kind)), number,
+                       array.dtype, array.count);
   };
   const auto names = [&](std::span<const ArrayId> ids) {
     std::vector<std::string> each;
     std::ranges::transform(ids, std::back_inserter(each), name);
     return join(each);
   };
-  const Overloaded head{[](const Launch& action) { return fmt::format("launch {} tasks", action.tasks); },
-                        [](const HostStep&) { return std::string("host"); },
-                        [](const sym::Assertion& action) { return fmt::format("assert {}", action.condition); }};
+  const Overloaded head{
+      [](const Launch& action) { return fmt::format("launch {} tasks", action.tasks); },
+      [](const HostStep&) { return std::string("host"); },
+      [](const sym::Assertion& action) { return fmt::format("assert {}", action.condition); }};
   std::string text;
   for (const Step& step : plan.steps) {
     text += std::visit(head, step.action);
-    if (!step.arrays.empty()) text += fmt::format(" ({}): {} <- {}", step.name, names(step.writes()), names(step.reads()));
+    if (!step.arrays.empty())
+      text += fmt::format(" ({}): {} <- {}", step.name, names(step.writes()), names(step.reads()));
     text += '\n';
   }
   return text;

@@ -15,7 +15,8 @@ namespace wick::runtime {
 /// Machine code, which stays loaded while a shared pointer to this lives.
 struct Code {
   /// Runs the tasks in [begin, end) and returns the bits of any `kir::Fault`.
-  using Entry = int32_t (*)(void* const* arrays, const int64_t* parameters, int64_t begin, int64_t end, void* scratch);
+  using Entry = int32_t (*)(void* const* arrays, const int64_t* parameters, int64_t begin,
+                            int64_t end, void* scratch);
   Entry entry;
 };
 
@@ -24,10 +25,10 @@ using ArrayId = int32_t;
 
 struct Array {
   enum class Kind : uint8_t {
-    Input,     ///< `position` among the call's inputs.
-    Constant,  ///< `constant` holds it.
-    Temporary, ///< In block `position` of the workspace, which arrays with disjoint lives share.
-    Output,    ///< `position` among the call's results, newly allocated.
+    Input,      ///< `position` among the call's inputs.
+    Constant,   ///< `constant` holds it.
+    Temporary,  ///< In block `position` of the workspace, which arrays with disjoint lives share.
+    Output,     ///< `position` among the call's results, newly allocated.
   };
   Kind kind = Kind::Temporary;
   DType dtype;

@@ -37,7 +37,9 @@ void relax() {
 /// A range of pieces, packed so that either end can be taken with one atomic operation.
 class alignas(64) Share {
  public:
-  void reset(uint64_t begin, uint64_t end) { range_.store(begin << 32 | end, std::memory_order_release); }
+  void reset(uint64_t begin, uint64_t end) {
+    range_.store(begin << 32 | end, std::memory_order_release);
+  }
 
   std::optional<int64_t> take(bool from_front) {
     uint64_t range = range_.load(std::memory_order_relaxed);
@@ -46,7 +48,8 @@ class alignas(64) Share {
       const uint64_t end = range & 0xffffffff;
       if (begin >= end) return std::nullopt;
       const uint64_t rest = from_front ? range + (uint64_t{1} << 32) : range - 1;
-      if (range_.compare_exchange_weak(range, rest, std::memory_order_acquire)) return from_front ? begin : end - 1;
+      if (range_.compare_exchange_weak(range, rest, std::memory_order_acquire))
+        return from_front ? begin : end - 1;
     }
   }
 
@@ -73,7 +76,8 @@ class Pool {
     job_ = {count, grain, &body};
     const int64_t pieces = (count + grain - 1) / grain;
     unfinished_.store(pieces, std::memory_order_relaxed);
-    for (int i = 0; i < size(); ++i) shares_[i].reset(pieces * i / size(), pieces * (i + 1) / size());
+    for (int i = 0; i < size(); ++i)
+      shares_[i].reset(pieces * i / size(), pieces * (i + 1) / size());
     announce();
     work(0);
     for (int spins = 0; unfinished_.load(std::memory_order_acquire) != 0; ++spins) {
@@ -94,7 +98,7 @@ class Pool {
       // Holding a piece keeps the job alive, so it is read only after one is taken.
       while (const std::optional<int64_t> piece = shares_[(self + i) % size()].take(i == 0)) {
         try {
-          (*job_.body)(*piece * job_.grain, std::min((*piece + 1) * job_.grain, job_.count));
+          (*job_.body)(*piece* job_.grain, std::min((*piece + 1) * job_.grain, job_.count));
         } catch (...) {
           const std::scoped_lock lock(error_mutex_);
           error_ = std::current_exception();
@@ -137,7 +141,8 @@ class Pool {
 };
 
 int checked_thread_count(int count) {
-  check(count >= 1 && count <= most_threads, "expected 1 to {} threads, but got {}", most_threads, count);
+  check(count >= 1 && count <= most_threads, "expected 1 to {} threads, but got {}", most_threads,
+        count);
   return count;
 }
 
@@ -145,7 +150,8 @@ int default_thread_count() {
   if (const std::optional<std::string> text = setting("WICK_NUM_THREADS")) {
     int count = 0;
     const char* end = text->data() + text->size();
-    check(std::from_chars(text->data(), end, count).ptr == end, R"(WICK_NUM_THREADS: expected a number, but got "{}")", *text);
+    check(std::from_chars(text->data(), end, count).ptr == end,
+          R"(WICK_NUM_THREADS: expected a number, but got "{}")", *text);
     return checked_thread_count(count);
   }
   cpu_set_t allowed;

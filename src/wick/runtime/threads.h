@@ -12,8 +12,9 @@ void set_num_threads(int count);
 
 namespace runtime {
 
-/// Calls `body(begin, end)` on ranges that cover [0, count), shared out in runs of `grain`. A thread
-/// takes neighbouring ranges in order. While another caller has the workers, this one works alone.
+/// Calls `body(begin, end)` on ranges that cover [0, count), shared out in runs of `grain`. A
+/// thread takes neighbouring ranges in order. While another caller has the workers, this one works
+/// alone.
 void parallel_for(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& body);
 
 }  // namespace runtime

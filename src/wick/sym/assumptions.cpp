@@ -41,6 +41,11 @@ void Assumptions::add_assertion(Assertion assertion) {
   assertions_.push_back(std::move(assertion));
 }
 
+void Assumptions::label_assertions(size_t first, std::string_view place) {
+  for (Assertion& assertion : std::span(assertions_).subspan(first))
+    assertion.message.insert(0, std::string(place) + ": ");
+}
+
 void Assumptions::assume(const SymBool& condition) {
   const Sym& flag = condition.as_int();
   if (flag.is_constant()) return;
@@ -69,7 +74,9 @@ bool known(const SymBool& condition) {
   if (flag.is_constant()) return !flag.is(0);
   const sym::Assumptions* assumptions = sym::Assumptions::current();
   if (assumptions == nullptr) return false;
-  if (std::ranges::any_of(assumptions->truths(), [&](const Sym& truth) { return same(truth, flag); })) return true;
+  if (std::ranges::any_of(assumptions->truths(),
+                          [&](const Sym& truth) { return same(truth, flag); }))
+    return true;
   // The condition may have been built before the assumptions that settle it.
   const sym::Node& node = *flag.node();
   const auto holds = [](const Sym& part) { return known(SymBool(part)); };
@@ -100,7 +107,9 @@ bool guard(const SymBool& condition) {
 
 int64_t guard_int(const Sym& value) {
   const std::optional<int64_t> example = sym::example_of(value);
-  if (!example) fail<DataDependentError>("expected a fixed integer, but {} depends on a tensor's values", value);
+  if (!example)
+    fail<DataDependentError>("expected a fixed integer, but {} depends on a tensor's values",
+                             value);
   guard(value == *example);
   return *example;
 }

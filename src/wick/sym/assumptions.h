@@ -44,6 +44,8 @@ class Assumptions {
 
   void add_guard(const SymBool& condition);
   void add_assertion(Assertion assertion);
+  /// Says where the assertions from the `first` on came from.
+  void label_assertions(size_t first, std::string_view place);
   /// Takes a condition as true without checking it: the caller has.
   void assume(const SymBool& condition);
 

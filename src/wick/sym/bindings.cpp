@@ -12,7 +12,8 @@ void collect_symbols(const Sym& expression, std::vector<Sym>& found) {
   if (expression.is_constant()) return;
   for (const Sym& arg : expression.node()->args) collect_symbols(arg, found);
   const auto is_this = [&](const Sym& seen) { return same(seen, expression); };
-  if (is(expression, Kind::Symbol) && std::ranges::none_of(found, is_this)) found.push_back(expression);
+  if (is(expression, Kind::Symbol) && std::ranges::none_of(found, is_this))
+    found.push_back(expression);
 }
 
 bool has_examples(const Sym& expression) {
@@ -54,7 +55,8 @@ int64_t Bindings::evaluate_node(const Sym& expression) const {
     return compute(node, [this](const Sym& arg) { return evaluate(arg); });
   }
   const std::optional<int64_t> value = find(expression);
-  if (!value) fail<DataDependentError>("the result depends on values that are not there ({})", expression);
+  if (!value)
+    fail<DataDependentError>("the result depends on values that are not there ({})", expression);
   return *value;
 }
 

@@ -1,4 +1,5 @@
-// Floor division and remainder. These rules are what turns a chain of views back into plain strides.
+// Floor division and remainder. These rules are what turns a chain of views back into plain
+// strides.
 #include <algorithm>
 #include <numeric>
 
@@ -11,14 +12,17 @@ namespace wick {
 namespace sym {
 namespace {
 
-Sym atom(Kind kind, const Sym& a, const Sym& b) { return make_node({.kind = kind, .args = {a, b}}); }
+Sym atom(Kind kind, const Sym& a, const Sym& b) {
+  return make_node({.kind = kind, .args = {a, b}});
+}
 
 /// Takes out the multiples of the divisor, also from the constant term.
 Division take_multiples(const Sym& a, const Sym& divisor) {
   Division parts = long_divide(a, divisor);
   const Sym& rest = parts.remainder;
   if (divisor.is_constant() && (rest.is_constant() || is(rest, Kind::Sum))) {
-    const int64_t whole = floor_div(rest.is_constant() ? rest.value() : rest.node()->value, divisor.value());
+    const int64_t whole =
+        floor_div(rest.is_constant() ? rest.value() : rest.node()->value, divisor.value());
     parts = {parts.quotient + whole, rest - divisor * whole};
   }
   return parts;
@@ -45,7 +49,8 @@ std::vector<Sym> shared_factors(const Sym& a, const Sym& divisor) {
     Sym step = long_divide(a, part).quotient;
     if (step.is_constant() && divisor.is_constant()) step = std::gcd(step.value(), divisor.value());
 
-    if (!step.is(1) && !has_index(step) && divide_exactly(divisor, step) && proves_non_negative(step)) {
+    if (!step.is(1) && !has_index(step) && divide_exactly(divisor, step) &&
+        proves_non_negative(step)) {
       factors.push_back(step);
     }
   }
@@ -63,7 +68,8 @@ Sym open_quotient(const Sym& a, const Sym& divisor) {
   const std::vector<Sym> atoms = atoms_of(a);
   if (atoms.size() == 1 && is(atoms[0], Kind::FloorDiv) && (a - atoms[0]).is_constant()) {
     const std::vector<Sym>& inner = atoms[0].node()->args;
-    if (proves_non_negative(inner[1])) return (inner[0] + (a - atoms[0]) * inner[1]) / (inner[1] * divisor);
+    if (proves_non_negative(inner[1]))
+      return (inner[0] + (a - atoms[0]) * inner[1]) / (inner[1] * divisor);
   }
   return atom(Kind::FloorDiv, a, divisor);
 }
@@ -76,20 +82,24 @@ Sym open_remainder(const Sym& a, const Sym& divisor) {
 Sym divide(Kind wanted, const Sym& a, const Sym& divisor) {
   const bool quotient = wanted == Kind::FloorDiv;
   const Division parts = take_multiples(recombine(a), divisor);
-  if (const auto settled = settle(parts, divisor)) return quotient ? settled->quotient : settled->remainder;
+  if (const auto settled = settle(parts, divisor))
+    return quotient ? settled->quotient : settled->remainder;
   for (const Sym& factor : shared_factors(parts.remainder, divisor)) {
     if (const auto inner = settle(take_multiples(parts.remainder, factor), factor)) {
       const Sym rest = long_divide(divisor, factor).quotient;
-      return quotient ? parts.quotient + inner->quotient / rest : inner->quotient % rest * factor + inner->remainder;
+      return quotient ? parts.quotient + inner->quotient / rest
+                      : inner->quotient % rest * factor + inner->remainder;
     }
   }
-  return quotient ? parts.quotient + open_quotient(parts.remainder, divisor) : open_remainder(parts.remainder, divisor);
+  return quotient ? parts.quotient + open_quotient(parts.remainder, divisor)
+                  : open_remainder(parts.remainder, divisor);
 }
 
 bool is_division(const Sym& a) { return is(a, Kind::FloorDiv) || is(a, Kind::Mod); }
 
 int64_t count_divisions(const Sym& a) {
-  return std::ranges::count_if(atoms_of(a), [](const Sym& part) { return is_division(part) && has_index(part); });
+  return std::ranges::count_if(
+      atoms_of(a), [](const Sym& part) { return is_division(part) && has_index(part); });
 }
 
 }  // namespace

@@ -18,13 +18,16 @@ int64_t to_integer(double whole) {
   return static_cast<int64_t>(whole);
 }
 
-const sym::Node* as_float_op(const Sym& bits) { return sym::is(bits, sym::Kind::Float) ? bits.node() : nullptr; }
+const sym::Node* as_float_op(const Sym& bits) {
+  return sym::is(bits, sym::Kind::Float) ? bits.node() : nullptr;
+}
 
 bool is_non_negative(const Sym& bits) {
   if (bits.is_constant()) return std::bit_cast<double>(bits.value()) >= 0;
   const sym::Node* node = as_float_op(bits);
   if (node == nullptr || static_cast<FloatOp>(node->value) == FloatOp::Sub) return false;
-  if (static_cast<FloatOp>(node->value) == FloatOp::FromInt) return sym::range_of(node->args[0]).min >= 0;
+  if (static_cast<FloatOp>(node->value) == FloatOp::FromInt)
+    return sym::range_of(node->args[0]).min >= 0;
   return std::ranges::all_of(node->args, is_non_negative);
 }
 
@@ -49,7 +52,9 @@ SymFloat arithmetic(FloatOp op, const SymFloat& a, const SymFloat& b) {
   return SymFloat::from_bits(sym::apply(op, {a.bits(), b.bits()}));
 }
 
-SymBool compare(FloatOp op, const SymFloat& a, const SymFloat& b) { return SymBool(sym::apply(op, {a.bits(), b.bits()})); }
+SymBool compare(FloatOp op, const SymFloat& a, const SymFloat& b) {
+  return SymBool(sym::apply(op, {a.bits(), b.bits()}));
+}
 
 }  // namespace
 
@@ -76,7 +81,8 @@ int64_t sym::compute(FloatOp op, int64_t a, int64_t b) {
 }
 
 Sym sym::apply(FloatOp op, const std::vector<Sym>& args) {
-  if (std::ranges::all_of(args, &Sym::is_constant)) return compute(op, args.front().value(), args.back().value());
+  if (std::ranges::all_of(args, &Sym::is_constant))
+    return compute(op, args.front().value(), args.back().value());
   Range range;
   if (op >= FloatOp::Eq) {
     range = {0, 1};
@@ -84,12 +90,15 @@ Sym sym::apply(FloatOp op, const std::vector<Sym>& args) {
     if (const auto whole = as_whole(args[0])) return *whole;
     if (is_non_negative(args[0])) range.min = 0;
   }
-  return make_node({.kind = Kind::Float, .args = args, .value = static_cast<int64_t>(op), .range = range});
+  return make_node(
+      {.kind = Kind::Float, .args = args, .value = static_cast<int64_t>(op), .range = range});
 }
 
 SymFloat::SymFloat(double value) : bits_(bits_of(value)) {}
 
-SymFloat SymFloat::from_int(const Sym& value) { return from_bits(sym::apply(FloatOp::FromInt, {value})); }
+SymFloat SymFloat::from_int(const Sym& value) {
+  return from_bits(sym::apply(FloatOp::FromInt, {value}));
+}
 
 SymFloat SymFloat::from_bits(Sym bits) {
   SymFloat number = 0.0;
@@ -109,8 +118,12 @@ SymBool operator==(const SymFloat& a, const SymFloat& b) { return compare(FloatO
 SymBool operator<(const SymFloat& a, const SymFloat& b) { return compare(FloatOp::Lt, a, b); }
 SymBool operator<=(const SymFloat& a, const SymFloat& b) { return compare(FloatOp::Le, a, b); }
 
-SymFloat sym::pow(const SymFloat& base, const SymFloat& exponent) { return arithmetic(FloatOp::Pow, base, exponent); }
-SymFloat sym::sqrt(const SymFloat& x) { return SymFloat::from_bits(apply(FloatOp::Sqrt, {x.bits()})); }
+SymFloat sym::pow(const SymFloat& base, const SymFloat& exponent) {
+  return arithmetic(FloatOp::Pow, base, exponent);
+}
+SymFloat sym::sqrt(const SymFloat& x) {
+  return SymFloat::from_bits(apply(FloatOp::Sqrt, {x.bits()}));
+}
 Sym sym::floor(const SymFloat& x) { return apply(FloatOp::Floor, {x.bits()}); }
 Sym sym::ceil(const SymFloat& x) { return apply(FloatOp::Ceil, {x.bits()}); }
 Sym sym::trunc(const SymFloat& x) { return apply(FloatOp::Trunc, {x.bits()}); }

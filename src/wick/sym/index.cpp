@@ -29,7 +29,9 @@ Sym replace_variables(const Sym& expression, const std::function<Sym(const Sym&)
 
 }  // namespace
 
-Sym variable(int64_t id, const Sym& extent) { return make_node({.kind = Kind::Index, .args = {extent}, .value = id}); }
+Sym variable(int64_t id, const Sym& extent) {
+  return make_node({.kind = Kind::Index, .args = {extent}, .value = id});
+}
 
 int64_t id_of(const Sym& variable) { return variable.node()->value; }
 
@@ -37,7 +39,8 @@ const Sym& extent_of(const Sym& variable) { return variable.node()->args[0]; }
 
 Index axes_of(const Shape& sizes, int64_t first) {
   Index axes;
-  for (const Sym& size : sizes) axes.push_back(size.is(1) ? Sym(0) : variable(first + std::ssize(axes), size));
+  for (const Sym& size : sizes)
+    axes.push_back(size.is(1) ? Sym(0) : variable(first + std::ssize(axes), size));
   return axes;
 }
 
@@ -50,7 +53,8 @@ std::vector<Sym> variables_of(const Sym& expression) {
 bool depends_on(const Sym& expression, const Sym& variable) {
   if (!has_index(expression)) return false;
   if (is(expression, Kind::Index)) return id_of(expression) == id_of(variable);
-  return std::ranges::any_of(expression.node()->args, [&](const Sym& arg) { return depends_on(arg, variable); });
+  return std::ranges::any_of(expression.node()->args,
+                             [&](const Sym& arg) { return depends_on(arg, variable); });
 }
 
 std::optional<Sym> stride_along(const Sym& expression, const Sym& variable) {
@@ -68,7 +72,8 @@ Sym substitute(const Sym& expression, const Substitution& values) {
 }
 
 Sym at(const Sym& expression, const Index& values) {
-  return replace_variables(expression, [&](const Sym& variable) { return values.at(id_of(variable)); });
+  return replace_variables(expression,
+                           [&](const Sym& variable) { return values.at(id_of(variable)); });
 }
 
 Index at(const Index& expressions, const Index& values) {
@@ -78,7 +83,8 @@ Index at(const Index& expressions, const Index& values) {
   return result;
 }
 
-Sym replace_symbols(const Sym& expression, const std::function<std::optional<Sym>(const Sym&)>& replacement) {
+Sym replace_symbols(const Sym& expression,
+                    const std::function<std::optional<Sym>(const Sym&)>& replacement) {
   if (expression.is_constant() || is(expression, Kind::Index)) return expression;
   if (is(expression, Kind::Symbol)) return replacement(expression).value_or(expression);
   std::vector<Sym> args = expression.node()->args;

@@ -38,7 +38,8 @@ Sym at(const Sym& expression, const Index& values);
 Index at(const Index& expressions, const Index& values);
 
 /// Replaces the symbols for which `replacement` has a value.
-Sym replace_symbols(const Sym& expression, const std::function<std::optional<Sym>(const Sym&)>& replacement);
+Sym replace_symbols(const Sym& expression,
+                    const std::function<std::optional<Sym>(const Sym&)>& replacement);
 
 Sym linearize(const Index& index, const Shape& strides);
 /// The position in row-major order, and its inverse.

@@ -15,13 +15,16 @@ Sym symmetric(Kind kind, const Sym& a, const Sym& b) {
   return sym::make_node({.kind = kind, .args = {ordered ? a : b, ordered ? b : a}});
 }
 
-SymBool test(Kind kind, const Sym& a) { return SymBool(sym::make_node({.kind = kind, .args = {a}})); }
+SymBool test(Kind kind, const Sym& a) {
+  return SymBool(sym::make_node({.kind = kind, .args = {a}}));
+}
 
 /// The greatest common divisor of the coefficients, the constant aside.
 int64_t content(const Sym& a) {
   if (!sym::is(a, Kind::Sum)) return 1;
   const std::vector<int64_t>& coefficients = a.node()->coefficients;
-  return std::accumulate(coefficients.begin(), coefficients.end(), int64_t{0}, std::gcd<int64_t, int64_t>);
+  return std::accumulate(coefficients.begin(), coefficients.end(), int64_t{0},
+                         std::gcd<int64_t, int64_t>);
 }
 
 SymBool connect(Kind kind, const SymBool& a, const SymBool& b) {
@@ -55,7 +58,8 @@ SymBool operator==(const Sym& a, const Sym& b) {
   const bool at_least = sym::proves_non_negative(gap);
   const bool at_most = sym::proves_non_negative(-gap);
   if (at_least && at_most) return true;
-  if ((at_least && sym::proves_non_negative(gap - 1)) || (at_most && sym::proves_non_negative(-1 - gap))) {
+  if ((at_least && sym::proves_non_negative(gap - 1)) ||
+      (at_most && sym::proves_non_negative(-1 - gap))) {
     return false;
   }
   const int64_t sign = sym::terms_of(gap)[0].coefficient < 0 ? -1 : 1;

@@ -27,8 +27,9 @@ int64_t multiply_bounds(int64_t a, int64_t b) {
 }
 
 Range multiply(Range a, Range b) {
-  const auto [min, max] = std::minmax({multiply_bounds(a.min, b.min), multiply_bounds(a.min, b.max),
-                                       multiply_bounds(a.max, b.min), multiply_bounds(a.max, b.max)});
+  const auto [min, max] =
+      std::minmax({multiply_bounds(a.min, b.min), multiply_bounds(a.min, b.max),
+                   multiply_bounds(a.max, b.min), multiply_bounds(a.max, b.max)});
   return {min, max};
 }
 
@@ -48,7 +49,9 @@ Range divide(Range a, Range divisor) {
           a.max == highest ? highest : floor_div(a.max, a.max < 0 ? most : least)};
 }
 
-Range below(Range limit) { return {0, limit.max == highest ? highest : std::max<int64_t>(limit.max - 1, 0)}; }
+Range below(Range limit) {
+  return {0, limit.max == highest ? highest : std::max<int64_t>(limit.max - 1, 0)};
+}
 
 Range derive_range(const Node& node) {
   const auto arg = [&](size_t i) { return range_of(node.args[i]); };

@@ -14,15 +14,35 @@ enum class Kind : uint8_t {
   Index,  ///< A loop variable in [0, args[0]).
   Sum,
   Product,
-  FloorDiv, Mod, Min, Max,
+  FloorDiv,
+  Mod,
+  Min,
+  Max,
   // Conditions, whose value is 0 or 1
-  NonNegative, Zero, NonZero, And, Or,
+  NonNegative,
+  Zero,
+  NonZero,
+  And,
+  Or,
   Float,  ///< A `FloatOp`, which only the host evaluates.
 };
 
 /// Doubles go in and come out as bit patterns.
 enum class FloatOp : uint8_t {
-  FromInt, Add, Sub, Mul, Div, Pow, Sqrt, Floor, Ceil, Trunc, Round, Eq, Lt, Le,
+  FromInt,
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Pow,
+  Sqrt,
+  Floor,
+  Ceil,
+  Trunc,
+  Round,
+  Eq,
+  Lt,
+  Le,
 };
 
 struct Node {

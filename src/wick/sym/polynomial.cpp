@@ -25,7 +25,8 @@ Sym multiply_monomials(const Sym& a, const Sym& b) {
 std::optional<Term> divide_term(const Term& a, const Term& b) {
   const auto top = factors_of(a.monomial);
   const auto bottom = factors_of(b.monomial);
-  if (floor_mod(a.coefficient, b.coefficient) != 0 || !std::ranges::includes(top, bottom, precedes)) {
+  if (floor_mod(a.coefficient, b.coefficient) != 0 ||
+      !std::ranges::includes(top, bottom, precedes)) {
     return std::nullopt;
   }
   std::vector<Sym> rest;
@@ -52,7 +53,8 @@ std::vector<Term> terms_of(const Sym& expression) {
   if (node.kind != Kind::Sum) return {{1, expression}};
   std::vector<Term> terms;
   terms.reserve(node.args.size() + 2);
-  for (size_t i = 0; i < node.args.size(); ++i) terms.push_back({node.coefficients[i], node.args[i]});
+  for (size_t i = 0; i < node.args.size(); ++i)
+    terms.push_back({node.coefficients[i], node.args[i]});
   if (node.value != 0) terms.push_back({node.value, 1});
   return terms;
 }
@@ -102,7 +104,8 @@ Division long_divide(const Sym& dividend, const Sym& divisor) {
   std::vector<Term> remainder;
   std::vector<Term> rest = terms_of(dividend);
   while (!rest.empty()) {
-    const auto next = divisor_terms.size() == 1 ? rest.end() - 1 : rest.begin() + (&leading(rest) - rest.data());
+    const auto next =
+        divisor_terms.size() == 1 ? rest.end() - 1 : rest.begin() + (&leading(rest) - rest.data());
     const std::optional<Term> part = divide_term(*next, lead);
     if (part) {
       quotient.push_back(*part);

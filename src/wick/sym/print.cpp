@@ -25,7 +25,8 @@ std::string sum_text(const Sym& sum) {
       if (negative) text += text.empty() ? "-" : " - ";
       if (!negative && !text.empty()) text += " + ";
       const std::string magnitude = std::to_string(coefficient).substr(negative ? 1 : 0);
-      const std::string factors = sym::is(monomial, Kind::Product) ? to_string(monomial) : operand(monomial);
+      const std::string factors =
+          sym::is(monomial, Kind::Product) ? to_string(monomial) : operand(monomial);
       if (monomial.is_constant()) {
         text += magnitude;
       } else {
@@ -42,12 +43,15 @@ std::string comparison(const Sym& gap, std::string_view relation, std::string_vi
   std::erase_if(left, [](const sym::Term& term) { return term.coefficient < 0; });
   const Sym a = sym::sum_of(left);
   const Sym b = a - gap;
-  return a.is_constant() ? fmt::format("{} {} {}", b, mirrored, a) : fmt::format("{} {} {}", a, relation, b);
+  return a.is_constant() ? fmt::format("{} {} {}", b, mirrored, a)
+                         : fmt::format("{} {} {}", a, relation, b);
 }
 
 std::string float_text(const sym::Node& node) {
-  constexpr std::array names{"float", "fadd", "fsub", "fmul", "fdiv", "pow", "sqrt", "floor", "ceil", "trunc", "round", "feq", "flt", "fle"};
-  if (static_cast<FloatOp>(node.value) == FloatOp::FromInt) return fmt::format("float({})", node.args[0]);
+  constexpr std::array names{"float", "fadd", "fsub",  "fmul",  "fdiv", "pow", "sqrt",
+                             "floor", "ceil", "trunc", "round", "feq",  "flt", "fle"};
+  if (static_cast<FloatOp>(node.value) == FloatOp::FromInt)
+    return fmt::format("float({})", node.args[0]);
   std::vector<SymFloat> args;
   args.reserve(node.args.size());
   for (const Sym& bits : node.args) args.push_back(SymFloat::from_bits(bits));
@@ -61,7 +65,8 @@ std::string to_string(const Sym& expression) {
   const sym::Node& node = *expression.node();
   const auto infix = [&](std::string_view separator) {
     std::string text;
-    for (const Sym& arg : node.args) text.append(text.empty() ? "" : separator).append(operand(arg));
+    for (const Sym& arg : node.args)
+      text.append(text.empty() ? "" : separator).append(operand(arg));
     return text;
   };
   switch (node.kind) {

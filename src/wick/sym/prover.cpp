@@ -47,11 +47,12 @@ class Prover {
   std::optional<Sym> extreme(Sym expression, Side side, int depth) {
     while (has_index(expression)) {
       const std::vector<Sym> atoms = atoms_of(expression);
- const Sym& atom = *std::ranges::find_if(atoms, has_index);
+      const Sym& atom = *std::ranges::find_if(atoms, has_index);
       const auto [slope, rest] = long_divide(expression, atom);
       const std::optional<Side> worst = worst_side(slope, depth - 1);
       if (!worst) return std::nullopt;
-      const auto bound = extreme_of_atom(atom, side == Side::Lower ? *worst : opposite(*worst), depth);
+      const auto bound =
+          extreme_of_atom(atom, side == Side::Lower ? *worst : opposite(*worst), depth);
       if (!bound) return std::nullopt;
       expression = slope * *bound + rest;
     }
@@ -94,7 +95,8 @@ class Prover {
     const Node& node = *atom.node();
     if (node.kind == Kind::Min || node.kind == Kind::Max) {
       const bool either_bounds = (node.kind == Kind::Min) == (side == Side::Upper);
-      if (either_bounds ? std::ranges::any_of(node.args, holds_at) : std::ranges::all_of(node.args, holds_at)) {
+      if (either_bounds ? std::ranges::any_of(node.args, holds_at)
+                        : std::ranges::all_of(node.args, holds_at)) {
         return true;
       }
     }
@@ -102,7 +104,8 @@ class Prover {
       // d * (x / d) lies in [x - d + 1, x], and an integer above -1 is not negative.
       const Sym& d = node.args[1];
       const Sym multiple = side == Side::Lower ? node.args[0] - d + 1 : node.args[0];
-      if (non_negative(linear.quotient * multiple + linear.remainder * d + d - 1, depth)) return true;
+      if (non_negative(linear.quotient * multiple + linear.remainder * d + d - 1, depth))
+        return true;
     }
     return std::ranges::any_of(bounds(atom, *side), holds_at);
   }
@@ -112,7 +115,8 @@ class Prover {
     if (const Assumptions* assumptions = Assumptions::current()) {
       for (const Sym& fact : assumptions->non_negatives()) {
         const auto [slope, rest] = long_divide(fact, atom);
-        if (slope.is(side == Side::Lower ? 1 : -1)) found.push_back(side == Side::Lower ? -rest : rest);
+        if (slope.is(side == Side::Lower ? 1 : -1))
+          found.push_back(side == Side::Lower ? -rest : rest);
       }
     }
     if (is(atom, Kind::Mod) && side == Side::Upper && range_of(atom.node()->args[1]).min >= 1) {

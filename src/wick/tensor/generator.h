@@ -20,6 +20,8 @@ class Generator {
   Position advance(uint64_t draws) const;
   void reseed(uint64_t seed) const;
 
+  /// The same for all copies, and unique while any lives.
+  const void* identity() const { return state_.get(); }
   friend bool operator==(const Generator&, const Generator&) = default;
 
  private:

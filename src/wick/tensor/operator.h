@@ -60,6 +60,8 @@ class Operator {
 
  private:
   Argument trace(Argument::List arguments) const;
+  /// Converts the tensor arguments, and returns their common dtype.
+  DType promote(Argument::List& arguments) const;
 
   Schema schema_;
   Traits traits_;

@@ -15,11 +15,13 @@ class Backend final : public compiler::Backend {
 
   kir::Kernel schedule(const compiler::Fusion& fusion) const override {
     if (!fusion.composite) return schedule_loops(fusion, host_target());
-    if (const auto* attention = std::get_if<ir::Attention>(&fusion.composite->op)) return schedule_attention(fusion, *attention, host_target());
+    if (const auto* attention = std::get_if<ir::Attention>(&fusion.composite->op))
+      return schedule_attention(fusion, *attention, host_target());
     return schedule_product(fusion, host_target());
   }
 
-  std::vector<std::shared_ptr<const runtime::Code>> build(std::span<const kir::Kernel> kernels) const override {
+  std::vector<std::shared_ptr<const runtime::Code>> build(
+      std::span<const kir::Kernel> kernels) const override {
     return load_kernels(kernels, host_target());
   }
 };

@@ -23,16 +23,19 @@ ir::DimOrder with_innermost(size_t rank, int64_t dim) {
 
 class Claimer {
  public:
-  Claimer(ir::Graph& graph, const Node& node, const Target& target) : graph_(graph), node_(node), target_(target) {}
+  Claimer(ir::Graph& graph, const Node& node, const Target& target)
+      : graph_(graph), node_(node), target_(target) {}
 
   std::optional<Value> operator()(const ir::MatMul& matmul) {
     const Value a = node_.inputs[1];
     const Value b = node_.inputs[2];
     const Shape& right = sizes(b);
-    const Sym rows = right.size() == 2 ? product({node_.sizes.begin(), node_.sizes.end() - 1}) : node_.sizes.end()[-2];
+    const Sym rows = right.size() == 2 ? product({node_.sizes.begin(), node_.sizes.end() - 1})
+                                       : node_.sizes.end()[-2];
     if (known(right.back() < few) || (known(rows < few) && !is_weight(b))) return std::nullopt;
     const int64_t tile = tile_width(right.back());
-    const Value packed = without_repeats(b, 2, [&](Value distinct) { return pack(distinct, 1, tile); });
+    const Value packed =
+        without_repeats(b, 2, [&](Value distinct) { return pack(distinct, 1, tile); });
     const Value left = graph_.stage(widen(a), Need::Strided, ir::row_major(sizes(a).size()));
     return claimed(matmul, {left, packed}, ir::row_major(node_.sizes.size()), tile);
   }
@@ -43,7 +46,8 @@ class Claimer {
     const Shape& kernel = sizes(weight);
     const size_t rank = kernel.size();
     const Sym columns = kernel[0] / convolution.groups;
-    if (convolution.groups > 1 && kernel[1].is(1) && known(columns < target_.lanes)) return depthwise(x, weight, convolution);
+    if (convolution.groups > 1 && kernel[1].is(1) && known(columns < target_.lanes))
+      return depthwise(x, weight, convolution);
 
     const ir::DimOrder channels_last = with_innermost(rank, 1);
     const bool narrow = known(sizes(x)[1] < few_channels);
@@ -51,7 +55,8 @@ class Claimer {
       x = narrow ? padded(x, kernel, convolution) : x;
       convolution.padding.clear();
     }
-    x = narrow ? graph_.stage(x, Need::Strided, ir::row_major(rank)) : graph_.stage(x, Need::UnitStride, channels_last);
+    x = narrow ? graph_.stage(x, Need::Strided, ir::row_major(rank))
+               : graph_.stage(x, Need::UnitStride, channels_last);
 
     // [group, tap..., channel, column]
     Shape matrix{convolution.groups};
@@ -61,7 +66,8 @@ class Claimer {
     sym::Index source{at[0] * columns + at.back(), at[rank - 1]};
     source.insert(source.end(), at.begin() + 1, at.end() - 2);
     const int64_t tile = tile_width(columns);
-    const Value packed = pack(graph_.view(weight, matrix, source), static_cast<int64_t>(rank) - 1, tile);
+    const Value packed =
+        pack(graph_.view(weight, matrix, source), static_cast<int64_t>(rank) - 1, tile);
     return claimed(convolution, {x, packed}, channels_last, tile);
   }
 
@@ -71,7 +77,8 @@ class Claimer {
     const Sym& queries = node_.sizes[query_dim];
     if (node_.dtype != DType::Float32 || known(queries < few)) return std::nullopt;
     std::vector<Value> operands{node_.inputs.begin() + 1, node_.inputs.end()};
-    for (size_t i = 0; i < 3; ++i) operands[i] = graph_.stage(operands[i], Need::Strided, ir::row_major(rank));
+    for (size_t i = 0; i < 3; ++i)
+      operands[i] = graph_.stage(operands[i], Need::Strided, ir::row_major(rank));
     if (operands.size() > 4) {
       // Lanes run over queries.
       operands[4] = without_repeats(operands[4], 0, [&](Value distinct) {
@@ -81,7 +88,8 @@ class Claimer {
     // Heads inside queries is what the projection that follows will read.
     ir::DimOrder order = ir::row_major(rank);
     if (rank == 4) std::swap(order[1], order[2]);
-    const int64_t vectors = queries.is_constant() ? sym::ceil_div(queries, target_.lanes).value() : most_vectors();
+    const int64_t vectors =
+        queries.is_constant() ? sym::ceil_div(queries, target_.lanes).value() : most_vectors();
     return claimed(attention, operands, order, std::min(vectors, most_vectors()) * target_.lanes);
   }
 
@@ -90,14 +98,17 @@ class Claimer {
   Value widen(Value value) { return graph_.map(ScalarOp::Cast, {value}, node_.dtype); }
   int64_t most_vectors() const { return target_.vectors(node_.dtype) / 8; }
 
-  Value claimed(decltype(ir::Composite::op) op, std::vector<Value> operands, ir::DimOrder order, int64_t tile) {
-    return graph_.add({ir::Composite{std::move(op), {{std::move(order), tile}}}, std::move(operands), node_.dtype, node_.sizes});
+  Value claimed(decltype(ir::Composite::op) op, std::vector<Value> operands, ir::DimOrder order,
+                int64_t tile) {
+    return graph_.add({ir::Composite{std::move(op), {{std::move(order), tile}}},
+                       std::move(operands), node_.dtype, node_.sizes});
   }
 
   bool is_weight(Value value) const {
     const Node& node = graph_[value];
     if (const auto* input = node.as<ir::Input>()) return input->constant;
-    return (node.is_view() || (node.is<ir::Map>() && node.inputs.size() == 1)) && is_weight(node.inputs[0]);
+    return (node.is_view() || (node.is<ir::Map>() && node.inputs.size() == 1)) &&
+           is_weight(node.inputs[0]);
   }
 
   /// The widest tile, unless a narrower one wastes markedly less on the last panel.
@@ -108,7 +119,8 @@ class Claimer {
       return static_cast<double>(panels) * (static_cast<double>(vectors) + 0.25);
     };
     int64_t best = most_vectors();
-    for (int64_t vectors = best - 1; vectors > 0; --vectors) best = cost(vectors) < cost(best) ? vectors : best;
+    for (int64_t vectors = best - 1; vectors > 0; --vectors)
+      best = cost(vectors) < cost(best) ? vectors : best;
     return best * target_.lanes;
   }
 
@@ -129,29 +141,35 @@ class Claimer {
     return graph_.view(prepared, repeated, sym::axes_of(sizes(prepared)));
   }
 
-  /// [batch..., inner..., column] to [batch..., panel, inner..., tile], with `inner` such dimensions.
+  /// [batch..., inner..., column] to [batch..., panel, inner..., tile], with `inner` such
+  /// dimensions.
   Value pack(Value matrix, int64_t inner, int64_t tile) {
     Shape shape = sizes(matrix);
     const Sym panels = sym::ceil_div(shape.back(), tile);
     shape.back() = panels * tile;
-    const Value whole = graph_.pad(matrix, Shape(shape.size()), shape, Element::from_int(0, graph_[matrix].dtype));
+    const Value whole =
+        graph_.pad(matrix, Shape(shape.size()), shape, Element::from_int(0, graph_[matrix].dtype));
     const int64_t panel_dim = std::ssize(shape) - 1 - inner;
     shape.back() = tile;
     shape.insert(shape.begin() + panel_dim, panels);
     sym::Index source = sym::axes_of(shape);
     source.back() += source[panel_dim] * tile;
     source.erase(source.begin() + panel_dim);
-    return graph_.stage(graph_.view(whole, shape, source), Need::Dense, ir::row_major(shape.size()));
+    return graph_.stage(graph_.view(whole, shape, source), Need::Dense,
+                        ir::row_major(shape.size()));
   }
 
   /// How far the windows reach along a spatial dimension, counting the padding before it.
   Sym reach(const Shape& kernel, const ir::Convolution& convolution, size_t d) const {
-    return (node_.sizes[d + 2] - 1) * convolution.stride[d] + (kernel[d + 2] - 1) * convolution.dilation[d] + 1;
+    return (node_.sizes[d + 2] - 1) * convolution.stride[d] +
+           (kernel[d + 2] - 1) * convolution.dilation[d] + 1;
   }
 
-  bool needs_padding(const Shape& input, const Shape& kernel, const ir::Convolution& convolution) const {
+  bool needs_padding(const Shape& input, const Shape& kernel,
+                     const ir::Convolution& convolution) const {
     for (size_t d = 0; d < convolution.padding.size(); ++d) {
-      if (!known(convolution.padding[d] == 0 && reach(kernel, convolution, d) <= input[d + 2])) return true;
+      if (!known(convolution.padding[d] == 0 && reach(kernel, convolution, d) <= input[d + 2]))
+        return true;
     }
     return false;
   }
@@ -174,7 +192,8 @@ class Claimer {
     for (size_t d = 0; d < convolution.padding.size(); ++d) {
       Sym& padding = convolution.padding[d];
       const int64_t dilation = convolution.dilation[d];
-      const Sym begin = sym::max(sym::ceil_div(padding - (node_.sizes[d + 2] - 1) * convolution.stride[d], dilation), 0);
+      const Sym begin = sym::max(
+          sym::ceil_div(padding - (node_.sizes[d + 2] - 1) * convolution.stride[d], dilation), 0);
       const Sym end = sym::min((input[d + 2] - 1 + padding) / dilation + 1, kernel[d + 2]);
       if (!begin.is_constant() || !end.is_constant() || !known(begin < end)) continue;
       first[d + 2] = begin;
@@ -197,12 +216,15 @@ class Claimer {
     sym::Index in_kernel{at[1], 0};
     std::vector<int64_t> taps;
     for (size_t d = 0; d + 2 < rank; ++d) {
-      in_input.push_back(at[d + 2] * convolution.stride[d] + at[rank + d] * convolution.dilation[d]);
+      in_input.push_back(at[d + 2] * convolution.stride[d] +
+                         at[rank + d] * convolution.dilation[d]);
       in_kernel.push_back(at[rank + d]);
       taps.push_back(static_cast<int64_t>(rank + d));
     }
     const Value staged = graph_.stage(widen(weight), Need::UnitStride, with_innermost(rank, 0));
-    const Value products = graph_.map(ScalarOp::Mul, {graph_.view(padded(x, kernel, convolution), domain, in_input), graph_.view(staged, domain, in_kernel)});
+    const Value products =
+        graph_.map(ScalarOp::Mul, {graph_.view(padded(x, kernel, convolution), domain, in_input),
+                                   graph_.view(staged, domain, in_kernel)});
     return graph_.reshape(graph_.reduce(ScalarOp::Add, products, taps), node_.sizes);
   }
 
@@ -215,7 +237,8 @@ class Claimer {
 
 std::optional<Value> claim(ir::Graph& graph, const Node& composite, const Target& target) {
   // A definition that has folded to a constant has an operand with no elements.
-  if (!is_floating(composite.dtype) || graph[composite.inputs[0]].is<ir::Fill>()) return std::nullopt;
+  if (!is_floating(composite.dtype) || graph[composite.inputs[0]].is<ir::Fill>())
+    return std::nullopt;
   return std::visit(Claimer(graph, composite, target), composite.as<ir::Composite>()->op);
 }
 

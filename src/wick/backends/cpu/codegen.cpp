@@ -1,5 +1,5 @@
-// Writes LLVM IR that is already in its final shape (vectors, masks, phi nodes, hoisted indices) and
-// hands it straight to the code generator.
+// Writes LLVM IR that is already in its final shape (vectors, masks, phi nodes, hoisted indices)
+// and hands it straight to the code generator.
 #include "wick/backends/cpu/codegen.h"
 
 #include <llvm-c/Analysis.h>
@@ -26,7 +26,8 @@ constexpr DType i64 = DType::Int64;
 void collect_assigned(const Block& block, std::vector<kir::Id>& found) {
   for (const Instruction& instruction : block) {
     const bool assigns = std::holds_alternative<kir::Assign>(instruction.op);
-    if (assigns && std::ranges::count(found, instruction.operands[0]) == 0) found.push_back(instruction.operands[0]);
+    if (assigns && std::ranges::count(found, instruction.operands[0]) == 0)
+      found.push_back(instruction.operands[0]);
     if (const Block* body = kir::body_of(instruction)) collect_assigned(*body, found);
   }
 }
@@ -34,24 +35,34 @@ void collect_assigned(const Block& block, std::vector<kir::Id>& found) {
 class FunctionWriter {
  public:
   FunctionWriter(LLVMModuleRef module, LLVMBuilderRef builder, const Target& target)
-      : module_(module), context_(LLVMGetModuleContext(module)), builder_(builder), lanes_(target.lanes),
-        make_(module, builder, target), indices_(make_, builder, target) {}
+      : module_(module),
+        context_(LLVMGetModuleContext(module)),
+        builder_(builder),
+        lanes_(target.lanes),
+        make_(module, builder, target),
+        indices_(make_, builder, target) {}
 
   void write(const kir::Kernel& kernel, const std::string& symbol) {
     LLVMTypeRef pointer = LLVMPointerTypeInContext(context_, 0);
     std::array parameters{pointer, pointer, make_.type(i64), make_.type(i64), pointer};
-    function_ = LLVMAddFunction(module_, symbol.c_str(), LLVMFunctionType(make_.type(DType::Int32), parameters.data(), parameters.size(), 0));
+    function_ = LLVMAddFunction(
+        module_, symbol.c_str(),
+        LLVMFunctionType(make_.type(DType::Int32), parameters.data(), parameters.size(), 0));
     LLVMAddTargetDependentFunctionAttr(function_, "min-legal-vector-width", "512");
     constexpr std::string_view no_unwind = "nounwind";
-    LLVMAddAttributeAtIndex(function_, LLVMAttributeFunctionIndex,
-                            LLVMCreateEnumAttribute(context_, LLVMGetEnumAttributeKindForName(no_unwind.data(), no_unwind.size()), 0));
+    LLVMAddAttributeAtIndex(
+        function_, LLVMAttributeFunctionIndex,
+        LLVMCreateEnumAttribute(
+            context_, LLVMGetEnumAttributeKindForName(no_unwind.data(), no_unwind.size()), 0));
     LLVMPositionBuilderAtEnd(builder_, new_block());
     faults_ = LLVMBuildAlloca(builder_, make_.type(DType::Int32), "");
     LLVMBuildStore(builder_, make_.integer(0, DType::Int32), faults_);
-    for (int64_t i = 0; i < std::ssize(kernel.parameters); ++i) indices_.bind(kernel.parameters[i], word(1, i));
+    for (int64_t i = 0; i < std::ssize(kernel.parameters); ++i)
+      indices_.bind(kernel.parameters[i], word(1, i));
 
     slots_.resize(kernel.id_count);
-    loop(LLVMGetParam(function_, 2), LLVMGetParam(function_, 3), 1, kernel.body, [&](LLVMValueRef task) { indices_.bind(kernel.task, task); });
+    loop(LLVMGetParam(function_, 2), LLVMGetParam(function_, 3), 1, kernel.body,
+         [&](LLVMValueRef task) { indices_.bind(kernel.task, task); });
     LLVMBuildRet(builder_, LLVMBuildLoad2(builder_, make_.type(DType::Int32), faults_, ""));
   }
 
@@ -66,19 +77,24 @@ class FunctionWriter {
   LLVMBasicBlockRef new_block() { return LLVMAppendBasicBlockInContext(context_, function_, ""); }
 
   LLVMValueRef word(unsigned parameter, int64_t position) {
-    return make_.load(make_.advance(LLVMGetParam(function_, parameter), i64, make_.integer(position)), i64, false, nullptr);
+    return make_.load(
+        make_.advance(LLVMGetParam(function_, parameter), i64, make_.integer(position)), i64, false,
+        nullptr);
   }
 
   void write(const Block& block) {
     for (const Instruction& instruction : block) {
-      LLVMValueRef value = std::visit([&](const auto& op) { return write(op, instruction); }, instruction.op);
+      LLVMValueRef value =
+          std::visit([&](const auto& op) { return write(op, instruction); }, instruction.op);
       slots_[instruction.id] = {value, instruction.dtype, mask_};
     }
     // What a block defines ends with it, and a vector loop's body is written twice.
     for (const Instruction& instruction : block) slots_[instruction.id] = {};
   }
 
-  const Slot& operand(const Instruction& instruction, size_t i) const { return slots_[instruction.operands[i]]; }
+  const Slot& operand(const Instruction& instruction, size_t i) const {
+    return slots_[instruction.operands[i]];
+  }
 
   /// The variables that are defined outside the block and assigned inside it.
   std::vector<kir::Id> carried_through(const Block& block) const {
@@ -98,12 +114,14 @@ class FunctionWriter {
   void branch(LLVMValueRef condition, const Block& body, const std::function<void()>& inside) {
     const std::vector<kir::Id> variables = carried_through(body);
     std::vector<LLVMValueRef> before;
-    std::ranges::transform(variables, std::back_inserter(before), [&](kir::Id id) { return slots_[id].value; });
+    std::ranges::transform(variables, std::back_inserter(before),
+                           [&](kir::Id id) { return slots_[id].value; });
     LLVMBasicBlockRef from = LLVMGetInsertBlock(builder_);
     LLVMBasicBlockRef taken = new_block();
     LLVMBasicBlockRef after = new_block();
     const bool always = condition == make_.integer(1, DType::Bool);
-    indices_.enter(always ? LLVMBuildBr(builder_, taken) : LLVMBuildCondBr(builder_, condition, taken, after));
+    indices_.enter(always ? LLVMBuildBr(builder_, taken)
+                          : LLVMBuildCondBr(builder_, condition, taken, after));
     LLVMPositionBuilderAtEnd(builder_, taken);
     inside();
     indices_.leave();
@@ -117,7 +135,8 @@ class FunctionWriter {
     }
   }
 
-  void loop(LLVMValueRef begin, LLVMValueRef end, int64_t step, const Block& body, const std::function<void(LLVMValueRef)>& bind) {
+  void loop(LLVMValueRef begin, LLVMValueRef end, int64_t step, const Block& body,
+            const std::function<void(LLVMValueRef)>& bind) {
     branch(make_.apply(ScalarOp::Lt, i64, {begin, end}), body, [&] {
       const std::vector<kir::Id> variables = carried_through(body);
       LLVMBasicBlockRef from = LLVMGetInsertBlock(builder_);
@@ -126,13 +145,16 @@ class FunctionWriter {
       LLVMPositionBuilderAtEnd(builder_, head);
       LLVMValueRef counter = phi(begin, from);
       std::vector<LLVMValueRef> phis;
-      std::ranges::transform(variables, std::back_inserter(phis), [&](kir::Id id) { return slots_[id].value = phi(slots_[id].value, from); });
+      std::ranges::transform(variables, std::back_inserter(phis), [&](kir::Id id) {
+        return slots_[id].value = phi(slots_[id].value, from);
+      });
       bind(counter);
       write(body);
       LLVMValueRef next = LLVMBuildNSWAdd(builder_, counter, make_.integer(step), "");
       LLVMBasicBlockRef last = LLVMGetInsertBlock(builder_);
       LLVMAddIncoming(counter, &next, &last, 1);
-      for (size_t i = 0; i < phis.size(); ++i) LLVMAddIncoming(phis[i], &slots_[variables[i]].value, &last, 1);
+      for (size_t i = 0; i < phis.size(); ++i)
+        LLVMAddIncoming(phis[i], &slots_[variables[i]].value, &last, 1);
       LLVMBasicBlockRef done = new_block();
       LLVMBuildCondBr(builder_, make_.apply(ScalarOp::Lt, i64, {next, end}), head, done);
       LLVMPositionBuilderAtEnd(builder_, done);
@@ -156,10 +178,12 @@ class FunctionWriter {
     if (whole == make_.integer(lanes_)) {
       once(make_.integer(1, DType::Bool), zero);
     } else if (whole != zero) {
-      loop(zero, whole, lanes_, op.body, [&](LLVMValueRef first) { indices_.bind_lanes(op.variable, first); });
+      loop(zero, whole, lanes_, op.body,
+           [&](LLVMValueRef first) { indices_.bind_lanes(op.variable, first); });
     }
     if (!(op.count % lanes_).is(0)) {
-      LLVMValueRef rest = make_.cast(make_.apply(ScalarOp::Sub, i64, {count, whole}), i64, DType::Int32);
+      LLVMValueRef rest =
+          make_.cast(make_.apply(ScalarOp::Sub, i64, {count, whole}), i64, DType::Int32);
       mask_ = make_.apply(ScalarOp::Lt, DType::Int32, {make_.ramp(1, DType::Int32), rest});
       once(make_.apply(ScalarOp::Lt, i64, {whole, count}), whole);
       mask_ = nullptr;
@@ -174,7 +198,9 @@ class FunctionWriter {
   }
 
   LLVMValueRef any(LLVMValueRef condition) {
-    return Instructions::is_vector(condition) ? make_.fold(ScalarOp::Or, DType::Bool, masked(condition)) : condition;
+    return Instructions::is_vector(condition)
+               ? make_.fold(ScalarOp::Or, DType::Bool, masked(condition))
+               : condition;
   }
 
   LLVMValueRef write(const kir::If& op, const Instruction& at) {
@@ -183,7 +209,8 @@ class FunctionWriter {
   }
 
   LLVMValueRef write(const kir::Argument& op, const Instruction&) {
-    LLVMValueRef address = make_.advance(LLVMGetParam(function_, 0), i64, make_.integer(op.position));
+    LLVMValueRef address =
+        make_.advance(LLVMGetParam(function_, 0), i64, make_.integer(op.position));
     return LLVMBuildLoad2(builder_, LLVMPointerTypeInContext(context_, 0), address, "");
   }
 
@@ -192,11 +219,15 @@ class FunctionWriter {
   }
 
   LLVMValueRef write(const kir::Slice& op, const Instruction& at) {
-    LLVMValueRef start = make_.advance(operand(at, 0).value, at.dtype, indices_.first_lane(op.offset));
-    return LLVMBuildSelect(builder_, indices_.condition(op.inside.as_int()), start, operand(at, 1).value, "");
+    LLVMValueRef start =
+        make_.advance(operand(at, 0).value, at.dtype, indices_.first_lane(op.offset));
+    return LLVMBuildSelect(builder_, indices_.condition(op.inside.as_int()), start,
+                           operand(at, 1).value, "");
   }
 
-  LLVMValueRef write(const kir::Constant& op, const Instruction&) { return make_.constant(op.value); }
+  LLVMValueRef write(const kir::Constant& op, const Instruction&) {
+    return make_.constant(op.value);
+  }
 
   LLVMValueRef write(const kir::Index& op, const Instruction& at) {
     return at.dtype == DType::Bool ? indices_.condition(op.value) : indices_.value(op.value);
@@ -207,12 +238,17 @@ class FunctionWriter {
     if (op.op == ScalarOp::Cast) return make_.cast(last.value, last.dtype, at.dtype);
     if (op.op == ScalarOp::Bitcast) return make_.bitcast(last.value, at.dtype);
     std::vector<LLVMValueRef> operands;
-    std::ranges::transform(at.operands, std::back_inserter(operands), [&](kir::Id id) { return slots_[id].value; });
+    std::ranges::transform(at.operands, std::back_inserter(operands),
+                           [&](kir::Id id) { return slots_[id].value; });
     return make_.apply(op.op, last.dtype, std::move(operands));
   }
 
-  LLVMValueRef write(const kir::Scale&, const Instruction& at) { return make_.scale(operand(at, 0).value, operand(at, 1).value); }
-  LLVMValueRef write(const kir::Fold& op, const Instruction& at) { return make_.fold(op.combiner, at.dtype, operand(at, 0).value); }
+  LLVMValueRef write(const kir::Scale&, const Instruction& at) {
+    return make_.scale(operand(at, 0).value, operand(at, 1).value);
+  }
+  LLVMValueRef write(const kir::Fold& op, const Instruction& at) {
+    return make_.fold(op.combiner, at.dtype, operand(at, 0).value);
+  }
 
   /// One pointer if the lanes' elements are the same or neighbours, else one for each lane.
   std::pair<LLVMValueRef, bool> locate(const Slot& array, const Sym& offset) {
@@ -226,7 +262,8 @@ class FunctionWriter {
   LLVMValueRef write(const kir::Load& op, const Instruction& at) {
     const auto [pointer, contiguous] = locate(operand(at, 0), op.offset);
     LLVMValueRef guard = op.guard.as_int().is(1) ? nullptr : indices_.condition(op.guard.as_int());
-    if (contiguous || Instructions::is_vector(pointer)) return make_.load(pointer, at.dtype, contiguous, masked(guard));
+    if (contiguous || Instructions::is_vector(pointer))
+      return make_.load(pointer, at.dtype, contiguous, masked(guard));
     return make_.load(pointer, at.dtype, false, guard != nullptr ? any(guard) : nullptr);
   }
 
@@ -251,7 +288,9 @@ class FunctionWriter {
     Slot& variable = slots_[at.operands[0]];
     LLVMValueRef value = operand(at, 1).value;
     if (Instructions::is_vector(variable.value)) value = make_.broadcast(value);
-    variable.value = mask_ == variable.mask ? value : make_.apply(ScalarOp::Select, variable.dtype, {mask_, value, variable.value});
+    variable.value = mask_ == variable.mask ? value
+                                            : make_.apply(ScalarOp::Select, variable.dtype,
+                                                          {mask_, value, variable.value});
     return nullptr;
   }
 
@@ -263,8 +302,13 @@ class FunctionWriter {
   LLVMValueRef write(const kir::Check& op, const Instruction& at) {
     constexpr DType i32 = DType::Int32;
     LLVMValueRef failed = any(make_.apply(ScalarOp::Not, DType::Bool, {operand(at, 0).value}));
-    LLVMValueRef bit = make_.apply(ScalarOp::Select, i32, {failed, make_.integer(static_cast<int64_t>(op.fault), i32), make_.integer(0, i32)});
-    LLVMBuildStore(builder_, make_.apply(ScalarOp::Or, i32, {LLVMBuildLoad2(builder_, make_.type(i32), faults_, ""), bit}), faults_);
+    LLVMValueRef bit = make_.apply(
+        ScalarOp::Select, i32,
+        {failed, make_.integer(static_cast<int64_t>(op.fault), i32), make_.integer(0, i32)});
+    LLVMBuildStore(builder_,
+                   make_.apply(ScalarOp::Or, i32,
+                               {LLVMBuildLoad2(builder_, make_.type(i32), faults_, ""), bit}),
+                   faults_);
     return nullptr;
   }
 
@@ -284,32 +328,44 @@ class FunctionWriter {
 std::string emit(LLVMModuleRef module, const Target& target, LLVMCodeGenFileType kind) {
   char* message = nullptr;
   LLVMTargetRef family = nullptr;
-  if (LLVMGetTargetFromTriple(target.triple.c_str(), &family, &message) != 0) internal_error(take_message(message));
-  const auto machine = own(LLVMCreateTargetMachine(family, target.triple.c_str(), target.cpu.c_str(), target.features.c_str(),
-                                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall), LLVMDisposeTargetMachine);
+  if (LLVMGetTargetFromTriple(target.triple.c_str(), &family, &message) != 0)
+    internal_error(take_message(message));
+  const auto machine =
+      own(LLVMCreateTargetMachine(family, target.triple.c_str(), target.cpu.c_str(),
+                                  target.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                  LLVMCodeModelSmall),
+          LLVMDisposeTargetMachine);
   LLVMSetTarget(module, target.triple.c_str());
-  LLVMSetModuleDataLayout(module, own(LLVMCreateTargetDataLayout(machine.get()), LLVMDisposeTargetData).get());
+  LLVMSetModuleDataLayout(
+      module, own(LLVMCreateTargetDataLayout(machine.get()), LLVMDisposeTargetData).get());
   LLVMMemoryBufferRef output = nullptr;
-  if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module, kind, &message, &output) != 0) internal_error(take_message(message));
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module, kind, &message, &output) != 0)
+    internal_error(take_message(message));
   const auto owner = own(output, LLVMDisposeMemoryBuffer);
   return {LLVMGetBufferStart(output), LLVMGetBufferSize(output)};
 }
 
 }  // namespace
 
-std::string compile_object(const kir::Kernel& kernel, const std::string& symbol, const Target& target) {
+std::string compile_object(const kir::Kernel& kernel, const std::string& symbol,
+                           const Target& target) {
   // The code is cached by the kernel's text, so it must rest on nothing else.
   const sym::Assumptions none(sym::Assumptions::Outer::Ignore);
   const auto context = own(LLVMContextCreate(), LLVMContextDispose);
-  const auto module = own(LLVMModuleCreateWithNameInContext("kernel", context.get()), LLVMDisposeModule);
+  const auto module =
+      own(LLVMModuleCreateWithNameInContext("kernel", context.get()), LLVMDisposeModule);
   const auto builder = own(LLVMCreateBuilderInContext(context.get()), LLVMDisposeBuilder);
   FunctionWriter(module.get(), builder.get(), target).write(kernel, symbol);
-  if (debugging("llvm")) fmt::print(stderr, "{}", take_message(LLVMPrintModuleToString(module.get())));
+  if (debugging("llvm"))
+    fmt::print(stderr, "{}", take_message(LLVMPrintModuleToString(module.get())));
   char* message = nullptr;
   const bool broken = LLVMVerifyModule(module.get(), LLVMReturnStatusAction, &message) != 0;
   const std::string problems = take_message(message);
   invariant(!broken, problems);
-  if (debugging("asm")) fmt::print(stderr, "{}", emit(own(LLVMCloneModule(module.get()), LLVMDisposeModule).get(), target, LLVMAssemblyFile));
+  if (debugging("asm"))
+    fmt::print(stderr, "{}",
+               emit(own(LLVMCloneModule(module.get()), LLVMDisposeModule).get(), target,
+                    LLVMAssemblyFile));
   return emit(module.get(), target, LLVMObjectFile);
 }
 

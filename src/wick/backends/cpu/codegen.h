@@ -9,6 +9,7 @@
 namespace wick::cpu {
 
 /// The object defines one function, `symbol`, of type `runtime::Code::Entry`.
-std::string compile_object(const kir::Kernel& kernel, const std::string& symbol, const Target& target);
+std::string compile_object(const kir::Kernel& kernel, const std::string& symbol,
+                           const Target& target);
 
 }  // namespace wick::cpu

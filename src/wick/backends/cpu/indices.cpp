@@ -15,10 +15,13 @@ using sym::Kind;
 // An expression is remembered in each form that it is needed in.
 constexpr uint64_t as_bound = 0;
 constexpr uint64_t as_condition = 1;
-constexpr uint64_t as_number(bool vector, DType dtype) { return 2 + (vector ? 1 : 0) + (dtype == DType::Int32 ? 2 : 0); }
+constexpr uint64_t as_number(bool vector, DType dtype) {
+  return 2 + (vector ? 1 : 0) + (dtype == DType::Int32 ? 2 : 0);
+}
 
 bool is_condition(const Sym& expression) {
-  return !expression.is_constant() && expression.node()->kind >= Kind::NonNegative && expression.node()->kind <= Kind::Or;
+  return !expression.is_constant() && expression.node()->kind >= Kind::NonNegative &&
+         expression.node()->kind <= Kind::Or;
 }
 
 }  // namespace
@@ -28,7 +31,9 @@ void Indices::enter(LLVMValueRef branch) {
   frames_.emplace_back();
 }
 
-void Indices::bind(const Sym& atom, LLVMValueRef value) { frames_.back().values[sym::hash_of(atom) + as_bound] = value; }
+void Indices::bind(const Sym& atom, LLVMValueRef value) {
+  frames_.back().values[sym::hash_of(atom) + as_bound] = value;
+}
 
 void Indices::bind_lanes(const Sym& variable, LLVMValueRef first) {
   bind(variable, first);
@@ -36,13 +41,16 @@ void Indices::bind_lanes(const Sym& variable, LLVMValueRef first) {
 }
 
 std::optional<Sym> Indices::lane_variable() const {
-  const auto frame = std::ranges::find_if(frames_, [](const Frame& each) { return each.lane_variable.has_value(); });
+  const auto frame = std::ranges::find_if(
+      frames_, [](const Frame& each) { return each.lane_variable.has_value(); });
   return frame == frames_.end() ? std::nullopt : frame->lane_variable;
 }
 
 LLVMValueRef Indices::bound(const Sym& atom) const {
   for (const Frame& frame : frames_) {
-    if (const auto found = frame.values.find(sym::hash_of(atom) + as_bound); found != frame.values.end()) return found->second;
+    if (const auto found = frame.values.find(sym::hash_of(atom) + as_bound);
+        found != frame.values.end())
+      return found->second;
   }
   return nullptr;
 }
@@ -78,12 +86,16 @@ DType Indices::width_of(const Sym& expression) const {
   return !wide_ && range.min > -limit && range.max < limit ? DType::Int32 : DType::Int64;
 }
 
-LLVMValueRef Indices::hoisted(const Sym& expression, uint64_t form, const std::function<LLVMValueRef()>& compute) {
+LLVMValueRef Indices::hoisted(const Sym& expression, uint64_t form,
+                              const std::function<LLVMValueRef()>& compute) {
   const size_t depth = depth_of(expression);
   const uint64_t key = sym::hash_of(expression) + form;
-  if (const auto found = frames_[depth].values.find(key); found != frames_[depth].values.end()) return found->second;
+  if (const auto found = frames_[depth].values.find(key); found != frames_[depth].values.end())
+    return found->second;
   // While its parts are computed, that frame counts as the innermost.
-  std::vector<Frame> inner(std::make_move_iterator(frames_.begin() + static_cast<int64_t>(depth) + 1), std::make_move_iterator(frames_.end()));
+  std::vector<Frame> inner(
+      std::make_move_iterator(frames_.begin() + static_cast<int64_t>(depth) + 1),
+      std::make_move_iterator(frames_.end()));
   frames_.resize(depth + 1);
   LLVMBasicBlockRef block = LLVMGetInsertBlock(builder_);
   if (!inner.empty()) LLVMPositionBuilderBefore(builder_, frames_[depth].branch);
@@ -101,7 +113,9 @@ LLVMValueRef Indices::number(const Sym& expression, bool vector, DType dtype) {
   // A constant term is added last and in place, where it can become part of an address.
   if (sym::is(expression, Kind::Sum) && expression.node()->value != 0) {
     const int64_t constant = expression.node()->value;
-    return make_.apply(ScalarOp::Add, dtype, {number(expression - constant, vector, dtype), make_.integer(constant, dtype)});
+    return make_.apply(
+        ScalarOp::Add, dtype,
+        {number(expression - constant, vector, dtype), make_.integer(constant, dtype)});
   }
   return hoisted(expression, as_number(vector, dtype), [&] {
     if (!vector || varies(expression)) return compute(expression, vector, dtype);
@@ -119,16 +133,21 @@ LLVMValueRef Indices::compute(const Sym& expression, bool vector, DType dtype) {
   if (node.kind == Kind::Sum) return sum(expression, vector, dtype);
   if (node.kind == Kind::Product) {
     LLVMValueRef product = number(node.args[0], vector, dtype);
-    for (size_t i = 1; i < node.args.size(); ++i) product = make_.apply(ScalarOp::Mul, dtype, {product, number(node.args[i], vector, dtype)});
+    for (size_t i = 1; i < node.args.size(); ++i)
+      product = make_.apply(ScalarOp::Mul, dtype, {product, number(node.args[i], vector, dtype)});
     return product;
   }
   if (is_condition(expression)) return make_.cast(condition(expression), DType::Bool, dtype);
   invariant(node.args.size() == 2 && node.kind != Kind::Float, "the host evaluates this atom");
   // Sums and products may wrap on the way to a result that fits; the operands of these may not.
-  const DType own = vector ? std::max(width_of(node.args[0]), width_of(node.args[1])) : DType::Int64;
-  if (node.kind == Kind::FloorDiv || node.kind == Kind::Mod) return make_.cast(divide(node, vector, own), own, dtype);
+  const DType own =
+      vector ? std::max(width_of(node.args[0]), width_of(node.args[1])) : DType::Int64;
+  if (node.kind == Kind::FloorDiv || node.kind == Kind::Mod)
+    return make_.cast(divide(node, vector, own), own, dtype);
   const ScalarOp op = node.kind == Kind::Min ? ScalarOp::Min : ScalarOp::Max;
-  return make_.cast(make_.apply(op, own, {number(node.args[0], vector, own), number(node.args[1], vector, own)}), own, dtype);
+  return make_.cast(
+      make_.apply(op, own, {number(node.args[0], vector, own), number(node.args[1], vector, own)}),
+      own, dtype);
 }
 
 LLVMValueRef Indices::sum(const Sym& expression, bool vector, DType dtype) {
@@ -138,37 +157,53 @@ LLVMValueRef Indices::sum(const Sym& expression, bool vector, DType dtype) {
   });
   const sym::Term term = *last;
   terms.erase(last);
-  if (terms.empty()) return make_.apply(ScalarOp::Mul, dtype, {number(term.monomial, vector, dtype), make_.integer(term.coefficient, dtype)});
-  return make_.apply(ScalarOp::Add, dtype, {number(sym::sum_of(terms), vector, dtype), number(sym::sum_of({term}), vector, dtype)});
+  if (terms.empty())
+    return make_.apply(
+        ScalarOp::Mul, dtype,
+        {number(term.monomial, vector, dtype), make_.integer(term.coefficient, dtype)});
+  return make_.apply(
+      ScalarOp::Add, dtype,
+      {number(sym::sum_of(terms), vector, dtype), number(sym::sum_of({term}), vector, dtype)});
 }
 
 LLVMValueRef Indices::divide(const sym::Node& node, bool vector, DType dtype) {
   const bool quotient = node.kind == Kind::FloorDiv;
   const Sym& divisor = node.args[1];
-  const auto apply = [&](ScalarOp op, LLVMValueRef x, LLVMValueRef y) { return make_.apply(op, dtype, {x, y}); };
+  const auto apply = [&](ScalarOp op, LLVMValueRef x, LLVMValueRef y) {
+    return make_.apply(op, dtype, {x, y});
+  };
   LLVMValueRef a = number(node.args[0], vector, dtype);
   if (divisor.is_constant() && std::has_single_bit(static_cast<uint64_t>(divisor.value()))) {
-    return quotient ? apply(ScalarOp::Shr, a, make_.integer(std::countr_zero(static_cast<uint64_t>(divisor.value())), dtype))
+    return quotient ? apply(ScalarOp::Shr, a,
+                            make_.integer(std::countr_zero(static_cast<uint64_t>(divisor.value())),
+                                          dtype))
                     : apply(ScalarOp::And, a, make_.integer(divisor.value() - 1, dtype));
   }
   LLVMValueRef b = number(divisor, vector, dtype);
   if (sym::range_of(node.args[0]).min >= 0 && sym::range_of(divisor).min >= 0) {
-    return make_.apply(quotient ? ScalarOp::Div : ScalarOp::Rem, dtype == DType::Int32 ? DType::UInt32 : DType::UInt64, {a, b});
+    return make_.apply(quotient ? ScalarOp::Div : ScalarOp::Rem,
+                       dtype == DType::Int32 ? DType::UInt32 : DType::UInt64, {a, b});
   }
   LLVMValueRef zero = make_.integer(0, dtype);
   LLVMValueRef rest = apply(ScalarOp::Rem, a, b);
-  LLVMValueRef rounded_up = make_.apply(ScalarOp::And, DType::Bool, {apply(ScalarOp::Ne, rest, zero), apply(ScalarOp::Lt, apply(ScalarOp::Xor, rest, b), zero)});
-  return quotient ? apply(ScalarOp::Sub, apply(ScalarOp::Div, a, b), make_.cast(rounded_up, DType::Bool, dtype))
-                  : apply(ScalarOp::Add, rest, make_.apply(ScalarOp::Select, dtype, {rounded_up, b, zero}));
+  LLVMValueRef rounded_up = make_.apply(
+      ScalarOp::And, DType::Bool,
+      {apply(ScalarOp::Ne, rest, zero), apply(ScalarOp::Lt, apply(ScalarOp::Xor, rest, b), zero)});
+  return quotient ? apply(ScalarOp::Sub, apply(ScalarOp::Div, a, b),
+                          make_.cast(rounded_up, DType::Bool, dtype))
+                  : apply(ScalarOp::Add, rest,
+                          make_.apply(ScalarOp::Select, dtype, {rounded_up, b, zero}));
 }
 
 LLVMValueRef Indices::condition(const Sym& flag) {
   if (flag.is_constant()) return make_.integer(flag.value(), DType::Bool);
   return hoisted(flag, as_condition, [&] {
-    if (!is_condition(flag) || bound(flag) != nullptr) return make_.cast(value(flag), DType::Int64, DType::Bool);
+    if (!is_condition(flag) || bound(flag) != nullptr)
+      return make_.cast(value(flag), DType::Int64, DType::Bool);
     const sym::Node& node = *flag.node();
     if (node.kind == Kind::And || node.kind == Kind::Or) {
-      return make_.apply(node.kind == Kind::And ? ScalarOp::And : ScalarOp::Or, DType::Bool, {condition(node.args[0]), condition(node.args[1])});
+      return make_.apply(node.kind == Kind::And ? ScalarOp::And : ScalarOp::Or, DType::Bool,
+                         {condition(node.args[0]), condition(node.args[1])});
     }
     const bool vector = varies(node.args[0]);
     const DType dtype = vector ? width_of(node.args[0]) : DType::Int64;

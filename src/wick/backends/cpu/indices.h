@@ -33,9 +33,13 @@ class Indices {
   /// An int64: the value, or its first lane's if it has a `lane_stride`.
   LLVMValueRef first_lane(const Sym& expression) { return number(expression, false, DType::Int64); }
   /// An int64 or a vector of them.
-  LLVMValueRef value(const Sym& expression) { return number(expression, varies(expression), DType::Int64); }
+  LLVMValueRef value(const Sym& expression) {
+    return number(expression, varies(expression), DType::Int64);
+  }
   /// A vector of the narrowest integers that hold it.
-  LLVMValueRef lanes(const Sym& expression) { return number(expression, true, width_of(expression)); }
+  LLVMValueRef lanes(const Sym& expression) {
+    return number(expression, true, width_of(expression));
+  }
   /// A bool or a vector of them.
   LLVMValueRef condition(const Sym& flag);
 
@@ -53,7 +57,8 @@ class Indices {
   size_t depth_of(const Sym& expression) const;
   LLVMValueRef bound(const Sym& atom) const;
 
-  LLVMValueRef hoisted(const Sym& expression, uint64_t form, const std::function<LLVMValueRef()>& compute);
+  LLVMValueRef hoisted(const Sym& expression, uint64_t form,
+                       const std::function<LLVMValueRef()>& compute);
   LLVMValueRef number(const Sym& expression, bool vector, DType dtype);
   LLVMValueRef compute(const Sym& expression, bool vector, DType dtype);
   LLVMValueRef sum(const Sym& expression, bool vector, DType dtype);

@@ -13,7 +13,8 @@ constexpr DType in_memory(DType dtype) { return dtype == DType::Bool ? DType::UI
 }  // namespace
 
 LLVMTypeRef Instructions::type(DType dtype, bool vector) const {
-  LLVMTypeRef element = LLVMIntTypeInContext(context_, dtype == DType::Bool ? 1 : 8 * size_of(dtype));
+  LLVMTypeRef element =
+      LLVMIntTypeInContext(context_, dtype == DType::Bool ? 1 : 8 * size_of(dtype));
   if (dtype == DType::Float32) element = LLVMFloatTypeInContext(context_);
   if (dtype == DType::Float64) element = LLVMDoubleTypeInContext(context_);
   return vector ? LLVMVectorType(element, target_.lanes) : element;
@@ -38,42 +39,56 @@ LLVMValueRef Instructions::broadcast(LLVMValueRef value) const {
   return LLVMBuildShuffleVector(builder_, first, nothing, ramp(0, DType::Int32), "");
 }
 
-LLVMValueRef Instructions::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads, std::vector<LLVMValueRef> arguments) const {
+LLVMValueRef Instructions::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
+                                     std::vector<LLVMValueRef> arguments) const {
   const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());
   invariant(id != 0, name);
-  LLVMValueRef function = LLVMGetIntrinsicDeclaration(module_, id, overloads.data(), overloads.size());
-  return LLVMBuildCall2(builder_, LLVMGlobalGetValueType(function), function, arguments.data(), arguments.size(), "");
+  LLVMValueRef function =
+      LLVMGetIntrinsicDeclaration(module_, id, overloads.data(), overloads.size());
+  return LLVMBuildCall2(builder_, LLVMGlobalGetValueType(function), function, arguments.data(),
+                        arguments.size(), "");
 }
 
-LLVMValueRef Instructions::library_call(const std::string& name, DType dtype, const std::vector<LLVMValueRef>& operands) const {
+LLVMValueRef Instructions::library_call(const std::string& name, DType dtype,
+                                        const std::vector<LLVMValueRef>& operands) const {
   const std::string symbol = dtype == DType::Float32 ? name + "f" : name;
   std::vector<LLVMTypeRef> parameters(operands.size(), type(dtype));
   LLVMTypeRef signature = LLVMFunctionType(type(dtype), parameters.data(), parameters.size(), 0);
   LLVMValueRef function = LLVMGetNamedFunction(module_, symbol.c_str());
   if (function == nullptr) function = LLVMAddFunction(module_, symbol.c_str(), signature);
   std::vector<LLVMValueRef> arguments = operands;
-  if (!is_vector(operands[0])) return LLVMBuildCall2(builder_, signature, function, arguments.data(), arguments.size(), "");
+  if (!is_vector(operands[0]))
+    return LLVMBuildCall2(builder_, signature, function, arguments.data(), arguments.size(), "");
   LLVMValueRef result = operands[0];
   for (int64_t lane = 0; lane < target_.lanes; ++lane) {
-    for (size_t i = 0; i < operands.size(); ++i) arguments[i] = LLVMBuildExtractElement(builder_, operands[i], integer(lane), "");
-    result = LLVMBuildInsertElement(builder_, result, library_call(name, dtype, arguments), integer(lane), "");
+    for (size_t i = 0; i < operands.size(); ++i)
+      arguments[i] = LLVMBuildExtractElement(builder_, operands[i], integer(lane), "");
+    result = LLVMBuildInsertElement(builder_, result, library_call(name, dtype, arguments),
+                                    integer(lane), "");
   }
   return result;
 }
 
-LLVMValueRef Instructions::apply(ScalarOp op, DType dtype, std::vector<LLVMValueRef> operands) const {
+LLVMValueRef Instructions::apply(ScalarOp op, DType dtype,
+                                 std::vector<LLVMValueRef> operands) const {
   if (std::ranges::any_of(operands, is_vector)) {
     for (LLVMValueRef& operand : operands) operand = broadcast(operand);
   }
   if (op == Select) return LLVMBuildSelect(builder_, operands[0], operands[1], operands[2], "");
-  return is_floating(dtype) ? apply_float(op, dtype, operands) : apply_integer(op, dtype, operands.front(), operands.back());
+  return is_floating(dtype) ? apply_float(op, dtype, operands)
+                            : apply_integer(op, dtype, operands.front(), operands.back());
 }
 
-LLVMValueRef Instructions::apply_float(ScalarOp op, DType dtype, const std::vector<LLVMValueRef>& operands) const {
+LLVMValueRef Instructions::apply_float(ScalarOp op, DType dtype,
+                                       const std::vector<LLVMValueRef>& operands) const {
   LLVMValueRef a = operands.front();
   LLVMValueRef b = operands.back();
-  const auto built_in = [&](std::string_view name) { return intrinsic(name, {LLVMTypeOf(a)}, operands); };
-  const auto compare = [&](LLVMRealPredicate predicate) { return LLVMBuildFCmp(builder_, predicate, a, b, ""); };
+  const auto built_in = [&](std::string_view name) {
+    return intrinsic(name, {LLVMTypeOf(a)}, operands);
+  };
+  const auto compare = [&](LLVMRealPredicate predicate) {
+    return LLVMBuildFCmp(builder_, predicate, a, b, "");
+  };
   switch (op) {
     case Neg: return LLVMBuildFNeg(builder_, a, "");
     case Abs: return built_in("llvm.fabs");
@@ -92,8 +107,10 @@ LLVMValueRef Instructions::apply_float(ScalarOp op, DType dtype, const std::vect
     case Min:
     case Max: {
       // The inner select is one instruction, and gives `b` if either is NaN.
-      LLVMValueRef ordered = LLVMBuildSelect(builder_, compare(op == Min ? LLVMRealOLT : LLVMRealOGT), a, b, "");
-      return LLVMBuildSelect(builder_, LLVMBuildFCmp(builder_, LLVMRealUNO, a, a, ""), a, ordered, "");
+      LLVMValueRef ordered =
+          LLVMBuildSelect(builder_, compare(op == Min ? LLVMRealOLT : LLVMRealOGT), a, b, "");
+      return LLVMBuildSelect(builder_, LLVMBuildFCmp(builder_, LLVMRealUNO, a, a, ""), a, ordered,
+                             "");
     }
     case Eq: return compare(LLVMRealOEQ);
     case Ne: return compare(LLVMRealUNE);
@@ -103,17 +120,27 @@ LLVMValueRef Instructions::apply_float(ScalarOp op, DType dtype, const std::vect
   }
 }
 
-LLVMValueRef Instructions::apply_integer(ScalarOp op, DType dtype, LLVMValueRef a, LLVMValueRef b) const {
+LLVMValueRef Instructions::apply_integer(ScalarOp op, DType dtype, LLVMValueRef a,
+                                         LLVMValueRef b) const {
   const bool is_signed = !is_unsigned(dtype);
-  const auto like = [&](int64_t value) { return is_vector(a) ? broadcast(integer(value, dtype)) : integer(value, dtype); };
-  const auto compare = [&](LLVMIntPredicate predicate, LLVMValueRef x, LLVMValueRef y) { return LLVMBuildICmp(builder_, predicate, x, y, ""); };
-  const auto choose = [&](LLVMValueRef condition, LLVMValueRef x, LLVMValueRef y) { return LLVMBuildSelect(builder_, condition, x, y, ""); };
-  const auto binary = [&](LLVMOpcode opcode, LLVMValueRef x, LLVMValueRef y) { return LLVMBuildBinOp(builder_, opcode, x, y, ""); };
+  const auto like = [&](int64_t value) {
+    return is_vector(a) ? broadcast(integer(value, dtype)) : integer(value, dtype);
+  };
+  const auto compare = [&](LLVMIntPredicate predicate, LLVMValueRef x, LLVMValueRef y) {
+    return LLVMBuildICmp(builder_, predicate, x, y, "");
+  };
+  const auto choose = [&](LLVMValueRef condition, LLVMValueRef x, LLVMValueRef y) {
+    return LLVMBuildSelect(builder_, condition, x, y, "");
+  };
+  const auto binary = [&](LLVMOpcode opcode, LLVMValueRef x, LLVMValueRef y) {
+    return LLVMBuildBinOp(builder_, opcode, x, y, "");
+  };
   if (dtype == DType::Bool && (op == Add || op == Max)) op = Or;
   if (dtype == DType::Bool && (op == Mul || op == Min)) op = And;
   switch (op) {
     case Neg: return LLVMBuildNeg(builder_, a, "");
-    case Abs: return is_signed ? intrinsic("llvm.abs", {LLVMTypeOf(a)}, {a, integer(0, DType::Bool)}) : a;
+    case Abs:
+      return is_signed ? intrinsic("llvm.abs", {LLVMTypeOf(a)}, {a, integer(0, DType::Bool)}) : a;
     case Not: return LLVMBuildNot(builder_, a, "");
     case Add: return binary(LLVMAdd, a, b);
     case Sub: return binary(LLVMSub, a, b);
@@ -130,12 +157,15 @@ LLVMValueRef Instructions::apply_integer(ScalarOp op, DType dtype, LLVMValueRef 
       if (!is_signed) return binary(op == Div ? LLVMUDiv : LLVMURem, a, divisor);
       LLVMValueRef negates = compare(LLVMIntEQ, b, like(-1));
       divisor = choose(negates, like(1), divisor);
-      return op == Rem ? binary(LLVMSRem, a, divisor) : choose(negates, LLVMBuildNeg(builder_, a, ""), binary(LLVMSDiv, a, divisor));
+      return op == Rem
+                 ? binary(LLVMSRem, a, divisor)
+                 : choose(negates, LLVMBuildNeg(builder_, a, ""), binary(LLVMSDiv, a, divisor));
     }
     case Shl:
     case Shr: {
       LLVMValueRef within = compare(LLVMIntULT, b, like(8 * size_of(dtype)));
-      if (op == Shr && is_signed) return binary(LLVMAShr, a, choose(within, b, like(8 * size_of(dtype) - 1)));
+      if (op == Shr && is_signed)
+        return binary(LLVMAShr, a, choose(within, b, like(8 * size_of(dtype) - 1)));
       return choose(within, binary(op == Shl ? LLVMShl : LLVMLShr, a, b), like(0));
     }
     case Eq: return compare(LLVMIntEQ, a, b);
@@ -147,29 +177,40 @@ LLVMValueRef Instructions::apply_integer(ScalarOp op, DType dtype, LLVMValueRef 
 }
 
 LLVMValueRef Instructions::bitcast(LLVMValueRef value, DType to) const {
-  if (to == DType::Bool && LLVMTypeOf(value) != type(to, is_vector(value))) return cast(value, DType::UInt8, to);
+  if (to == DType::Bool && LLVMTypeOf(value) != type(to, is_vector(value)))
+    return cast(value, DType::UInt8, to);
   if (LLVMTypeOf(value) == type(DType::Bool, is_vector(value))) return cast(value, DType::Bool, to);
   return LLVMBuildBitCast(builder_, value, type(to, is_vector(value)), "");
 }
 
 LLVMValueRef Instructions::widen(LLVMValueRef half, DType from) const {
   if (from == DType::BFloat16) {
-    return bitcast(apply(Shl, DType::UInt32, {cast(half, DType::UInt16, DType::UInt32), integer(16, DType::UInt32)}), DType::Float32);
+    return bitcast(apply(Shl, DType::UInt32,
+                         {cast(half, DType::UInt16, DType::UInt32), integer(16, DType::UInt32)}),
+                   DType::Float32);
   }
   LLVMTypeRef element = LLVMHalfTypeInContext(context_);
-  LLVMValueRef typed = LLVMBuildBitCast(builder_, half, is_vector(half) ? LLVMVectorType(element, target_.lanes) : element, "");
+  LLVMValueRef typed = LLVMBuildBitCast(
+      builder_, half, is_vector(half) ? LLVMVectorType(element, target_.lanes) : element, "");
   return LLVMBuildFPExt(builder_, typed, type(DType::Float32, is_vector(half)), "");
 }
 
 LLVMValueRef Instructions::narrow(LLVMValueRef single, DType to) const {
   if (to == DType::Float16) {
     LLVMTypeRef element = LLVMHalfTypeInContext(context_);
-    return bitcast(LLVMBuildFPTrunc(builder_, single, is_vector(single) ? LLVMVectorType(element, target_.lanes) : element, ""), to);
+    return bitcast(
+        LLVMBuildFPTrunc(builder_, single,
+                         is_vector(single) ? LLVMVectorType(element, target_.lanes) : element, ""),
+        to);
   }
   constexpr DType word = DType::UInt32;
   LLVMValueRef bits = bitcast(single, word);
-  LLVMValueRef is_odd = apply(And, word, {apply(Shr, word, {bits, integer(16, word)}), integer(1, word)});
-  LLVMValueRef rounded = apply(Shr, word, {apply(Add, word, {apply(Add, word, {bits, integer(0x7fff, word)}), is_odd}), integer(16, word)});
+  LLVMValueRef is_odd =
+      apply(And, word, {apply(Shr, word, {bits, integer(16, word)}), integer(1, word)});
+  LLVMValueRef rounded =
+      apply(Shr, word,
+            {apply(Add, word, {apply(Add, word, {bits, integer(0x7fff, word)}), is_odd}),
+             integer(16, word)});
   LLVMValueRef is_nan = apply(Ne, DType::Float32, {single, single});
   return cast(apply(Select, word, {is_nan, integer(0x7fc0, word), rounded}), word, DType::UInt16);
 }
@@ -181,14 +222,18 @@ LLVMValueRef Instructions::cast(LLVMValueRef value, DType from, DType to) const 
   if (to == DType::Bool) return apply(Ne, from, {value, integer(0, from)});
   LLVMTypeRef result = type(to, is_vector(value));
   if (!is_floating(from)) {
-    if (!is_floating(to)) return LLVMBuildIntCast2(builder_, value, result, is_unsigned(from) ? 0 : 1, "");
+    if (!is_floating(to))
+      return LLVMBuildIntCast2(builder_, value, result, is_unsigned(from) ? 0 : 1, "");
     return LLVMBuildCast(builder_, is_unsigned(from) ? LLVMUIToFP : LLVMSIToFP, value, result, "");
   }
   if (is_floating(to)) return LLVMBuildFPCast(builder_, value, result, "");
   // Through a wider signed integer, so that a negative number wraps as it does in PyTorch.
   const DType wide = to == DType::UInt32 ? DType::Int64 : DType::Int32;
   if (size_of(to) < size_of(wide)) return cast(cast(value, from, wide), wide, to);
-  return LLVMBuildFreeze(builder_, LLVMBuildCast(builder_, to == DType::UInt64 ? LLVMFPToUI : LLVMFPToSI, value, result, ""), "");
+  return LLVMBuildFreeze(
+      builder_,
+      LLVMBuildCast(builder_, to == DType::UInt64 ? LLVMFPToUI : LLVMFPToSI, value, result, ""),
+      "");
 }
 
 LLVMValueRef Instructions::scale(LLVMValueRef x, LLVMValueRef exponent) const {
@@ -197,24 +242,33 @@ LLVMValueRef Instructions::scale(LLVMValueRef x, LLVMValueRef exponent) const {
   if (target_.has_avx512 && is_vector(exponent)) {
     constexpr int64_t current_rounding = 4;
     return intrinsic("llvm.x86.avx512.mask.scalef.ps.512", {},
-                     {broadcast(x), exponent, broadcast(x), integer(-1, DType::Int16), integer(current_rounding, i32)});
+                     {broadcast(x), exponent, broadcast(x), integer(-1, DType::Int16),
+                      integer(current_rounding, i32)});
   }
   // Two factors, since one power of two cannot reach the subnormals or overflow.
-  const auto limit = [&](ScalarOp op, LLVMValueRef n, int64_t bound) { return apply(op, i32, {n, integer(bound, i32)}); };
+  const auto limit = [&](ScalarOp op, LLVMValueRef n, int64_t bound) {
+    return apply(op, i32, {n, integer(bound, i32)});
+  };
   LLVMValueRef whole = limit(Max, limit(Min, cast(exponent, f32, i32), 254), -252);
   LLVMValueRef half = limit(Shr, whole, 1);
-  const auto power = [&](LLVMValueRef n) { return bitcast(limit(Shl, limit(Add, n, 127), 23), f32); };
-  return apply(Mul, f32, {apply(Mul, f32, {x, power(half)}), power(apply(Sub, i32, {whole, half}))});
+  const auto power = [&](LLVMValueRef n) {
+    return bitcast(limit(Shl, limit(Add, n, 127), 23), f32);
+  };
+  return apply(Mul, f32,
+               {apply(Mul, f32, {x, power(half)}), power(apply(Sub, i32, {whole, half}))});
 }
 
 LLVMValueRef Instructions::fold(ScalarOp combiner, DType dtype, LLVMValueRef lanes) const {
   if (dtype == DType::Bool) {
     const bool any = combiner == Or || combiner == Add || combiner == Max;
-    return intrinsic(any ? "llvm.vector.reduce.or" : "llvm.vector.reduce.and", {LLVMTypeOf(lanes)}, {lanes});
+    return intrinsic(any ? "llvm.vector.reduce.or" : "llvm.vector.reduce.and", {LLVMTypeOf(lanes)},
+                     {lanes});
   }
   for (int64_t distance = target_.lanes / 2; distance > 0; distance /= 2) {
-    LLVMValueRef partners = apply(Xor, DType::Int32, {ramp(1, DType::Int32), integer(distance, DType::Int32)});
-    lanes = apply(combiner, dtype, {lanes, LLVMBuildShuffleVector(builder_, lanes, lanes, partners, "")});
+    LLVMValueRef partners =
+        apply(Xor, DType::Int32, {ramp(1, DType::Int32), integer(distance, DType::Int32)});
+    lanes = apply(combiner, dtype,
+                  {lanes, LLVMBuildShuffleVector(builder_, lanes, lanes, partners, "")});
   }
   return LLVMBuildExtractElement(builder_, lanes, integer(0), "");
 }
@@ -233,13 +287,16 @@ LLVMValueRef Instructions::zero_cell() const {
   return cell;
 }
 
-LLVMValueRef Instructions::load(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask) const {
+LLVMValueRef Instructions::load(LLVMValueRef pointer, DType dtype, bool contiguous,
+                                LLVMValueRef mask) const {
   const bool vector = contiguous || is_vector(pointer);
   LLVMTypeRef stored = type(in_memory(dtype), vector);
   LLVMValueRef value = nullptr;
   if (is_vector(pointer) || (vector && mask != nullptr)) {
-    value = intrinsic(contiguous ? "llvm.masked.load" : "llvm.masked.gather", {stored, LLVMTypeOf(pointer)},
-                      {pointer, integer(1, DType::Int32), broadcast(mask != nullptr ? mask : integer(1, DType::Bool)), LLVMConstNull(stored)});
+    value = intrinsic(
+        contiguous ? "llvm.masked.load" : "llvm.masked.gather", {stored, LLVMTypeOf(pointer)},
+        {pointer, integer(1, DType::Int32),
+         broadcast(mask != nullptr ? mask : integer(1, DType::Bool)), LLVMConstNull(stored)});
   } else {
     if (mask != nullptr) pointer = LLVMBuildSelect(builder_, mask, pointer, zero_cell(), "");
     value = LLVMBuildLoad2(builder_, stored, pointer, "");
@@ -248,13 +305,16 @@ LLVMValueRef Instructions::load(LLVMValueRef pointer, DType dtype, bool contiguo
   return cast(value, in_memory(dtype), dtype);
 }
 
-void Instructions::store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask, LLVMValueRef value) const {
+void Instructions::store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask,
+                         LLVMValueRef value) const {
   const bool vector = contiguous || is_vector(pointer);
   invariant(vector || !is_vector(value), "lanes store to places of their own");
   value = cast(vector ? broadcast(value) : value, dtype, in_memory(dtype));
   if (is_vector(pointer) || (vector && mask != nullptr)) {
-    intrinsic(contiguous ? "llvm.masked.store" : "llvm.masked.scatter", {LLVMTypeOf(value), LLVMTypeOf(pointer)},
-              {value, pointer, integer(1, DType::Int32), broadcast(mask != nullptr ? mask : integer(1, DType::Bool))});
+    intrinsic(contiguous ? "llvm.masked.store" : "llvm.masked.scatter",
+              {LLVMTypeOf(value), LLVMTypeOf(pointer)},
+              {value, pointer, integer(1, DType::Int32),
+               broadcast(mask != nullptr ? mask : integer(1, DType::Bool))});
   } else {
     LLVMSetAlignment(LLVMBuildStore(builder_, value, pointer), 1);
   }
@@ -262,7 +322,9 @@ void Instructions::store(LLVMValueRef pointer, DType dtype, bool contiguous, LLV
 
 void Instructions::prefetch(LLVMValueRef pointer) const {
   // For reading, into the L2 cache, as data.
-  intrinsic("llvm.prefetch", {LLVMTypeOf(pointer)}, {pointer, integer(0, DType::Int32), integer(2, DType::Int32), integer(1, DType::Int32)});
+  intrinsic(
+      "llvm.prefetch", {LLVMTypeOf(pointer)},
+      {pointer, integer(0, DType::Int32), integer(2, DType::Int32), integer(1, DType::Int32)});
 }
 
 }  // namespace wick::cpu

@@ -15,13 +15,20 @@ namespace wick::cpu {
 class Instructions {
  public:
   Instructions(LLVMModuleRef module, LLVMBuilderRef builder, const Target& target)
-      : module_(module), context_(LLVMGetModuleContext(module)), builder_(builder), target_(target) {}
+      : module_(module),
+        context_(LLVMGetModuleContext(module)),
+        builder_(builder),
+        target_(target) {}
 
-  static bool is_vector(LLVMValueRef value) { return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind; }
+  static bool is_vector(LLVMValueRef value) {
+    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
+  }
 
   LLVMTypeRef type(DType dtype, bool vector = false) const;
   LLVMValueRef constant(Element value) const;
-  LLVMValueRef integer(int64_t value, DType dtype = DType::Int64) const { return constant(Element::from_int(value, dtype)); }
+  LLVMValueRef integer(int64_t value, DType dtype = DType::Int64) const {
+    return constant(Element::from_int(value, dtype));
+  }
   /// 0, step, 2 * step, ...
   LLVMValueRef ramp(int64_t step, DType dtype) const;
   LLVMValueRef broadcast(LLVMValueRef value) const;
@@ -37,13 +44,17 @@ class Instructions {
   LLVMValueRef advance(LLVMValueRef pointer, DType dtype, LLVMValueRef offset) const;
   /// `mask` may be null. With `contiguous`, a vector that starts at the one pointer.
   LLVMValueRef load(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask) const;
-  void store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask, LLVMValueRef value) const;
+  void store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask,
+             LLVMValueRef value) const;
   void prefetch(LLVMValueRef pointer) const;
 
  private:
-  LLVMValueRef intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads, std::vector<LLVMValueRef> arguments) const;
-  LLVMValueRef library_call(const std::string& name, DType dtype, const std::vector<LLVMValueRef>& operands) const;
-  LLVMValueRef apply_float(ir::ScalarOp op, DType dtype, const std::vector<LLVMValueRef>& operands) const;
+  LLVMValueRef intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
+                         std::vector<LLVMValueRef> arguments) const;
+  LLVMValueRef library_call(const std::string& name, DType dtype,
+                            const std::vector<LLVMValueRef>& operands) const;
+  LLVMValueRef apply_float(ir::ScalarOp op, DType dtype,
+                           const std::vector<LLVMValueRef>& operands) const;
   LLVMValueRef apply_integer(ir::ScalarOp op, DType dtype, LLVMValueRef a, LLVMValueRef b) const;
   LLVMValueRef widen(LLVMValueRef half, DType from) const;
   LLVMValueRef narrow(LLVMValueRef single, DType to) const;

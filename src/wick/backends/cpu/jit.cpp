@@ -24,7 +24,8 @@ class Loader {
     throw_if(LLVMOrcCreateLLJIT(&jit_, nullptr));
     // The process's own symbols lack the maths library if only wick links it.
     LLVMOrcDefinitionGeneratorRef maths = nullptr;
-    throw_if(LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&maths, "libm.so.6", 0, nullptr, nullptr));
+    throw_if(LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&maths, "libm.so.6", 0, nullptr,
+                                                               nullptr));
     LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit_), maths);
   }
 
@@ -49,8 +50,11 @@ class Loader {
   };
 
   Loaded link(const std::string& symbol, std::string_view object) {
-    LLVMOrcResourceTrackerRef memory = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit_));
-    throw_if(LLVMOrcLLJITAddObjectFileWithRT(jit_, memory, LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")));
+    LLVMOrcResourceTrackerRef memory =
+        LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit_));
+    throw_if(LLVMOrcLLJITAddObjectFileWithRT(
+        jit_, memory,
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")));
     LLVMOrcExecutorAddress address = 0;
     throw_if(LLVMOrcLLJITLookup(jit_, &address, symbol.c_str()));
     return {{std::bit_cast<Code::Entry>(address)}, memory};
@@ -60,7 +64,8 @@ class Loader {
     const std::scoped_lock lock(mutex_);
     const auto found = loaded_.find(symbol);
     if (--found->second.users > 0) return;
-    if (LLVMErrorRef error = LLVMOrcResourceTrackerRemove(found->second.memory)) LLVMConsumeError(error);
+    if (LLVMErrorRef error = LLVMOrcResourceTrackerRemove(found->second.memory))
+      LLVMConsumeError(error);
     LLVMOrcReleaseResourceTracker(found->second.memory);
     loaded_.erase(found);
   }
@@ -78,8 +83,10 @@ Loader& loader() {
 
 }  // namespace
 
-std::vector<std::shared_ptr<const Code>> load_kernels(std::span<const kir::Kernel> kernels, const Target& target) {
-  const std::string machine = fmt::format("{} {} {} {}\n", target.triple, target.cpu, target.features, target.wide_indices);
+std::vector<std::shared_ptr<const Code>> load_kernels(std::span<const kir::Kernel> kernels,
+                                                      const Target& target) {
+  const std::string machine =
+      fmt::format("{} {} {} {}\n", target.triple, target.cpu, target.features, target.wide_indices);
   std::vector<std::string> symbols;
   std::vector<std::shared_ptr<const Code>> code;
   std::vector<size_t> missing;

@@ -12,6 +12,7 @@
 namespace wick::cpu {
 
 /// Compiles in parallel. A kernel's code is unloaded when nothing refers to it any more.
-std::vector<std::shared_ptr<const runtime::Code>> load_kernels(std::span<const kir::Kernel> kernels, const Target& target);
+std::vector<std::shared_ptr<const runtime::Code>> load_kernels(std::span<const kir::Kernel> kernels,
+                                                               const Target& target);
 
 }  // namespace wick::cpu

@@ -1,4 +1,5 @@
-// Ownership and errors for LLVM's C interface, which is stable across releases and quick to compile.
+// Ownership and errors for LLVM's C interface, which is stable across releases and quick to
+// compile.
 #pragma once
 
 #include <llvm-c/Core.h>
@@ -16,10 +17,13 @@ auto own(T* handle, void (*dispose)(T*)) {
   return std::unique_ptr<T, void (*)(T*)>(handle, dispose);
 }
 
-inline std::string take_message(char* message) { return message != nullptr ? own(message, LLVMDisposeMessage).get() : ""; }
+inline std::string take_message(char* message) {
+  return message != nullptr ? own(message, LLVMDisposeMessage).get() : "";
+}
 
 inline void throw_if(LLVMErrorRef error) {
-  if (error != nullptr) internal_error(own(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
+  if (error != nullptr)
+    internal_error(own(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
 }
 
 }  // namespace wick::cpu

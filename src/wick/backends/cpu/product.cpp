@@ -20,13 +20,18 @@ Product matrix_product(const compiler::Fusion& fusion) {
   const auto in_row = [=](const Sym& batch, const Sym& row, const Sym& last) {
     return joined(joined(sym::unflatten(batch, batches), sym::unflatten(row, rows)), {last});
   };
-  return {.batches = product(batches), .rows = product(rows), .columns = result.back(), .taps = 1,
+  return {.batches = product(batches),
+          .rows = product(rows),
+          .columns = result.back(),
+          .taps = 1,
           .depth = fusion.operands[0].sizes().back(),
           .result = in_row,
-          .left = [=](const Sym& batch, const Sym& row, const Sym&, const Sym& k) { return in_row(batch, row, k); },
-          .right = [=](const Sym& batch, const Sym& panel, const Sym&, const Sym& k, const Sym& column) {
-            return joined(sym::unflatten(batch, batches), {panel, k, column});
-          }};
+          .left = [=](const Sym& batch, const Sym& row, const Sym&,
+                      const Sym& k) { return in_row(batch, row, k); },
+          .right =
+              [=](const Sym& batch, const Sym& panel, const Sym&, const Sym& k, const Sym& column) {
+                return joined(sym::unflatten(batch, batches), {panel, k, column});
+              }};
 }
 
 Product convolution_product(const compiler::Fusion& fusion, const ir::Convolution& convolution) {
@@ -39,33 +44,44 @@ Product convolution_product(const compiler::Fusion& fusion, const ir::Convolutio
   const Sym columns = result[1] / convolution.groups;
 
   // In a batch of small images, a tile that runs across the batch can skip whole taps.
-  const bool across_batch = !convolution.padding.empty() && known(result[0] >= 16 && product(image) <= 16);
+  const bool across_batch =
+      !convolution.padding.empty() && known(result[0] >= 16 && product(image) <= 16);
   const auto position = [=](const Sym& row, const Sym& channel) {
-    Index index = sym::unflatten(row, across_batch ? joined(image, {result[0]}) : joined({result[0]}, image));
+    Index index =
+        sym::unflatten(row, across_batch ? joined(image, {result[0]}) : joined({result[0]}, image));
     if (across_batch) std::rotate(index.begin(), index.end() - 1, index.end());
     index.insert(index.begin() + 1, channel);
     return index;
   };
   Product problem{
-      .batches = convolution.groups, .rows = result[0] * product(image), .columns = columns, .taps = product(kernel), .depth = depth,
-      .result = [=](const Sym& group, const Sym& row, const Sym& column) { return position(row, group * columns + column); },
-      .left = [=](const Sym& group, const Sym& row, const Sym& tap, const Sym& k) {
-        Index index = position(row, group * depth + k);
-        const Index offset = sym::unflatten(tap, kernel);
-        for (size_t d = 0; d < offset.size(); ++d) {
-          index[d + 2] = index[d + 2] * convolution.stride[d] + offset[d] * convolution.dilation[d];
-          if (!convolution.padding.empty()) index[d + 2] -= convolution.padding[d];
-        }
-        return index;
-      },
-      .right = [=](const Sym& group, const Sym& panel, const Sym& tap, const Sym& k, const Sym& column) {
-        return joined(joined({group, panel}, sym::unflatten(tap, kernel)), {k, column});
-      },
+      .batches = convolution.groups,
+      .rows = result[0] * product(image),
+      .columns = columns,
+      .taps = product(kernel),
+      .depth = depth,
+      .result = [=](const Sym& group, const Sym& row,
+                    const Sym& column) { return position(row, group * columns + column); },
+      .left =
+          [=](const Sym& group, const Sym& row, const Sym& tap, const Sym& k) {
+            Index index = position(row, group * depth + k);
+            const Index offset = sym::unflatten(tap, kernel);
+            for (size_t d = 0; d < offset.size(); ++d) {
+              index[d + 2] =
+                  index[d + 2] * convolution.stride[d] + offset[d] * convolution.dilation[d];
+              if (!convolution.padding.empty()) index[d + 2] -= convolution.padding[d];
+            }
+            return index;
+          },
+      .right =
+          [=](const Sym& group, const Sym& panel, const Sym& tap, const Sym& k, const Sym& column) {
+            return joined(joined({group, panel}, sym::unflatten(tap, kernel)), {k, column});
+          },
       .padding_is_shared = across_batch};
   if (convolution.padding.empty()) return problem;
   problem.inside = [=](const Index& index) {
     SymBool inside = true;
-    for (size_t d = 2; d < index.size(); ++d) inside = inside && index[d] >= 0 && index[d] < input[d];
+    for (size_t d = 2; d < index.size(); ++d)
+      inside = inside && index[d] >= 0 && index[d] < input[d];
     return inside;
   };
   return problem;
@@ -74,8 +90,10 @@ Product convolution_product(const compiler::Fusion& fusion, const ir::Convolutio
 }  // namespace
 
 Product product_of(const compiler::Fusion& fusion) {
-  const auto* convolution = fusion.composite ? std::get_if<ir::Convolution>(&fusion.composite->op) : nullptr;
-  return convolution != nullptr ? convolution_product(fusion, *convolution) : matrix_product(fusion);
+  const auto* convolution =
+      fusion.composite ? std::get_if<ir::Convolution>(&fusion.composite->op) : nullptr;
+  return convolution != nullptr ? convolution_product(fusion, *convolution)
+                                : matrix_product(fusion);
 }
 
 }  // namespace wick::cpu

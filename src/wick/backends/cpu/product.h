@@ -1,6 +1,7 @@
 // A matrix product or a convolution, seen as the one problem that the tiled kernel solves:
 //
-//   result[batch, row, column] = sum over tap, k of left[batch, row, tap, k] * right[batch, tap, k, column]
+//   result[batch, row, column] = sum over tap, k of left[batch, row, tap, k] * right[batch, tap, k,
+//   column]
 //
 // For a convolution a batch is a group, a row is an output position and k is an input channel.
 #pragma once
@@ -21,7 +22,9 @@ struct Product {
   /// Indices into the fusion's result and its two operands.
   std::function<sym::Index(const Sym& batch, const Sym& row, const Sym& column)> result;
   std::function<sym::Index(const Sym& batch, const Sym& row, const Sym& tap, const Sym& k)> left;
-  std::function<sym::Index(const Sym& batch, const Sym& panel, const Sym& tap, const Sym& k, const Sym& column)> right;
+  std::function<sym::Index(const Sym& batch, const Sym& panel, const Sym& tap, const Sym& k,
+                           const Sym& column)>
+      right;
 
   /// Whether an index of the left operand is a real element and not padding. Null if all are.
   std::function<SymBool(const sym::Index&)> inside;

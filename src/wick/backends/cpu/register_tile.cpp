@@ -11,31 +11,37 @@ int64_t tile_rows(const Target& target, DType dtype, int64_t width) {
   return std::min((target.vectors(dtype) - vectors - 1) / vectors, most_rows);
 }
 
-void RegisterTile::with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width, const ByCell& initial,
-                        const std::function<void(RegisterTile&)>& body) {
+void RegisterTile::with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width,
+                        const ByCell& initial, const std::function<void(RegisterTile&)>& body) {
   builder.vector_loop(target.lanes, [&](const Sym& lane) {
     RegisterTile tile(builder);
-    for (int64_t column = 0; column < width; column += target.lanes) tile.columns_.push_back(lane + column);
+    for (int64_t column = 0; column < width; column += target.lanes)
+      tile.columns_.push_back(lane + column);
     tile.sums_.resize(rows);
     for (int64_t row = 0; row < rows; ++row) {
-      for (const Sym& column : tile.columns_) tile.sums_[row].push_back(builder.declare(initial(row, column), true));
+      for (const Sym& column : tile.columns_)
+        tile.sums_[row].push_back(builder.declare(initial(row, column), true));
     }
     body(tile);
   });
 }
 
-void RegisterTile::multiply_add(const std::function<kir::Value(int64_t)>& left, const std::function<kir::Value(const Sym&)>& right) {
+void RegisterTile::multiply_add(const std::function<kir::Value(int64_t)>& left,
+                                const std::function<kir::Value(const Sym&)>& right) {
   std::vector<kir::Value> vectors;
   std::ranges::transform(columns_, std::back_inserter(vectors), right);
   for (int64_t row = 0; row < std::ssize(sums_); ++row) {
     const kir::Value element = left(row);
-    for (size_t i = 0; i < vectors.size(); ++i) builder_.assign(sums_[row][i], fma(element, vectors[i], builder_.read(sums_[row][i])));
+    for (size_t i = 0; i < vectors.size(); ++i)
+      builder_.assign(sums_[row][i], fma(element, vectors[i], builder_.read(sums_[row][i])));
   }
 }
 
-void RegisterTile::for_each(const std::function<void(int64_t, const Sym&, kir::Value)>& visit) const {
+void RegisterTile::for_each(
+    const std::function<void(int64_t, const Sym&, kir::Value)>& visit) const {
   for (int64_t row = 0; row < std::ssize(sums_); ++row) {
-    for (size_t i = 0; i < columns_.size(); ++i) visit(row, columns_[i], builder_.read(sums_[row][i]));
+    for (size_t i = 0; i < columns_.size(); ++i)
+      visit(row, columns_[i], builder_.read(sums_[row][i]));
   }
 }
 

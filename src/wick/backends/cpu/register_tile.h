@@ -18,13 +18,15 @@ class RegisterTile {
   using ByCell = std::function<kir::Value(int64_t row, const Sym& column)>;
 
   /// Runs `body` on a tile whose sums start as `initial`. `width` is a multiple of the lanes.
-  static void with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width, const ByCell& initial,
-                   const std::function<void(RegisterTile&)>& body);
+  static void with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width,
+                   const ByCell& initial, const std::function<void(RegisterTile&)>& body);
 
   /// sum[row, column] += left(row) * right(column)
-  void multiply_add(const std::function<kir::Value(int64_t row)>& left, const std::function<kir::Value(const Sym& column)>& right);
+  void multiply_add(const std::function<kir::Value(int64_t row)>& left,
+                    const std::function<kir::Value(const Sym& column)>& right);
 
-  void for_each(const std::function<void(int64_t row, const Sym& column, kir::Value sum)>& visit) const;
+  void for_each(
+      const std::function<void(int64_t row, const Sym& column, kir::Value sum)>& visit) const;
 
  private:
   explicit RegisterTile(kir::Builder& builder) : builder_(builder) {}

@@ -42,8 +42,11 @@ Division divide_axes(const Fusion& fusion, const Target& target) {
   if (axes.empty()) return division;
   division.vector = takes_lanes(fusion.terms, fusion.result.term, axes.back(), target.lanes);
   if (fusion.ordered || fusion.scanned) {
-    const auto moves = [&](const Term& term) { return term.as<Term::Position>() != nullptr && term.depends_on(axes.back()); };
-    division.vector &= sym::stride_along(fusion.offset, axes.back()).value_or(0).is(1) && std::ranges::none_of(fusion.terms, moves);
+    const auto moves = [&](const Term& term) {
+      return term.as<Term::Position>() != nullptr && term.depends_on(axes.back());
+    };
+    division.vector &= sym::stride_along(fusion.offset, axes.back()).value_or(0).is(1) &&
+                       std::ranges::none_of(fusion.terms, moves);
   }
   if (fusion.ordered) return division;
 
@@ -54,7 +57,8 @@ Division divide_axes(const Fusion& fusion, const Target& target) {
     const auto is_axis = [&](int64_t id) { return std::ranges::count(axes, id, sym::id_of) > 0; };
     if (term.as<Term::Reduction>() == nullptr || !std::ranges::all_of(term.free, is_axis)) continue;
     reduces = true;
-    const auto deepest = std::find_if(axes.rbegin(), axes.rend(), [&](const Sym& axis) { return term.depends_on(axis); });
+    const auto deepest = std::find_if(axes.rbegin(), axes.rend(),
+                                      [&](const Sym& axis) { return term.depends_on(axis); });
     limit = std::min<size_t>(limit, axes.rend() - deepest);
   }
   while (division.parallel < limit && !known(product(division.counts) >= enough_tasks)) {
@@ -95,7 +99,10 @@ struct Scope {
 class Scheduler {
  public:
   Scheduler(const Fusion& fusion, const Target& target)
-      : fusion_(fusion), terms_(fusion.terms), lanes_(target.lanes), division_(divide_axes(fusion, target)),
+      : fusion_(fusion),
+        terms_(fusion.terms),
+        lanes_(target.lanes),
+        division_(divide_axes(fusion, target)),
         builder_(product(division_.counts), fusion.variable_count) {}
 
   kir::Kernel run() {
@@ -114,20 +121,25 @@ class Scheduler {
   void loop_over_axes(Scope scope, size_t depth) {
     const std::vector<Sym>& axes = fusion_.result.axes;
     hoist(scope, fusion_.result.term);
-    if (depth == axes.size()) return fusion_.scanned ? scan(scope, *fusion_.scanned) : store(scope, compute(scope, fusion_.result.term));
+    if (depth == axes.size())
+      return fusion_.scanned ? scan(scope, *fusion_.scanned)
+                             : store(scope, compute(scope, fusion_.result.term));
     const bool innermost = depth + 1 == axes.size();
     const bool vector = innermost && division_.vector;
     const Sym& extent = sym::extent_of(axes[depth]);
     const bool chunked = innermost && division_.chunk != 0;
-    builder_.loop(vector ? Mode::Vector : Mode::Serial, chunked ? sym::min(extent - chunk_start_, division_.chunk) : extent,
+    builder_.loop(vector ? Mode::Vector : Mode::Serial,
+                  chunked ? sym::min(extent - chunk_start_, division_.chunk) : extent,
                   chunked ? division_.chunk : extent, [&](const Sym& i) {
-                    loop_over_axes(scope.with(axes[depth], chunked ? chunk_start_ + i : i, vector), depth + 1);
+                    loop_over_axes(scope.with(axes[depth], chunked ? chunk_start_ + i : i, vector),
+                                   depth + 1);
                   });
   }
 
   void store(const Scope& scope, Value value) {
     const auto [array, offset] = scope.terms.destination();
-    if (fusion_.combiner && !fusion_.scanned) value = builder_.apply(*fusion_.combiner, {builder_.load(array, offset), value});
+    if (fusion_.combiner && !fusion_.scanned)
+      value = builder_.apply(*fusion_.combiner, {builder_.load(array, offset), value});
     builder_.store(array, offset, value);
     count_work(scope, memory_cost);
   }
@@ -136,7 +148,8 @@ class Scheduler {
     const DType dtype = fusion_.value().dtype;
     const ScalarOp combiner = fusion_.combiner.value_or(ScalarOp::Add);
     const DType carried = dtype == DType::Float32 ? DType::Float64 : dtype;
-    const Value total = builder_.declare(builder_.constant(identity(combiner, carried)), scope.in_vector);
+    const Value total =
+        builder_.declare(builder_.constant(identity(combiner, carried)), scope.in_vector);
     builder_.loop(sym::extent_of(variable), [&](const Sym& i) {
       Scope inner = scope.with(variable, i);
       combine(total, combiner, cast(compute(inner, fusion_.result.term), carried));
@@ -148,7 +161,9 @@ class Scheduler {
     builder_.assign(variable, builder_.apply(combiner, {value, builder_.read(variable)}));
   }
 
-  void count_work(const Scope& scope, int cost) { work_ += scope.visits * (scope.in_vector ? cost : cost * lanes_); }
+  void count_work(const Scope& scope, int cost) {
+    work_ += scope.visits * (scope.in_vector ? cost : cost * lanes_);
+  }
 
   /// Computes all that the term needs and that can be computed here.
   void hoist(Scope& scope, TermId root) {
@@ -157,7 +172,9 @@ class Scheduler {
     std::vector<TermId> ready;
     for (TermId id = root; id >= 0; --id) {
       if (!needed[id] || scope.terms.has(id)) continue;
-      const auto is_bound = [&](int64_t variable) { return std::ranges::count(scope.bound, variable) > 0; };
+      const auto is_bound = [&](int64_t variable) {
+        return std::ranges::count(scope.bound, variable) > 0;
+      };
       if (std::ranges::all_of(terms_[id].free, is_bound)) {
         ready.push_back(id);
       } else if (!scope.kept.contains(id)) {
@@ -171,7 +188,8 @@ class Scheduler {
     if (scope.terms.has(id)) return scope.terms.get(id);
     const Term& term = terms_[id];
     if (const auto kept = scope.kept.find(id); kept != scope.kept.end()) {
-      scope.terms.set(id, builder_.load(kept->second.first, scope.terms.resolve(kept->second.second)));
+      scope.terms.set(id,
+                      builder_.load(kept->second.first, scope.terms.resolve(kept->second.second)));
     } else if (const auto* reduction = term.as<Term::Reduction>()) {
       scope.terms.set(id, reduce(scope, id, *reduction));
     } else {
@@ -188,7 +206,8 @@ class Scheduler {
   }
 
   /// The costly terms of a row's reduction that a later loop over the same row needs too.
-  std::vector<TermId> terms_to_keep(const Scope& scope, TermId reduction, const Sym& variable) const {
+  std::vector<TermId> terms_to_keep(const Scope& scope, TermId reduction,
+                                    const Sym& variable) const {
     std::vector<bool> inside(terms_.size());
     inside[terms_[reduction].operands[0]] = true;
     for (TermId id = reduction; id >= 0; --id) {
@@ -203,10 +222,15 @@ class Scheduler {
       if (inside[id] && !scope.kept.contains(id)) cost[id] = own_cost(term);
       for (const TermId operand : term.operands) {
         if (inside[id]) cost[id] = std::min(cost[id] + cost[operand], 2 * worth_keeping);
-        const bool wanted = !inside[id] && id != reduction && cost[operand] > worth_keeping && std::ranges::count(chosen, operand) == 0;
+        const bool wanted = !inside[id] && id != reduction && cost[operand] > worth_keeping &&
+                            std::ranges::count(chosen, operand) == 0;
         // A position's variable would be lost, and a term of an inner loop has no one value.
-        const auto is_known = [&](int64_t other) { return other == sym::id_of(variable) || std::ranges::count(scope.bound, other) > 0; };
-        if (wanted && terms_[operand].as<Term::Position>() == nullptr && std::ranges::all_of(terms_[operand].free, is_known)) chosen.push_back(operand);
+        const auto is_known = [&](int64_t other) {
+          return other == sym::id_of(variable) || std::ranges::count(scope.bound, other) > 0;
+        };
+        if (wanted && terms_[operand].as<Term::Position>() == nullptr &&
+            std::ranges::all_of(terms_[operand].free, is_known))
+          chosen.push_back(operand);
       }
     }
     return chosen;
@@ -232,15 +256,21 @@ class Scheduler {
     Sym steps = 1;
     for (const Sym& variable : reduction.variables) steps *= sym::extent_of(variable);
     const bool vector = !scope.in_vector && takes_lanes(terms_, body, innermost, lanes_);
-    const bool two_level = reduction.combiner == ScalarOp::Add && term.dtype == DType::Float32 && !known(steps <= exact_steps * (vector ? lanes_ : 1));
-    const Value start = builder_.constant(identity(reduction.combiner, two_level ? DType::Float64 : term.dtype));
-    const bool unrolled = scope.in_vector && steps.is_constant() && steps.value() <= most_unrolled_steps;
-    Nest nest{reduction, body, vector, unrolled, two_level, builder_.declare(start, vector || scope.in_vector)};
+    const bool two_level = reduction.combiner == ScalarOp::Add && term.dtype == DType::Float32 &&
+                           !known(steps <= exact_steps * (vector ? lanes_ : 1));
+    const Value start =
+        builder_.constant(identity(reduction.combiner, two_level ? DType::Float64 : term.dtype));
+    const bool unrolled =
+        scope.in_vector && steps.is_constant() && steps.value() <= most_unrolled_steps;
+    Nest nest{reduction, body,      vector,
+              unrolled,  two_level, builder_.declare(start, vector || scope.in_vector)};
     if (reduction.variables.size() == 1 && !scope.in_vector) {
-      for (const TermId each : terms_to_keep(scope, id, innermost)) nest.keep.emplace_back(each, builder_.scratch(terms_[each].dtype, steps));
+      for (const TermId each : terms_to_keep(scope, id, innermost))
+        nest.keep.emplace_back(each, builder_.scratch(terms_[each].dtype, steps));
     }
     loop_over_reduced(scope, nest, 0);
-    for (const auto& [each, array] : nest.keep) scope.kept.emplace(each, std::pair(array, innermost));
+    for (const auto& [each, array] : nest.keep)
+      scope.kept.emplace(each, std::pair(array, innermost));
     const Value total = builder_.read(nest.total);
     return cast(vector ? builder_.fold(reduction.combiner, total) : total, term.dtype);
   }
@@ -254,15 +284,18 @@ class Scheduler {
     const auto run = [&](const Sym& start, const Sym& count, const Sym& most, Value sum) {
       const auto step = [&](const Sym& i) {
         Scope inner = scope.with(variable, start + i, vector);
-        innermost ? accumulate(inner, nest, sum) : loop_over_reduced(std::move(inner), nest, depth + 1);
+        innermost ? accumulate(inner, nest, sum)
+                  : loop_over_reduced(std::move(inner), nest, depth + 1);
       };
-      if (!nest.unrolled) return builder_.loop(vector ? Mode::Vector : Mode::Serial, count, most, step);
+      if (!nest.unrolled)
+        return builder_.loop(vector ? Mode::Vector : Mode::Serial, count, most, step);
       for (int64_t i = 0; i < count.value(); ++i) step(i);
     };
     if (!innermost || !nest.two_level) return run(0, extent, extent, nest.total);
     const int64_t length = exact_steps * (vector ? lanes_ : 1);
     builder_.loop(sym::ceil_div(extent, length), [&](const Sym& piece) {
-      const Value partial = builder_.declare(builder_.constant(0, DType::Float32), vector || scope.in_vector);
+      const Value partial =
+          builder_.declare(builder_.constant(0, DType::Float32), vector || scope.in_vector);
       run(piece * length, sym::min(extent - piece * length, length), length, partial);
       combine(nest.total, ScalarOp::Add, cast(builder_.read(partial), DType::Float64));
     });
@@ -270,12 +303,14 @@ class Scheduler {
 
   void accumulate(Scope& scope, const Nest& nest, Value sum) {
     for (const auto& [id, array] : nest.keep) {
-      builder_.store(array, scope.terms.resolve(nest.reduction.variables.back()), compute(scope, id));
+      builder_.store(array, scope.terms.resolve(nest.reduction.variables.back()),
+                     compute(scope, id));
     }
     count_work(scope, 2);
     const Term& body = terms_[nest.body];
     const auto* apply = body.as<Term::Apply>();
-    const bool is_product = apply != nullptr && apply->op == ScalarOp::Mul && !scope.terms.has(nest.body) && !scope.kept.contains(nest.body);
+    const bool is_product = apply != nullptr && apply->op == ScalarOp::Mul &&
+                            !scope.terms.has(nest.body) && !scope.kept.contains(nest.body);
     if (is_product && nest.reduction.combiner == ScalarOp::Add && is_floating(body.dtype)) {
       const Value a = compute(scope, body.operands[0]);
       const Value b = compute(scope, body.operands[1]);
@@ -297,6 +332,8 @@ class Scheduler {
 
 }  // namespace
 
-kir::Kernel schedule_loops(const Fusion& fusion, const Target& target) { return Scheduler(fusion, target).run(); }
+kir::Kernel schedule_loops(const Fusion& fusion, const Target& target) {
+  return Scheduler(fusion, target).run();
+}
 
 }  // namespace wick::cpu

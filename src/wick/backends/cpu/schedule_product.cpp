@@ -43,21 +43,31 @@ Sym even_part(const Sym& total, const Sym& most) {
   return sym::ceil_div(total, sym::ceil_div(total, most));
 }
 
-Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Target& target, int64_t width, DType dtype) {
-  Blocking blocking{.width = width, .tile_rows = tile_rows(target, dtype, width), .panels = sym::ceil_div(problem.columns, width)};
-  const int64_t steps = target.l2_bytes / 4 / (width * size_of(fusion.terms[fusion.operands[1].term].dtype));
+Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Target& target,
+                         int64_t width, DType dtype) {
+  Blocking blocking{.width = width,
+                    .tile_rows = tile_rows(target, dtype, width),
+                    .panels = sym::ceil_div(problem.columns, width)};
+  const int64_t steps =
+      target.l2_bytes / 4 / (width * size_of(fusion.terms[fusion.operands[1].term].dtype));
   const bool one_tap = problem.taps.is(1);
   blocking.chunk_depth = one_tap ? even_part(problem.depth, steps) : problem.depth;
-  blocking.chunk_taps = one_tap ? Sym(1) : even_part(problem.taps, sym::max(steps / problem.depth, 1));
-  blocking.chunks = sym::max(one_tap ? sym::ceil_div(problem.depth, blocking.chunk_depth) : sym::ceil_div(problem.taps, blocking.chunk_taps), 1);
+  blocking.chunk_taps =
+      one_tap ? Sym(1) : even_part(problem.taps, sym::max(steps / problem.depth, 1));
+  blocking.chunks = sym::max(one_tap ? sym::ceil_div(problem.depth, blocking.chunk_depth)
+                                     : sym::ceil_div(problem.taps, blocking.chunk_taps),
+                             1);
   blocking.panels_outermost = !known(problem.rows > problem.columns * problem.taps);
 
   int64_t rows = blocking.panels_outermost ? tallest_block : usual_block;
-  if (const Sym others = blocking.panels * problem.batches; problem.rows.is_constant() && others.is_constant()) {
+  if (const Sym others = blocking.panels * problem.batches;
+      problem.rows.is_constant() && others.is_constant()) {
     const int64_t wanted = sym::ceil_div(tasks_per_thread * num_threads(), others).value();
-    rows = std::min(rows, std::max(sym::ceil_div(problem.rows, wanted).value(), 4 * blocking.tile_rows));
+    rows = std::min(rows,
+                    std::max(sym::ceil_div(problem.rows, wanted).value(), 4 * blocking.tile_rows));
   }
-  blocking.block_rows = sym::ceil_div(even_part(problem.rows, rows), blocking.tile_rows).value() * blocking.tile_rows;
+  blocking.block_rows =
+      sym::ceil_div(even_part(problem.rows, rows), blocking.tile_rows).value() * blocking.tile_rows;
   blocking.blocks = sym::ceil_div(problem.rows, blocking.block_rows);
   return blocking;
 }
@@ -65,20 +75,28 @@ Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Tar
 class Scheduler {
  public:
   Scheduler(const Fusion& fusion, const Target& target, int64_t width)
-      : target_(target), problem_(product_of(fusion)), left_(fusion.operands[0]), right_(fusion.operands[1]),
-        dtype_(fusion.terms[left_.term].dtype), blocking_(choose_blocking(problem_, fusion, target, width, dtype_)),
-        builder_(problem_.batches * blocking_.blocks * blocking_.panels, fusion.variable_count), terms_(builder_, fusion) {}
+      : target_(target),
+        problem_(product_of(fusion)),
+        left_(fusion.operands[0]),
+        right_(fusion.operands[1]),
+        dtype_(fusion.terms[left_.term].dtype),
+        blocking_(choose_blocking(problem_, fusion, target, width, dtype_)),
+        builder_(problem_.batches * blocking_.blocks * blocking_.panels, fusion.variable_count),
+        terms_(builder_, fusion) {}
 
   kir::Kernel run() {
     locate_task();
     sums_ = builder_.scratch(dtype_, blocking_.block_rows * blocking_.width);
     if (problem_.inside) {
       zeros_ = builder_.scratch(dtype_, problem_.depth);
-      builder_.vector_loop(problem_.depth, [&](const Sym& k) { builder_.store(zeros_, k, builder_.constant(0, dtype_)); });
+      builder_.vector_loop(problem_.depth, [&](const Sym& k) {
+        builder_.store(zeros_, k, builder_.constant(0, dtype_));
+      });
     }
     builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); });
     apply_epilogue();
-    const Sym products = problem_.batches * problem_.rows * problem_.columns * problem_.taps * problem_.depth;
+    const Sym products =
+        problem_.batches * problem_.rows * problem_.columns * problem_.taps * problem_.depth;
     // Reading the panels takes time of its own, which matters when there are few rows.
     const Sym reads = problem_.batches * problem_.columns * problem_.taps * problem_.depth;
     return builder_.finish((products + reads * 2) / target_.lanes, products * 2);
@@ -99,15 +117,19 @@ class Scheduler {
   void multiply_block(const Sym& chunk) {
     const int64_t rows = blocking_.tile_rows;
     const Sym whole = row_count_ / rows;
-    builder_.loop(kir::For::Mode::Serial, whole, blocking_.block_rows / rows, [&](const Sym& tile) { multiply_tile(chunk, tile * rows, rows, false); });
+    builder_.loop(kir::For::Mode::Serial, whole, blocking_.block_rows / rows,
+                  [&](const Sym& tile) { multiply_tile(chunk, tile * rows, rows, false); });
     if (problem_.rows.is_constant()) {
       const int64_t rest = problem_.rows.value() % rows;
-      if (rest != 0) builder_.when(row_count_ % rows != 0, [&] { multiply_tile(chunk, whole * rows, rest, false); });
+      if (rest != 0)
+        builder_.when(row_count_ % rows != 0,
+                      [&] { multiply_tile(chunk, whole * rows, rest, false); });
       return;
     }
     const int64_t spare = rows % spare_rows == 0 ? spare_rows : 1;
-    builder_.loop(kir::For::Mode::Serial, sym::ceil_div(row_count_ % rows, spare), rows,
-                  [&](const Sym& tile) { multiply_tile(chunk, whole * rows + tile * spare, spare, true); });
+    builder_.loop(
+        kir::For::Mode::Serial, sym::ceil_div(row_count_ % rows, spare), rows,
+        [&](const Sym& tile) { multiply_tile(chunk, whole * rows + tile * spare, spare, true); });
   }
 
   /// `first` counts from the block's first row. With `clamp`, rows past the end repeat the last.
@@ -115,14 +137,19 @@ class Scheduler {
     const bool one_tap = problem_.taps.is(1);
     const Sym first_tap = one_tap ? Sym(0) : chunk * blocking_.chunk_taps;
     const Sym first_k = one_tap ? chunk * blocking_.chunk_depth : Sym(0);
-    const Sym depth = one_tap ? sym::min(problem_.depth - first_k, blocking_.chunk_depth) : problem_.depth;
-    const auto cell = [&](int64_t row, const Sym& column) { return (first + row) * blocking_.width + column; };
+    const Sym depth =
+        one_tap ? sym::min(problem_.depth - first_k, blocking_.chunk_depth) : problem_.depth;
+    const auto cell = [&](int64_t row, const Sym& column) {
+      return (first + row) * blocking_.width + column;
+    };
     const auto initial = [&](int64_t row, const Sym& column) {
-      return chunk.is(0) ? builder_.constant(0, dtype_) : builder_.load(sums_, cell(row, column), chunk > 0);
+      return chunk.is(0) ? builder_.constant(0, dtype_)
+                         : builder_.load(sums_, cell(row, column), chunk > 0);
     };
     std::vector<Sym> row_numbers;
     for (int64_t row = 0; row < rows; ++row) {
-      row_numbers.push_back(clamp ? sym::min(first_row_ + first + row, problem_.rows - 1) : first_row_ + first + row);
+      row_numbers.push_back(clamp ? sym::min(first_row_ + first + row, problem_.rows - 1)
+                                  : first_row_ + first + row);
     }
     RegisterTile::with(builder_, target_, rows, blocking_.width, initial, [&](RegisterTile& tile) {
       const Sym taps = sym::min(problem_.taps - first_tap, blocking_.chunk_taps);
@@ -131,13 +158,19 @@ class Scheduler {
         builder_.when(problem_.padding_is_shared ? left.any_inside : SymBool(true), [&] {
           builder_.loop(kir::For::Mode::Serial, depth, blocking_.chunk_depth, [&](const Sym& k) {
             prefetch(first_tap, first_k, first, tap * blocking_.chunk_depth + k);
-            tile.multiply_add([&](int64_t row) { return left.element(row, first_k + k); }, [&](const Sym& column) {
-              return cast(terms_.element(right_, problem_.right(batch_, panel_, first_tap + tap, first_k + k, column)), dtype_);
-            });
+            tile.multiply_add(
+                [&](int64_t row) { return left.element(row, first_k + k); },
+                [&](const Sym& column) {
+                  return cast(terms_.element(right_, problem_.right(batch_, panel_, first_tap + tap,
+                                                                    first_k + k, column)),
+                              dtype_);
+                });
           });
         });
       });
-      tile.for_each([&](int64_t row, const Sym& column, Value sum) { builder_.store(sums_, cell(row, column), sum); });
+      tile.for_each([&](int64_t row, const Sym& column, Value sum) {
+        builder_.store(sums_, cell(row, column), sum);
+      });
     });
   }
 
@@ -149,7 +182,9 @@ class Scheduler {
   /// A row that falls on padding reads zeros, so the innermost loop tests nothing.
   Rows locate_rows(const std::vector<Sym>& rows, const Sym& tap) {
     if (!problem_.inside) {
-      return {[=, this](int64_t row, const Sym& k) { return terms_.element(left_, problem_.left(batch_, rows[row], tap, k)); }};
+      return {[=, this](int64_t row, const Sym& k) {
+        return terms_.element(left_, problem_.left(batch_, rows[row], tap, k));
+      }};
     }
     std::vector<Value> starts;
     SymBool any_inside = false;
@@ -160,19 +195,25 @@ class Scheduler {
       starts.push_back(builder_.slice(array, offset, inside, zeros_));
       any_inside = any_inside || inside;
     }
-    return {[=, this](int64_t row, const Sym& k) { return builder_.load(starts[row], k); }, any_inside};
+    return {[=, this](int64_t row, const Sym& k) { return builder_.load(starts[row], k); },
+            any_inside};
   }
 
   /// The next chunk follows this one in memory. Each tile of the block fetches its share of it.
   void prefetch(const Sym& first_tap, const Sym& first_k, const Sym& first_row, const Sym& step) {
     if (blocking_.panels.is(1) && blocking_.chunks.is(1)) return;
-    const auto [array, start] = terms_.address(right_, problem_.right(batch_, panel_, first_tap, first_k, 0));
-    const Sym steps = sym::min(blocking_.chunk_taps * blocking_.chunk_depth, problem_.taps * problem_.depth);
-    const Sym tiles = sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
+    const auto [array, start] =
+        terms_.address(right_, problem_.right(batch_, panel_, first_tap, first_k, 0));
+    const Sym steps =
+        sym::min(blocking_.chunk_taps * blocking_.chunk_depth, problem_.taps * problem_.depth);
+    const Sym tiles =
+        sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
     const Sym share = sym::ceil_div(blocking_.width, tiles);
-    const Sym offset = start + steps * blocking_.width + (first_row / blocking_.tile_rows * steps + step) * share;
+    const Sym offset =
+        start + steps * blocking_.width + (first_row / blocking_.tile_rows * steps + step) * share;
     const int64_t line = cache_line / size_of(array.dtype);
-    for (int64_t ahead = 0; ahead < (share.is_constant() ? share.value() : 1); ahead += line) builder_.prefetch(array, offset + ahead);
+    for (int64_t ahead = 0; ahead < (share.is_constant() ? share.value() : 1); ahead += line)
+      builder_.prefetch(array, offset + ahead);
   }
 
   void apply_epilogue() {
@@ -180,7 +221,8 @@ class Scheduler {
     const Sym columns = sym::min(problem_.columns - first_column, blocking_.width);
     builder_.loop(kir::For::Mode::Serial, row_count_, blocking_.block_rows, [&](const Sym& row) {
       builder_.loop(kir::For::Mode::Vector, columns, blocking_.width, [&](const Sym& column) {
-        terms_.store_product(problem_.result(batch_, first_row_ + row, first_column + column), builder_.load(sums_, row * blocking_.width + column));
+        terms_.store_product(problem_.result(batch_, first_row_ + row, first_column + column),
+                             builder_.load(sums_, row * blocking_.width + column));
       });
     });
   }
@@ -203,6 +245,8 @@ class Scheduler {
 
 }  // namespace
 
-kir::Kernel schedule_product(const Fusion& fusion, const Target& target) { return Scheduler(fusion, target, fusion.claim().tile).run(); }
+kir::Kernel schedule_product(const Fusion& fusion, const Target& target) {
+  return Scheduler(fusion, target, fusion.claim().tile).run();
+}
 
 }  // namespace wick::cpu

@@ -13,13 +13,18 @@ namespace {
 Target detect() {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
-  Target target{take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()), take_message(LLVMGetHostCPUFeatures())};
-  const auto has = [&](const std::string& feature) { return (target.features + ",").find("+" + feature + ",") != std::string::npos; };
+  Target target{take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()),
+                take_message(LLVMGetHostCPUFeatures())};
+  const auto has = [&](const std::string& feature) {
+    return (target.features + ",").find("+" + feature + ",") != std::string::npos;
+  };
   const std::string wanted = setting("WICK_CPU").value_or("native");
   if (wanted == "avx2" && has("avx2")) {
     target.features += ",-avx512f,-evex512";
   } else {
-    check(wanted == "native", R"(WICK_CPU: expected "native", or "avx2" on a processor that has it, but got "{}")", wanted);
+    check(wanted == "native",
+          R"(WICK_CPU: expected "native", or "avx2" on a processor that has it, but got "{}")",
+          wanted);
     target.has_avx512 = has("avx512f") && has("avx512bw") && has("avx512dq") && has("avx512vl");
   }
   if (has("avx2")) target.lanes = target.has_avx512 ? 16 : 8;

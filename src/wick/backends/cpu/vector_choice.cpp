@@ -17,24 +17,28 @@ double cost_along(const Terms& terms, TermId root, const Sym& variable, int64_t 
   for (const TermId id : terms.reachable(root)) {
     const auto* load = terms[id].as<Term::Load>();
     if (load == nullptr || !terms[id].depends_on(variable)) continue;
-    const bool from_data = std::ranges::any_of(terms[id].operands, [&](TermId position) { return terms[position].depends_on(variable); });
+    const bool from_data = std::ranges::any_of(
+        terms[id].operands, [&](TermId position) { return terms[position].depends_on(variable); });
     const std::optional<Sym> stride = sym::stride_along(load->offset, variable);
     if (from_data || !stride || !(stride->is(0) || stride->is(1))) cost += gather_cost;
   }
   const Sym& extent = sym::extent_of(variable);
-  const int64_t filled = extent.is_constant() ? std::clamp<int64_t>(extent.value(), 1, lanes) : lanes;
+  const int64_t filled =
+      extent.is_constant() ? std::clamp<int64_t>(extent.value(), 1, lanes) : lanes;
   return cost / static_cast<double>(filled);
 }
 
 /// The reductions that run inside the variable's loop, but not inside one another.
-void collect_inner(const Terms& terms, TermId id, const Sym& variable, std::vector<bool>& seen, std::vector<TermId>& found) {
+void collect_inner(const Terms& terms, TermId id, const Sym& variable, std::vector<bool>& seen,
+                   std::vector<TermId>& found) {
   if (seen[id] || !terms[id].depends_on(variable)) return;
   seen[id] = true;
   if (terms[id].as<Term::Reduction>() != nullptr) {
     found.push_back(id);
     return;
   }
-  for (const TermId operand : terms[id].operands) collect_inner(terms, operand, variable, seen, found);
+  for (const TermId operand : terms[id].operands)
+    collect_inner(terms, operand, variable, seen, found);
 }
 
 std::vector<TermId> inner_reductions(const Terms& terms, TermId root, const Sym& variable) {
@@ -49,7 +53,8 @@ double best_cost(const Terms& terms, TermId reduction, int64_t lanes) {
   const Sym& variable = terms[reduction].as<Term::Reduction>()->variables.back();
   const TermId body = terms[reduction].operands[0];
   double best = cost_along(terms, body, variable, lanes);
-  for (const TermId inner : inner_reductions(terms, body, variable)) best = std::min(best, best_cost(terms, inner, lanes));
+  for (const TermId inner : inner_reductions(terms, body, variable))
+    best = std::min(best, best_cost(terms, inner, lanes));
   return best;
 }
 

@@ -8,6 +8,7 @@ namespace wick::cpu {
 /// Whether the innermost loop of a nest that computes `root` should be the vector loop, rather than
 /// the loops of the reductions inside it. The choice goes by which reads would be contiguous, and
 /// never by an example size.
-bool takes_lanes(const compiler::Terms& terms, compiler::TermId root, const Sym& variable, int64_t lanes);
+bool takes_lanes(const compiler::Terms& terms, compiler::TermId root, const Sym& variable,
+                 int64_t lanes);
 
 }  // namespace wick::cpu

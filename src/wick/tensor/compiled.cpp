@@ -1,0 +1,86 @@
+#include "wick/tensor/compiled.h"
+
+#include <algorithm>
+
+#include "wick/tensor/compiled_parts.h"
+
+namespace wick {
+namespace {
+
+using Source = Compiled::Parts::Source;
+
+/// A storage of this call, and how many bytes into it the traced one began.
+struct Located {
+  std::shared_ptr<Storage> storage;
+  int64_t shift = 0;
+};
+
+Located locate(const External& external, std::span<const Tensor> inputs) {
+  if (!external.input) return {external.captured};
+  check(*external.input < inputs.size(), "expected more than {} inputs", inputs.size());
+  const Tensor& input = inputs[*external.input];
+  return {input.storage(), input.offset().value() * size_of(input.dtype()) - external.offset};
+}
+
+Shape evaluate(Shape expressions, const sym::Bindings& bindings) {
+  for (Sym& expression : expressions) expression = bindings.evaluate(expression);
+  return expressions;
+}
+
+}  // namespace
+
+bool Compiled::accepts(const sym::Bindings& bindings) const {
+  return std::ranges::all_of(parts_->guards,
+                             [&](const SymBool& guard) { return bindings.holds(guard); });
+}
+
+Argument Compiled::run(std::span<const Tensor> inputs, sym::Bindings bindings) const {
+  const Parts& parts = *parts_;
+  std::vector<void*> addresses;
+  addresses.reserve(parts.externals.size());
+  for (const External& external : parts.externals) {
+    const auto [storage, shift] = locate(external, inputs);
+    check(!storage || storage->buffer || storage->device == Device::Meta,
+          "an input belongs to a trace");
+    addresses.push_back(storage && storage->buffer ? storage->buffer->data() + shift : nullptr);
+  }
+  for (const RandomStream& stream : parts.streams) {
+    const Generator::Position position = stream.generator.advance(stream.draws);
+    bindings.bind(stream.seed, static_cast<int64_t>(position.seed));
+    bindings.bind(stream.offset, static_cast<int64_t>(position.offset));
+  }
+  std::vector<Buffer> outputs = runtime::run(parts.plan, addresses, bindings);
+
+  std::vector<Located> storages;
+  storages.reserve(parts.sources.size());
+  for (const Source& source : parts.sources) {
+    if (source.kind == Source::Kind::External) {
+      storages.push_back(locate(parts.externals[source.position], inputs));
+      continue;
+    }
+    Storage storage{source.traced->device, bindings.evaluate(source.traced->bytes)};
+    if (source.kind == Source::Kind::Output) storage.buffer = std::move(outputs[source.position]);
+    storages.push_back({std::make_shared<Storage>(std::move(storage))});
+  }
+  return map_leaves(parts.results, [&](const Argument& leaf) -> Argument {
+    if (const auto* scalar = leaf.get_if<Scalar>()) return scalar->evaluate(bindings);
+    const auto* traced = leaf.get_if<Tensor>();
+    if (traced == nullptr) return leaf;
+    const auto source = std::ranges::find(parts.sources, traced->storage().get(), &Source::traced);
+    const auto& [storage, shift] = storages[source - parts.sources.begin()];
+    return Tensor(storage, traced->dtype(), evaluate(traced->sizes(), bindings),
+                  evaluate(traced->strides(), bindings),
+                  bindings.evaluate(traced->offset()) + shift / size_of(traced->dtype()));
+  });
+}
+
+bool Compiled::mutates(size_t input) const {
+  return std::ranges::any_of(parts_->externals, [&](const External& external) {
+    return external.input == input && external.written;
+  });
+}
+
+const std::string& Compiled::graph_text() const { return parts_->graph_text; }
+const std::string& Compiled::kernels_text() const { return parts_->kernels_text; }
+
+}  // namespace wick

@@ -1,0 +1,32 @@
+// What a trace leaves behind: a plan, and how its inputs and outputs relate to tensors.
+#pragma once
+
+#include "wick/runtime/plan.h"
+#include "wick/tensor/compiled.h"
+#include "wick/tensor/recorder.h"
+
+namespace wick {
+
+struct Compiled::Parts {
+  /// Where the storage of a tensor among the results comes from.
+  struct Source {
+    enum class Kind : uint8_t { External, Output, Meta };
+    /// Stands for the storage in `results`.
+    const Storage* traced;
+    Kind kind;
+    /// The external's slot, or the output's position in the plan.
+    int64_t position = 0;
+  };
+
+  runtime::Plan plan;
+  std::vector<SymBool> guards;
+  std::vector<External> externals;
+  std::vector<RandomStream> streams;
+  /// With sizes, strides and scalars that may be symbolic.
+  Argument results;
+  std::vector<Source> sources;
+  std::string graph_text;
+  std::string kernels_text;
+};
+
+}  // namespace wick

@@ -1,0 +1,142 @@
+#include "wick/tensor/operator.h"
+
+#include <algorithm>
+
+#include "wick/tensor/eager.h"
+#include "wick/tensor/primitives.h"
+#include "wick/tensor/promotion.h"
+#include "wick/tensor/recorder.h"
+
+namespace wick {
+namespace {
+
+/// How many operators this thread is inside. Errors and profiles name the outermost.
+thread_local int nesting = 0;
+
+/// Sets a variable until the end of the scope.
+template <class T>
+class Override {
+ public:
+  Override(T& variable, T value)
+      : variable_(variable), previous_(std::exchange(variable, std::move(value))) {}
+  ~Override() { variable_ = std::move(previous_); }
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+
+ private:
+  T& variable_;
+  T previous_;
+};
+
+void collect_tensors(const Argument& argument, std::vector<Tensor>& tensors) {
+  if (const auto* tensor = argument.get_if<Tensor>()) tensors.push_back(*tensor);
+  if (const auto* list = argument.get_if<Argument::List>()) {
+    for (const Argument& item : *list) collect_tensors(item, tensors);
+  }
+}
+
+Device result_device(const Schema& schema, const Argument::List& arguments,
+                     const std::vector<Tensor>& tensors, Device otherwise) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (schema.parameters[i].type.starts_with("Device") && !arguments[i].is_none())
+      return arguments[i].to<Device>();
+  }
+  return std::ranges::count(tensors, Device::Meta, &Tensor::device) > 0 ? Device::Meta : otherwise;
+}
+
+}  // namespace
+
+Operator::Operator(Schema schema, Traits traits, Definition definition,
+                   std::vector<bool> takes_tensor)
+    : schema_(std::move(schema)),
+      traits_(traits),
+      definition_(std::move(definition)),
+      takes_tensor_(std::move(takes_tensor)) {
+  check(takes_tensor_.size() == schema_.parameters.size(),
+        "{}: the schema has {} parameters, but the definition takes {}", schema_.qualified_name(),
+        schema_.parameters.size(), takes_tensor_.size());
+}
+
+Argument Operator::operator()(Argument::List positional, const Keywords& keywords) const {
+  const Override inside(nesting, nesting + 1);
+  Recorder* const recorder = Recorder::active();
+  try {
+    Argument::List arguments = schema_.bind(std::move(positional), keywords);
+    if (recorder == nullptr) {
+      return has(View) ? definition_(arguments)
+                       : run_eagerly(this, arguments, [&] { return trace(arguments); });
+    }
+    if (nesting > 1) return has(View) ? definition_(arguments) : trace(std::move(arguments));
+    recorder->graph.origin = schema_.name;
+    const size_t earlier = recorder->assumptions.assertions().size();
+    Argument result = has(View) ? definition_(arguments) : trace(std::move(arguments));
+    recorder->assumptions.label_assertions(earlier, schema_.name);
+    return result;
+  } catch (Error& error) {
+    if (nesting == 1) error.add_context(schema_.name);
+    throw;
+  }
+}
+
+Argument Operator::trace(Argument::List arguments) const {
+  Recorder& recorder = Recorder::current();
+  std::vector<Tensor> tensors;
+  for (const Argument& argument : arguments) collect_tensors(argument, tensors);
+  const Override device(recorder.device,
+                        result_device(schema_, arguments, tensors, recorder.device));
+
+  std::optional<DType> common;
+  if (has(Promote)) common = promote(arguments);
+  Argument results = definition_(arguments);
+  if (has(Mutates)) return results;
+  return map_leaves(results, [&](const Argument& leaf) -> Argument {
+    const auto* held = leaf.get_if<Tensor>();
+    if (held == nullptr || !held->defined()) return leaf;
+    DimOrder order = ir::row_major(held->dim());
+    if (has(KeepOrder)) order = memory_order(*held);
+    if (has(Elementwise)) {
+      if (DimOrder inherited = memory_order(tensors); inherited.size() == order.size())
+        order = std::move(inherited);
+    }
+    const bool rounds = common && held->dtype() == compute_type(*common);
+    return prim::with_order(rounds ? prim::cast(*held, *common) : *held, order);
+  });
+}
+
+DType Operator::promote(Argument::List& arguments) const {
+  std::vector<Tensor> operands;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (takes_tensor_[i] && !arguments[i].is_none()) operands.push_back(arguments[i].to<Tensor>());
+  }
+  DType common = result_type(operands);
+  if (has(ToFloat) && category(common) < category(DType::Float32)) common = DType::Float32;
+  auto next = operands.begin();
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!takes_tensor_[i] || arguments[i].is_none()) continue;
+    Tensor operand = *next++;
+    if (operand.dtype() != common && (!operand.is_number() || has(RoundNumbers)))
+      operand = prim::cast(operand, common);
+    if (operand.dtype() != compute_type(common) || operand.is_number())
+      operand = prim::cast(operand, compute_type(common));
+    arguments[i] = std::move(operand);
+  }
+  return common;
+}
+
+Operator Operator::in_place() const {
+  Schema schema = schema_;
+  // __and__ becomes __iand__.
+  schema.name = schema.name.starts_with("__") ? "__i" + schema.name.substr(2) : schema.name + "_";
+  schema.returns = "Tensor(a!)";
+  const auto store = [functional = *this](const Argument::List& arguments) {
+    const auto self = arguments[0].to<Tensor>();
+    const auto result = functional.trace(arguments).to<Tensor>();
+    check(category(result.dtype()) <= category(self.dtype()),
+          "cannot store a result of {} in a tensor of {}", result.dtype(), self.dtype());
+    prim::write(self, prim::cast(result, self.dtype()));
+    return arguments[0];
+  };
+  return {std::move(schema), Mutates, store, takes_tensor_};
+}
+
+}  // namespace wick

@@ -1,0 +1,240 @@
+#include "wick/tensor/primitives.h"
+
+#include <algorithm>
+
+#include "wick/tensor/recorder.h"
+
+namespace wick::prim {
+namespace {
+
+using ir::Value;
+
+ir::Graph& graph() { return Recorder::current().graph; }
+Value read(const Tensor& x) { return Recorder::current().read(x); }
+Value read(const Tensor& x, const Shape& sizes) { return read(broadcast_view(x, sizes)); }
+Tensor wrap(Value value) { return Recorder::current().wrap(value); }
+
+Value convert(Value value, DType dtype) {
+  check<UnsupportedError>(!is_complex(dtype), "does not support {} tensors", dtype);
+  return graph().map(ScalarOp::Cast, {value}, dtype);
+}
+
+Value widen(Value value) { return convert(value, compute_type(graph()[value].dtype)); }
+
+Value number(const Scalar& value, DType dtype) {
+  return convert(number_value(graph(), value), dtype);
+}
+
+const Shape& checked(const Shape& sizes) {
+  for (const Sym& size : sizes)
+    require(size >= 0, "expected sizes that are not negative, but got {}", sizes);
+  return sizes;
+}
+
+void check_accepts(ScalarOp op, DType dtype) {
+  check(accepts(op, compute_type(dtype)), "does not support {} tensors", dtype);
+}
+
+/// The map over `domain` into `x`, with the position values appended to `inputs`.
+ir::IndexMap index_map(const Tensor& x, const Shape& domain, const std::vector<Lookup>& lookups,
+                       const std::function<Index(const Index&)>& rule, std::vector<Value>& inputs) {
+  ir::IndexMap map{rule(sym::axes_of(domain))};
+  invariant(std::ssize(map.index) == x.dim(), "an index has the rank of its tensor");
+  for (const Lookup& lookup : lookups) {
+    const Sym& size = x.size(lookup.dim);
+    require(size > 0 || product(domain) == 0, "cannot index dimension {} of {}, which is empty",
+            lookup.dim, describe(x));
+    map.index[wrap_dim(lookup.dim, x.dim())] =
+        sym::variable(std::ssize(domain) + std::ssize(map.bounds), size);
+    map.bounds.push_back(size);
+    inputs.push_back(convert(read(lookup.positions, domain), DType::Int64));
+  }
+  return map;
+}
+
+Tensor composite(decltype(ir::Composite::op) op, const Tensor& definition,
+                 std::vector<Value> operands) {
+  operands.insert(operands.begin(), read(definition));
+  return wrap(graph().add(
+      {ir::Composite{std::move(op)}, std::move(operands), definition.dtype(), definition.sizes()}));
+}
+
+}  // namespace
+
+Tensor full(const Shape& sizes, const Scalar& value, DType dtype) {
+  return wrap(graph().view(number(value, dtype), checked(sizes), {}));
+}
+
+Tensor iota(const Shape& sizes, const std::function<Sym(const Index&)>& value) {
+  return wrap(
+      graph().add({ir::Iota{value(sym::axes_of(checked(sizes)))}, {}, DType::Int64, sizes}));
+}
+
+Tensor mask(const Shape& sizes, const std::function<SymBool(const Index&)>& holds) {
+  return wrap(graph().add(
+      {ir::Iota{holds(sym::axes_of(checked(sizes))).as_int()}, {}, DType::Bool, sizes}));
+}
+
+Tensor map(ScalarOp op, const std::vector<Tensor>& operands) {
+  const DType dtype = operands.back().dtype();
+  check_accepts(op, dtype);
+  Shape sizes;
+  for (const Tensor& operand : operands) sizes = broadcast_sizes(sizes, operand.sizes());
+  std::vector<Value> inputs;
+  for (const Tensor& operand : operands) {
+    const DType expected = op == ScalarOp::Select && inputs.empty() ? DType::Bool : dtype;
+    check(operand.dtype() == expected, "expected an operand of {}, but got {}", expected,
+          describe(operand));
+    inputs.push_back(op == ScalarOp::Select ? read(operand, sizes) : widen(read(operand, sizes)));
+  }
+  const Value result = graph().map(op, std::move(inputs));
+  return wrap(is_comparison(op) ? result : convert(result, dtype));
+}
+
+Tensor cast(const Tensor& x, DType dtype) { return wrap(convert(read(x), dtype)); }
+
+Tensor bitcast(const Tensor& x, DType dtype) {
+  check(size_of(x.dtype()) == size_of(dtype), "expected dtypes of one size, but got {} and {}",
+        x.dtype(), dtype);
+  return wrap(graph().map(ScalarOp::Bitcast, {read(x)}, dtype));
+}
+
+Tensor with_order(const Tensor& x, const DimOrder& order) {
+  return Recorder::current().wrap(read(x), order);
+}
+
+Tensor reindex(const Tensor& x, const Shape& sizes,
+               const std::function<Index(const Index&)>& source) {
+  return gather(x, sizes, {}, source);
+}
+
+Tensor gather(const Tensor& x, const Shape& sizes, const std::vector<Lookup>& lookups,
+              const std::function<Index(const Index&)>& source) {
+  std::vector<Value> inputs{read(x)};
+  ir::IndexMap map = index_map(x, checked(sizes), lookups, source, inputs);
+  return wrap(graph().add({ir::Reindex{std::move(map)}, std::move(inputs), x.dtype(), sizes}));
+}
+
+Tensor scatter(const Tensor& base, const Tensor& updates, const std::vector<Lookup>& lookups,
+               const std::function<Index(const Index&)>& target, std::optional<ScalarOp> combiner) {
+  check(updates.dtype() == base.dtype(), "expected values of {}, but got {}", base.dtype(),
+        describe(updates));
+  std::vector<Value> inputs{read(base), read(updates)};
+  if (updates.numel().is(0)) return wrap(inputs[0]);
+  if (combiner) std::ranges::transform(inputs, inputs.begin(), widen);
+  const DType dtype = graph()[inputs[0]].dtype;
+  ir::IndexMap map = index_map(base, updates.sizes(), lookups, target, inputs);
+  return wrap(convert(
+      graph().add({ir::Scatter{std::move(map), combiner}, std::move(inputs), dtype, base.sizes()}),
+      base.dtype()));
+}
+
+Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Scalar& value) {
+  Shape sizes = x.sizes();
+  for (size_t d = 0; d < sizes.size(); ++d) sizes[d] += before[d] + after[d];
+  return wrap(graph().add(
+      {ir::Pad{before}, {read(x), number(value, x.dtype())}, x.dtype(), checked(sizes)}));
+}
+
+Tensor concat(const std::vector<Tensor>& parts, int64_t dim) {
+  Shape sizes = parts.front().sizes();
+  Sym total = 0;
+  std::vector<Value> inputs;
+  for (const Tensor& part : parts) {
+    total += sizes[dim] = part.size(dim);
+    if (!sizes[dim].is(0))
+      inputs.push_back(read(part.restride(sizes, part.strides(), part.offset())));
+  }
+  sizes[dim] = total;
+  return wrap(graph().add({ir::Concat{dim}, std::move(inputs), parts.front().dtype(), sizes}));
+}
+
+Tensor reduce(ScalarOp combiner, const Tensor& x, const std::vector<int64_t>& dims) {
+  check_accepts(combiner, x.dtype());
+  return wrap(convert(graph().reduce(combiner, widen(read(x)), dims), x.dtype()));
+}
+
+Tensor scan(ScalarOp combiner, const Tensor& x, int64_t dim) {
+  check_accepts(combiner, x.dtype());
+  return wrap(convert(
+      graph().add({ir::Scan{combiner, dim}, {widen(read(x))}, compute_type(x.dtype()), x.sizes()}),
+      x.dtype()));
+}
+
+Tensor random_bits(const Shape& sizes, const std::optional<Generator>& generator) {
+  RandomStream& stream = Recorder::current().stream_of(generator.value_or(default_generator()));
+  const Tensor positions =
+      iota(sizes, [&](const Index& index) { return sym::flatten(index, sizes); });
+  return map(ScalarOp::Philox,
+             {Scalar(stream.seed), Scalar(stream.offset + stream.draws++), positions});
+}
+
+void write(const Tensor& destination, const Tensor& value) {
+  check(value.dtype() == destination.dtype(), "expected values of {}, but got {}",
+        destination.dtype(), describe(value));
+  Recorder::current().write(destination, read(value, destination.sizes()));
+}
+
+Sym data_symbol(sym::Range range) { return Recorder::current().data_symbol(range); }
+
+std::vector<Tensor> host(std::string name, const std::vector<Tensor>& inputs,
+                         const std::vector<TensorType>& results, ir::HostFunction function,
+                         const std::vector<Sym>& defines) {
+  ir::Host step{std::move(name), std::move(function), {}, defines};
+  for (const TensorType& type : results) step.results.push_back({type.dtype, checked(type.sizes)});
+  std::vector<Value> values;
+  std::ranges::transform(inputs, std::back_inserter(values),
+                         [](const Tensor& input) { return read(input); });
+  const Value call = graph().add({std::move(step), std::move(values)});
+  std::vector<Tensor> tensors;
+  tensors.reserve(results.size());
+  for (const TensorType& type : results)
+    tensors.push_back(
+        wrap(graph().add({ir::Result{std::ssize(tensors)}, {call}, type.dtype, type.sizes})));
+  return tensors;
+}
+
+Scalar item(const Tensor& x) {
+  require(x.numel() == 1, "expected a tensor of one element, but got {}", describe(x));
+  const DType dtype = x.dtype();
+  const auto as_scalar = [dtype](const Sym& bits) {
+    if (dtype == DType::Bool) return Scalar(bits != 0);
+    return is_floating(dtype) ? Scalar(SymFloat::from_bits(bits)) : Scalar(bits);
+  };
+  const auto bits_of = [dtype](const Element& element) {
+    return static_cast<int64_t>(
+        element.to(is_floating(dtype) ? DType::Float64 : DType::Int64).bits());
+  };
+  const Value value = read(x.restride({}, {}, x.offset()));
+  if (const auto* fill = graph()[value].as<ir::Fill>()) return as_scalar(bits_of(fill->value));
+  if (const auto* formula = graph()[value].as<ir::Iota>()) return as_scalar(formula->value);
+  const auto [entry, is_new] = Recorder::current().items.try_emplace(value);
+  if (!is_new) return entry->second;
+  const Sym symbol = data_symbol({});
+  host("item", {wrap(value)}, {},
+       [=](ir::HostCall& call) {
+         call.bindings.bind(symbol, bits_of(Element::load(call.inputs[0].data, 0, dtype)));
+       },
+       {symbol});
+  return entry->second = as_scalar(symbol);
+}
+
+Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& definition) {
+  return composite(ir::MatMul{}, definition, {read(a), read(b)});
+}
+
+Tensor convolution(const Tensor& x, const Tensor& weight, const Window& window, int64_t groups,
+                   const Tensor& definition) {
+  return composite(ir::Convolution{window.stride, window.padding, window.dilation, groups},
+                   definition, {read(x), read(weight)});
+}
+
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                 const std::optional<Tensor>& bias, const SymFloat& scale, bool causal,
+                 const Tensor& definition) {
+  std::vector<Value> operands{read(q), read(k), read(v), number(scale, DType::Float64)};
+  if (bias) operands.push_back(read(*bias));
+  return composite(ir::Attention{causal}, definition, std::move(operands));
+}
+
+}  // namespace wick::prim

@@ -1,0 +1,153 @@
+#include "wick/tensor/recorder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "wick/tensor/layout.h"
+
+namespace wick {
+namespace {
+
+thread_local Recorder* innermost = nullptr;
+
+}  // namespace
+
+Recorder::Recorder() : previous_(std::exchange(innermost, this)) {}
+
+void Recorder::stop() {
+  if (innermost == this) innermost = previous_;
+}
+
+Recorder* Recorder::active() { return innermost; }
+
+Recorder& Recorder::current() {
+  if (innermost == nullptr) fail("a primitive can be called only inside an operator's definition");
+  return *innermost;
+}
+
+void Recorder::declare_input(const Tensor& tensor) {
+  const size_t position = input_count_++;
+  if (find(tensor) == nullptr)
+    add_external(tensor, {position, tensor.offset().value() * size_of(tensor.dtype())});
+}
+
+Recorder::Contents& Recorder::add_external(const Tensor& tensor, External external) {
+  const std::shared_ptr<Storage>& storage = tensor.storage();
+  const auto slot = std::ssize(externals);
+  const DType dtype = real_type(tensor.dtype());
+  const ir::Input input{slot, constants_.contains(storage)};
+  const ir::Value value = graph.add({input, {}, dtype, {storage->bytes / size_of(dtype)}});
+  externals.push_back(std::move(external));
+  return contents_[storage.get()] = {storage, value, {0}, slot};
+}
+
+const Recorder::Contents* Recorder::find(const Tensor& tensor) const {
+  const auto found = contents_.find(tensor.storage().get());
+  return found == contents_.end() ? nullptr : &found->second;
+}
+
+Recorder::Contents& Recorder::contents_of(const Tensor& tensor) {
+  const std::shared_ptr<Storage>& storage = tensor.storage();
+  if (const auto found = contents_.find(storage.get()); found != contents_.end())
+    return found->second;
+  if (storage->number)
+    return contents_[storage.get()] = {storage, number_value(graph, *storage->number)};
+  check(storage->buffer || storage->device == Device::Meta,
+        "this {} belongs to a trace that has ended", describe(tensor));
+  return add_external(tensor, {.captured = storage});
+}
+
+std::vector<const Recorder::Contents*> Recorder::external_contents() const {
+  std::vector<const Contents*> by_slot(externals.size());
+  for (const auto& [storage, contents] : contents_) {
+    if (contents.slot) by_slot[*contents.slot] = &contents;
+  }
+  return by_slot;
+}
+
+// A view's map is recovered from its strides alone: the simplifier undoes the flattening.
+sym::Index Recorder::locate(const Tensor& tensor, const Contents& contents) const {
+  const Shape& sizes = graph[contents.value].sizes;
+  const sym::Index axes = sym::axes_of(tensor.sizes());
+  if (tensor.offset().is(0) && same(tensor.sizes(), sizes) &&
+      same(tensor.strides(), dense_strides(sizes, contents.order)))
+    return axes;
+  Shape in_memory;
+  for (const int64_t d : contents.order) in_memory.push_back(sizes[d]);
+  const sym::Index by_memory =
+      sym::unflatten(tensor.offset() + sym::linearize(axes, tensor.strides()), in_memory);
+  sym::Index index(sizes.size());
+  for (size_t i = 0; i < index.size(); ++i) index[contents.order[i]] = by_memory[i];
+  return index;
+}
+
+ir::Value Recorder::reinterpret(ir::Value value, DType dtype) {
+  const DType held = graph[value].dtype;
+  check<UnsupportedError>(!is_complex(dtype), "does not support {} tensors", dtype);
+  check<UnsupportedError>(size_of(held) == size_of(dtype), "cannot view elements of {} as {}", held,
+                          dtype);
+  return graph.map(ir::ScalarOp::Bitcast, {value}, dtype);
+}
+
+ir::Value Recorder::read(const Tensor& tensor) {
+  const Contents& contents = contents_of(tensor);
+  return reinterpret(graph.view(contents.value, tensor.sizes(), locate(tensor, contents)),
+                     tensor.dtype());
+}
+
+void Recorder::write(const Tensor& destination, ir::Value value) {
+  for (int64_t d = 0; d < destination.dim(); ++d) {
+    if (!destination.stride(d).is(0)) continue;
+    require(destination.size(d) <= 1 || destination.numel() == 0,
+            "cannot write to a tensor whose elements share memory: sizes {}, strides {}",
+            destination.sizes(), destination.strides());
+  }
+  Contents& contents = contents_of(destination);
+  if (destination.numel().is(0)) return;
+  if (contents.slot) externals[*contents.slot].written = true;
+  const ir::Node& old = graph[contents.value];
+  value = reinterpret(value, old.dtype);
+  DimOrder order = memory_order(destination);
+  if (destination.offset().is(0) && known(destination.numel() == product(old.sizes)) &&
+      is_dense(destination, order)) {
+    contents.value = value;
+    contents.order = std::move(order);
+  } else {
+    contents.value = graph.add({ir::Scatter{{locate(destination, contents)}},
+                                {contents.value, value},
+                                old.dtype,
+                                old.sizes});
+  }
+}
+
+Tensor Recorder::wrap(ir::Value value, const ir::DimOrder& order) {
+  const ir::Node& node = graph[value];
+  const auto storage =
+      std::make_shared<Storage>(Storage{device, product(node.sizes) * size_of(node.dtype)});
+  contents_[storage.get()] = {storage, value, order};
+  return {storage, node.dtype, node.sizes, dense_strides(node.sizes, order)};
+}
+
+Sym Recorder::data_symbol(sym::Range range) {
+  return Sym::symbol(fmt::format("u{}", symbol_count_++), range);
+}
+
+RandomStream& Recorder::stream_of(const Generator& generator) {
+  const auto found = std::ranges::find(streams, generator, &RandomStream::generator);
+  if (found != streams.end()) return *found;
+  const auto symbol = [&](std::string_view name) {
+    return Sym::symbol(fmt::format("{}{}", name, streams.size()));
+  };
+  streams.push_back({generator, symbol("seed"), symbol("draw")});
+  return streams.back();
+}
+
+ir::Value number_value(ir::Graph& graph, const Scalar& number) {
+  const DType dtype = number.dtype();
+  if (!is_floating(dtype) && !is_complex(dtype))
+    return graph.add({ir::Iota{number.to_sym()}, {}, dtype, {}});
+  const ir::Value bits = graph.add({ir::Iota{number.to_sym_float().bits()}, {}, DType::Int64, {}});
+  return graph.map(ir::ScalarOp::Bitcast, {bits}, DType::Float64);
+}
+
+}  // namespace wick

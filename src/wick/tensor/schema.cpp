@@ -1,0 +1,185 @@
+#include "wick/tensor/schema.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "wick/base/error.h"
+
+namespace wick {
+namespace {
+
+constexpr size_t none = std::string_view::npos;
+
+std::string_view trim(std::string_view text) {
+  const size_t first = text.find_first_not_of(' ');
+  return first == none ? "" : text.substr(first, text.find_last_not_of(' ') + 1 - first);
+}
+
+/// The first `wanted` that is outside all brackets.
+size_t find_outside(std::string_view text, char wanted) {
+  int depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (depth == 0 && text[i] == wanted) return i;
+    if (text[i] == '(' || text[i] == '[') ++depth;
+    if (text[i] == ')' || text[i] == ']') --depth;
+  }
+  return none;
+}
+
+std::vector<std::string_view> split_list(std::string_view text) {
+  std::vector<std::string_view> items;
+  while (!trim(text).empty()) {
+    const size_t comma = find_outside(text, ',');
+    items.push_back(trim(text.substr(0, comma)));
+    text = comma == none ? "" : text.substr(comma + 1);
+  }
+  return items;
+}
+
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+Argument parse_default(std::string_view text, std::string_view type) {
+  check(!text.empty(), "expected a default value");
+  if (text == "None") return {};
+  if (text == "True" || text == "False") return text == "True";
+  if (text.front() == '"' || text.front() == '\'')
+    return std::string(text.substr(1, text.size() - 2));
+  if (text.front() == '[') {
+    Argument::List items;
+    for (const std::string_view item : split_list(text.substr(1, text.size() - 2)))
+      items.push_back(parse_default(item, type));
+    return items;
+  }
+  // PyTorch prints these enumerators as numbers, and declares them by name.
+  if (type.starts_with("MemoryFormat") && text == "0") return "contiguous_format";
+  if (type.starts_with("ScalarType") && (text == "4" || text == "long")) return DType::Int64;
+  if (text == "Mean") return 1;
+  if (const auto integer = parse_number<int64_t>(text); integer && !type.starts_with("float"))
+    return *integer;
+  if (const auto real = parse_number<double>(text)) return *real;
+  return std::string(text);
+}
+
+Parameter parse_parameter(std::string_view text, bool keyword_only) {
+  const size_t space = find_outside(text, ' ');
+  check(space != none, R"(expected a type and a name, but got "{}")", text);
+  const size_t equals = text.find('=', space);
+  Parameter parameter{std::string(trim(text.substr(space, equals - space))),
+                      std::string(text.substr(0, space)),
+                      {},
+                      keyword_only};
+  if (const size_t open = parameter.type.find('('); open != none)
+    parameter.type.erase(open, parameter.type.find(')') + 1 - open);
+  if (equals != none)
+    parameter.default_value = parse_default(trim(text.substr(equals + 1)), parameter.type);
+  return parameter;
+}
+
+/// The n of "int[n]", else 0.
+int64_t fixed_length(std::string_view type) {
+  const size_t open = type.find('[');
+  return open == none
+             ? 0
+             : parse_number<int64_t>(type.substr(open + 1, type.find(']') - open - 1)).value_or(0);
+}
+
+bool has_type(const Argument& argument, std::string_view type) {
+  if (type.ends_with('?'))
+    return argument.is_none() || has_type(argument, type.substr(0, type.size() - 1));
+  if (type.ends_with(']')) {
+    const auto* list = argument.get_if<Argument::List>();
+    const auto is_item = [&](const Argument& item) {
+      return has_type(item, type.substr(0, type.rfind('[')));
+    };
+    return list != nullptr && std::ranges::all_of(*list, is_item);
+  }
+  if (const auto* number = argument.get_if<Scalar>()) {
+    if (type == "bool" || type == "SymBool") return number->dtype() == DType::Bool;
+    if (type == "int" || type == "SymInt") return number->dtype() == DType::Int64;
+    return type == "Scalar" || (type == "float" && !is_complex(number->dtype()));
+  }
+  if (argument.get_if<std::string>() != nullptr)
+    return type == "str" || type == "Device" || type == "Layout" || type == "MemoryFormat";
+  return (type == "Tensor" && argument.get_if<Tensor>() != nullptr) ||
+         (type == "ScalarType" && argument.get_if<DType>() != nullptr) ||
+         (type == "Device" && argument.get_if<Device>() != nullptr) ||
+         (type == "Generator" && argument.get_if<Generator>() != nullptr);
+}
+
+}  // namespace
+
+Schema Schema::parse(std::string_view text) {
+  const size_t open = text.find('(');
+  const size_t length = open == none ? none : find_outside(text.substr(open + 1), ')');
+  const size_t arrow = length == none ? none : text.find("->", open + length);
+  check(arrow != none, R"(expected a schema such as "name(Tensor self) -> Tensor", but got "{}")",
+        text);
+  Schema schema{
+      .space = "aten", .overload = "default", .returns = std::string(trim(text.substr(arrow + 2)))};
+  std::string_view name = trim(text.substr(0, open));
+  if (const size_t colons = name.find("::"); colons != none) {
+    schema.space = name.substr(0, colons);
+    name.remove_prefix(colons + 2);
+  }
+  schema.name = name.substr(0, name.find('.'));
+  if (name.size() > schema.name.size()) schema.overload = name.substr(schema.name.size() + 1);
+  bool keyword_only = false;
+  for (const std::string_view item : split_list(text.substr(open + 1, length))) {
+    keyword_only |= item == "*";
+    if (item != "*") schema.parameters.push_back(parse_parameter(item, keyword_only));
+  }
+  return schema;
+}
+
+Argument::List Schema::bind(Argument::List positional, const Keywords& keywords) const {
+  const size_t given = positional.size();
+  check(given <= parameters.size(), "expected at most {} arguments, but got {}", parameters.size(),
+        given);
+  for (const auto& [keyword, value] : keywords) {
+    const auto found = std::ranges::find(parameters, keyword, &Parameter::name);
+    check(found != parameters.end(), "there is no argument named {}", keyword);
+    check(static_cast<size_t>(found - parameters.begin()) >= given,
+          "the argument {} is given twice", keyword);
+  }
+  positional.reserve(parameters.size());
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Parameter& parameter = parameters[i];
+    if (i >= given) {
+      const auto keyword =
+          std::ranges::find(keywords, parameter.name, &Keywords::value_type::first);
+      if (keyword == keywords.end() && !parameter.default_value)
+        fail("the argument {} is missing", parameter.name);
+      positional.push_back(keyword != keywords.end()
+                               ? keyword->second
+                               : parameter.default_value.value_or(Argument()));
+    }
+    if (positional[i].get_if<Scalar>() == nullptr) continue;
+    if (const int64_t length = fixed_length(parameter.type); length > 0)
+      positional[i] = Argument::List(length, positional[i]);
+  }
+  return positional;
+}
+
+bool Schema::matches(const Argument::List& arguments) const {
+  return std::ranges::equal(arguments, parameters, has_type, {}, &Parameter::type);
+}
+
+std::string Schema::qualified_name() const { return space + "." + name + "." + overload; }
+
+std::string to_string(const Schema& schema) {
+  std::vector<std::string> items;
+  bool keyword_only = false;
+  for (const Parameter& parameter : schema.parameters) {
+    if (parameter.keyword_only && !std::exchange(keyword_only, true)) items.emplace_back("*");
+    items.push_back(parameter.type + " " + parameter.name +
+                    (parameter.default_value ? "=" + to_string(*parameter.default_value) : ""));
+  }
+  return fmt::format("{}({}) -> {}", schema.qualified_name(), join(items), schema.returns);
+}
+
+}  // namespace wick

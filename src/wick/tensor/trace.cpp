@@ -1,0 +1,110 @@
+#include "wick/tensor/trace.h"
+
+#include <algorithm>
+
+#include "wick/backends/cpu/backend.h"
+#include "wick/compiler/compile.h"
+#include "wick/tensor/compiled_parts.h"
+#include "wick/tensor/layout.h"
+
+namespace wick {
+namespace {
+
+using Source = Compiled::Parts::Source;
+
+/// Makes each result's storage an output of the graph, unless it exists already.
+void declare_results(Recorder& recorder, const Argument& results, Compiled::Parts& parts) {
+  // The results outlive the trace, so they must not keep its real inputs alive.
+  std::unordered_map<const Storage*, std::shared_ptr<Storage>> stand_ins;
+  parts.results = map_leaves(results, [&](const Argument& leaf) -> Argument {
+    const auto* tensor = leaf.get_if<Tensor>();
+    if (tensor == nullptr || !tensor->defined()) return tensor == nullptr ? leaf : Argument();
+    std::shared_ptr<Storage>& stand_in = stand_ins[tensor->storage().get()];
+    if (!stand_in) {
+      stand_in = std::make_shared<Storage>(Storage{tensor->device(), tensor->storage()->bytes});
+      const Recorder::Contents& contents = recorder.contents_of(*tensor);
+      std::vector<ir::Output>& outputs = recorder.graph.outputs;
+      Source source{stand_in.get(), Source::Kind::Meta};
+      if (contents.slot) {
+        source = {stand_in.get(), Source::Kind::External, *contents.slot};
+      } else if (tensor->device() != Device::Meta) {
+        source = {stand_in.get(), Source::Kind::Output, std::ssize(outputs)};
+        outputs.push_back({contents.value, contents.order});
+      }
+      parts.sources.push_back(source);
+    }
+    return Tensor(stand_in, tensor->dtype(), tensor->sizes(), tensor->strides(), tensor->offset());
+  });
+}
+
+/// Refuses a graph that needs the elements of a meta tensor, or that writes to a constant.
+void check_inputs(const Recorder& recorder,
+                  const std::vector<const Recorder::Contents*>& externals) {
+  const std::vector<bool> live = ir::live_nodes(recorder.graph);
+  for (ir::Value value = 0; value < recorder.graph.size(); ++value) {
+    const auto* input = recorder.graph[value].as<ir::Input>();
+    if (input == nullptr) continue;
+    check<DataDependentError>(
+        !live[value] || externals[input->slot]->storage->device != Device::Meta,
+        "the result depends on the elements of a meta tensor");
+    check(!input->constant || !recorder.externals[input->slot].written,
+          "a tensor that was declared constant is written to");
+  }
+}
+
+}  // namespace
+
+Trace::Trace(Options options) : recorder_(std::make_unique<Recorder>()), options_(options) {}
+
+Trace::~Trace() = default;
+
+bool Trace::active() { return Recorder::active() != nullptr; }
+
+Tensor Trace::input(DType dtype, const Shape& sizes, const Shape& strides) {
+  Tensor tensor(
+      std::make_shared<Storage>(Storage{.bytes = span_of(sizes, strides) * size_of(dtype)}), dtype,
+      sizes, strides);
+  input(tensor);
+  return tensor;
+}
+
+void Trace::input(const Tensor& example) { recorder_->declare_input(example); }
+
+void Trace::constant(const Tensor& tensor) { recorder_->declare_constant(tensor); }
+
+bool Trace::is_written(const Tensor& tensor) const {
+  const Recorder::Contents* contents = recorder_->find(tensor);
+  return contents != nullptr && contents->slot && recorder_->externals[*contents->slot].written;
+}
+
+Compiled Trace::compile(const Argument& results) {
+  Recorder& recorder = *recorder_;
+  recorder.stop();
+  auto parts = std::make_shared<Compiled::Parts>();
+  declare_results(recorder, results, *parts);
+
+  compiler::Options options{.generic_kernels = options_.generic_kernels};
+  const std::vector<const Recorder::Contents*> externals = recorder.external_contents();
+  for (const Recorder::Contents* contents : externals) {
+    const int64_t slot = std::ssize(options.constants);
+    options.constants.push_back(contents->storage->buffer.value_or(Buffer()));
+    if (recorder.externals[slot].written && contents->storage->device != Device::Meta) {
+      recorder.graph.outputs.push_back({contents->value, contents->order, slot});
+    }
+  }
+  check_inputs(recorder, externals);
+  recorder.graph.assertions = recorder.assumptions.assertions();
+  parts->guards = recorder.assumptions.guards();
+  parts->externals = recorder.externals;
+  parts->streams = recorder.streams;
+  if (options_.keep_text) {
+    for (const SymBool& guard : parts->guards)
+      parts->graph_text += fmt::format("guard {}\n", guard);
+    parts->graph_text += to_string(recorder.graph);
+    options.listing = &parts->kernels_text;
+  }
+  parts->plan = compiler::compile(std::move(recorder.graph), cpu::backend(), options);
+  return Compiled(std::move(parts));
+}
+
+}  // namespace wick
