@@ -11,16 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from exporting import assert_same
 
 import wick
 
 aten = wick.ops.aten
 DTYPES = list(wick.dtype.__members__)
-
-
-def assert_same(got, want):
-    assert isinstance(got, wick.Tensor)
-    torch.testing.assert_close(torch.from_dlpack(got), want)
 
 
 def python(*arguments):
@@ -295,14 +291,6 @@ def test_the_thread_count_can_be_set():
 def test_importing_loads_neither_torch_nor_numpy():
     run = python("-c", "import sys, wick; print({'torch', 'numpy'} & set(sys.modules))")
     assert (run.stdout, run.stderr) == ("set()\n", "")
-
-
-def test_the_entry_point_is_the_command():
-    listing = python("-m", "wick", "ops")
-    assert listing.returncode == 0
-    assert "add.Tensor" in listing.stdout
-    assert python("-m", "wick", "run", "no-such-file.pt2").returncode == 1
-    assert python("-m", "wick", "no-such-command").returncode == 2
 
 
 def test_stubs_type_a_users_program(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from exporting import assert_same, export
 from torch import nn
 from torch.utils import _pytree as pytree
 
@@ -32,14 +33,9 @@ torch.export.register_dataclass(Batch, serialized_type_name="binding.Batch")
 @pytest.fixture
 def load(tmp_path):
     def export_and_load(module, *args, **kwargs):
-        torch.export.save(torch.export.export(module, args, kwargs), tmp_path / "model.pt2")
-        return wick.load(tmp_path / "model.pt2")
+        return wick.load(export(tmp_path / "model.pt2", module, *args, kwargs=kwargs))
 
     return export_and_load
-
-
-def assert_same(got, want):
-    torch.testing.assert_close(pytree.tree_map_only(wick.Tensor, torch.from_dlpack, got), want)
 
 
 class Nested(nn.Module):
