@@ -29,19 +29,6 @@ bool can_bind(const Schema& schema, size_t positional, const Keywords& keywords)
   return named == keywords.size();
 }
 
-/// Python names a device with a string.
-Argument::List bind_arguments(const Schema& schema, Argument::List positional,
-                              const Keywords& keywords) {
-  Argument::List bound = schema.bind(std::move(positional), keywords);
-  for (size_t i = 0; i < bound.size(); ++i) {
-    const auto* name = bound[i].get_if<std::string>();
-    if (name != nullptr && schema.parameters[i].type.starts_with("Device")) {
-      bound[i] = parse_device(*name);
-    }
-  }
-  return bound;
-}
-
 /// Reads `view(2, 3)` as `view([2, 3])`.
 void pack_trailing_sizes(const Schema& schema, Argument::List& positional) {
   const size_t count = positional_count(schema);
@@ -75,7 +62,7 @@ std::optional<Argument::List> match(const Schema& schema, const Tensor* self,
   }
   if (matching == Matching::Loose) pack_trailing_sizes(schema, positional);
   if (!can_bind(schema, positional.size(), arguments.keywords)) return std::nullopt;
-  Argument::List bound = bind_arguments(schema, std::move(positional), arguments.keywords);
+  Argument::List bound = schema.bind(std::move(positional), arguments.keywords);
   if (matching == Matching::Loose) wrap_numbers(schema, bound);
   if (!schema.matches(bound)) return std::nullopt;
   return bound;
@@ -95,27 +82,12 @@ nb::tuple result_names(std::string_view returns) {
   return nb::tuple(nb::handle(names));
 }
 
-nb::object run(const Operator& overload, Argument::List bound) {
-  Argument result;
-  {
-    const nb::gil_scoped_release release;
-    result = overload(std::move(bound));
-  }
-  const Schema& schema = overload.schema();
-  const auto* several = result.get_if<Argument::List>();
-  if (several == nullptr || !schema.returns.starts_with('(')) return to_python(result);
-  nb::tuple items = to_tuple(*several, [](const Argument& item) { return to_python(item); });
-  const nb::tuple names = result_names(schema.returns);
-  if (names.empty()) return items;
-  return named_tuple(schema.name, names, items);
-}
-
 nb::object dispatch(const Overloads& overloads, const Tensor* self, const Arguments& arguments) {
   check<UnsupportedError>(!overloads.operators.empty(), "wick has no operator {}", overloads.name);
   for (const Matching matching : {Matching::Exact, Matching::Loose}) {
     for (const Operator* overload : overloads.operators) {
       if (auto bound = match(overload->schema(), self, arguments, matching)) {
-        return run(*overload, *std::move(bound));
+        return call(*overload, {.positional = *std::move(bound)});
       }
     }
   }
@@ -141,14 +113,18 @@ Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs) {
 }
 
 nb::object call(const Operator& overload, Arguments arguments) {
-  Argument::List bound;
-  try {
-    bound = bind_arguments(overload.schema(), std::move(arguments.positional), arguments.keywords);
-  } catch (Error& error) {
-    error.add_context(overload.schema().name);
-    throw;
+  Argument result;
+  {
+    const nb::gil_scoped_release release;
+    result = overload(std::move(arguments.positional), arguments.keywords);
   }
-  return run(overload, std::move(bound));
+  const Schema& schema = overload.schema();
+  const auto* several = result.get_if<Argument::List>();
+  if (several == nullptr || !schema.returns.starts_with('(')) return to_python(result);
+  nb::tuple items = to_tuple(*several, [](const Argument& item) { return to_python(item); });
+  const nb::tuple names = result_names(schema.returns);
+  if (names.empty()) return items;
+  return named_tuple(schema.name, names, items);
 }
 
 nb::object Overloads::call(const Arguments& arguments) const {

@@ -103,9 +103,9 @@ def overloads_class(name: str, overloads: dict[str, Operator]) -> str:
         if not keyword.iskeyword(overload):
             (form,) = signatures(operator._parameters, unpack_sizes=False)
             call = definitions("__call__", [(["_self", "/", *form], operator)])
-            text += f"class _{name}__{overload}:\n    {call}"
-            attributes += f"    {overload}: _{name}__{overload}\n"
-    return f"{text}class _{name}(Overloads):\n{attributes or '    ...'}\n"
+            text += f"class _Call_{name}__{overload}:\n    {call}"
+            attributes += f"    {overload}: _Call_{name}__{overload}\n"
+    return f"{text}class _Overloads_{name}(Overloads):\n{attributes or '    ...'}\n"
 
 
 def write_stubs(package: Path) -> None:
@@ -116,7 +116,7 @@ def write_stubs(package: Path) -> None:
     functions = "".join(function(name, aten[name].values()) for name in names)
     methods = "".join(method(name, aten[name].values()) for name in _core.operator_methods)
     classes = "".join(overloads_class(name, overloads) for name, overloads in aten.items())
-    members = "".join(f"    {name}: _{name}\n" for name in aten)
+    members = "".join(f"    {name}: _Overloads_{name}\n" for name in aten)
 
     stubs = {
         "_functions.pyi": functions,

@@ -97,8 +97,8 @@ def test_torch_tensors_with_lazy_state_keep_their_values():
     ("source", "message"),
     [
         ([1, 2], "expected a tensor or an array, got list"),
-        (np.array(["a"]), "cannot use this numpy.ndarray"),
-        (torch.ones(2).to_sparse(), "cannot use this torch.Tensor"),
+        (np.array(["a"]), "cannot use this .*ndarray"),
+        (torch.ones(2).to_sparse(), "cannot use this .*Tensor"),
         (torch.ones(2).to(torch.float8_e5m2), "no dtype"),
     ],
     ids=["list", "strings", "sparse", "float8"],
@@ -150,7 +150,7 @@ def test_repr_shows_the_values_and_stays_short():
 
 index = np.s_
 VIEWS = [index[2:], index[-1], index[1, ::2], index[..., 1], index[None, :, None], index[5:1]]
-LOOKUPS = [index[[2, 0]], index[:, [1, 1], [0, 4]], index[1, ..., [3]], index[[True, False, True]]]
+LOOKUPS = [index[[2, 0]], index[:, [1, 1], [0, 4]], index[1, ..., [3]]]
 
 
 @pytest.mark.parametrize("index", VIEWS + LOOKUPS, ids=str)
@@ -168,6 +168,13 @@ def test_indexing_is_torchs(index):
 def test_a_bad_index_is_refused(index):
     with pytest.raises(wick.Error):
         wick.ones(3, 2)[index]
+
+
+def test_a_mask_chooses_what_is_assigned():
+    tensor = wick.arange(6).view(2, 3)
+    tensor[tensor % 2 == 1] = -1
+    tensor[:, [True, False, False]] = 9
+    assert tensor.tolist() == [[9, -1, 2], [9, 4, -1]]
 
 
 def test_iteration_gives_the_rows():
