@@ -13,7 +13,9 @@ wick::NamedTensors read_tensors(const std::filesystem::path& path) {
   return wick::formats::parse_safetensors(wick::formats::map_file(path));
 }
 
-double norm(const wick::Tensor& x) { return std::sqrt(wick::item(wick::sum(x * x)).to_double()); }
+double norm(const wick::Tensor& x) {
+  return std::sqrt(wick::item(wick::sum(x * x, std::nullopt)).to_double());
+}
 
 }  // namespace
 
