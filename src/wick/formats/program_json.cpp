@@ -152,8 +152,11 @@ UserInput parse_user_input(const Json& graph, size_t position, const std::string
   const Json* description = graph["tensor_values"].find(name);
   if (description == nullptr) fail<UnsupportedError>("only tensors and integers can be dynamic");
   UserInput input{.position = position, .dtype = tensor_dtype(*description)};
-  for (const Json& size : (*description)["sizes"].array())
+  for (const Json& size : (*description)["sizes"].array()) {
     input.sizes.push_back(parse_extent(size));
+    const int64_t example = input.sizes.back().example.value_or(0);
+    check(example >= 0, "the size {} is negative", example);
+  }
   for (const Json& stride : (*description)["strides"].array()) {
     input.strides.push_back(parse_extent(stride));
   }

@@ -102,8 +102,9 @@ class Frame {
     if (const Operator* overload = find_operator(node.target)) return call(*overload, node);
     if (is_region(node.target)) return run_region(node);
     std::vector<Scalar> operands;
-    for (const auto& [name, operand] : node.inputs)
+    for (const auto& [name, operand] : node.inputs) {
       operands.push_back(evaluate(operand).to<Scalar>());
+    }
     return formats::calculate(node.target, operands);
   }
 
