@@ -145,8 +145,9 @@ class SavedTensors {
     const Json& description = record["tensor_meta"];
     const auto integers = [&](std::string_view field) {
       std::vector<int64_t> values;
-      for (const Json& item : description[field].array())
+      for (const Json& item : description[field].array()) {
         values.push_back(item["as_int"].integer());
+      }
       return values;
     };
     const std::vector<int64_t> sizes = integers("sizes");

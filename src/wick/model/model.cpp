@@ -45,8 +45,9 @@ std::vector<Tensor> Model::operator()(std::span<const Tensor> inputs) const {
   tensors.reserve(outputs().size());
   for (const Argument& leaf : *result.get_if<Argument::List>()) {
     if (const auto* tensor = leaf.get_if<Tensor>()) tensors.push_back(*tensor);
-    if (const auto* number = leaf.get_if<Scalar>())
+    if (const auto* number = leaf.get_if<Scalar>()) {
       tensors.push_back(model::number_tensor(*number));
+    }
   }
   return tensors;
 }
