@@ -34,12 +34,12 @@ def net():
     """Has a parameter, a view of it, a buffer, a constant, and a number that JSON lacks."""
 
     def forward(self, x):
-        y = (x @ self.weight + self.row) * self.scale + self.shift
+        y = (x @ self.weight + self.column) * self.scale + self.shift
         return y.masked_fill(x > 1, -math.inf)
 
-    weight = nn.Parameter(torch.randn(3, 3).t(), requires_grad=False)
-    row, scale = nn.Buffer(weight[1]), nn.Buffer(torch.tensor([1, 2, 3]))
-    return program(forward, weight=weight, row=row, scale=scale, shift=torch.randn(3))
+    weight = nn.Parameter(torch.randn(3, 3), requires_grad=False)
+    column, scale = nn.Buffer(weight[:, 1]), nn.Buffer(torch.tensor([1, 2, 3]))
+    return program(forward, weight=weight, column=column, scale=scale, shift=torch.randn(3))
 
 
 X = torch.tensor([[0.5, 2.0, -1.0], [0.0, 1.0, -3.0]])
@@ -132,6 +132,17 @@ def test_sample_inputs_keep_their_dtypes_views_and_values(tmp_path):
     assert_same(model.sample_inputs(), (args, kwargs))
 
 
+class Special(torch.Tensor):
+    pass
+
+
+def test_a_tensor_subclass_is_refused(archive):
+    samples = saved(((X.as_subclass(Special),), {}))
+    write_entries(archive, read_entries(archive) | {SAMPLES: samples})
+    with pytest.raises(wick.UnsupportedError, match=r"subclass \w+\.Special"):
+        wick.load(archive).sample_inputs()
+
+
 def test_a_pickle_is_never_run(archive, tmp_path):
     class MakesAFolder:
         def __reduce__(self):
@@ -156,7 +167,7 @@ def test_a_pickle_that_holds_itself_is_refused(archive):
 @pytest.mark.parametrize(
     ("field", "numbers", "message"),
     [
-        ("sizes", [3, 4], "needs 48 bytes of data, but the file holds 36"),
+        ("sizes", [3, 4], "needs 40 bytes of data, but the file holds 36"),
         ("sizes", [3, -3], "negative"),
         ("sizes", [2**40, 2**40], "overflow"),
         ("strides", [2**62, 2**62], "overflow"),

@@ -99,8 +99,8 @@ def test_a_dynamic_integer(load):
 def test_a_branch_taken_during_export_is_checked_at_each_call(load, strict):
     class Branching(nn.Module):
         def forward(self, pair, *rest, **named):
-            long = [x.shape[0] > 4 for x in (pair.second, rest[0], named["key"])]
-            return pair.first + 1 if all(long) else pair.first
+            even = [x.shape[0] % 2 == 0 for x in (pair.second, rest[0], named["key"])]
+            return pair.first + 1 if all(even) else pair.first
 
     def call(target, a, b, c):
         return target(Pair(ones(2), ones(a)), ones(b), key=ones(c))
@@ -108,10 +108,10 @@ def test_a_branch_taken_during_export_is_checked_at_each_call(load, strict):
     auto = {0: Dim.AUTO}
     dims = {"pair": Pair(None, auto), "rest": (auto,), "named": {"key": auto}}
     options = {"dynamic_shapes": dims, "strict": strict}
-    model = call(lambda *args, **named: load(Branching(), *args, kwargs=named, **options), 5, 6, 7)
-    assert_same(call(model, 9, 5, 5), ones(2) + 1)
-    for name, sizes in {"pair.second": (3, 6, 7), "rest_0": (5, 3, 7), "key": (5, 6, 3)}.items():
-        with refused(f"> 4, but dimension 0 of input '{name}' is 3"):
+    model = call(lambda *args, **named: load(Branching(), *args, kwargs=named, **options), 4, 6, 8)
+    assert_same(call(model, 10, 4, 4), ones(2) + 1)
+    for name, sizes in {"pair.second": (3, 6, 8), "rest_0": (4, 3, 8), "key": (4, 6, 3)}.items():
+        with refused(f"% 2) == 0, but dimension 0 of input '{name}' is 3"):
             call(model, *sizes)
 
 

@@ -46,6 +46,21 @@ DType dtype_named(std::string_view name) {
   fail<UnsupportedError>("tensors of torch.{} are not supported", name);
 }
 
+/// The call that makes the tensor inside a parameter, or inside a tensor with Python attributes.
+std::pair<const Pickled&, const Pickled&> unwrap(const Pickled& object) {
+  const Pickled* call = &object;
+  const std::string_view outer = object.callee->text;
+  if (outer == "_rebuild_parameter" || outer == "_rebuild_parameter_with_state") {
+    call = &item(*object.arguments, 0, Kind::Instance);
+  }
+  if (call->callee->text != "_rebuild_from_type_v2") return {*call->callee, *call->arguments};
+  // (function, class, arguments, attributes)
+  const Pickled& type = item(*call->arguments, 1, Kind::Global);
+  check<UnsupportedError>(type.module == "torch" && type.text == "Tensor",
+                          "the tensor subclass {}.{} is not supported", type.module, type.text);
+  return {item(*call->arguments, 0, Kind::Global), item(*call->arguments, 2, Kind::Tuple)};
+}
+
 std::string pickle_folder(const Zip& zip) {
   if (std::optional<std::string> folder = zip.folder_of("data.pkl")) return *folder;
   fail("the entry 'data.pkl' is missing");
@@ -68,10 +83,8 @@ bool TorchFile::is_tensor(const Pickled& object) {
 
 Tensor TorchFile::tensor(const Pickled& object) {
   check<UnsupportedError>(is_tensor(object), "expected a tensor, but got another Python object");
-  const bool is_parameter = object.callee->text == "_rebuild_parameter" ||
-                            object.callee->text == "_rebuild_parameter_with_state";
-  const Pickled& call = is_parameter ? item(*object.arguments, 0, Kind::Instance) : object;
-  const std::string_view constructor = call.callee->text;
+  const auto [function, arguments] = unwrap(object);
+  const std::string_view constructor = function.text;
   if (constructor == "_rebuild_meta_tensor_no_storage" ||
       constructor == "_reconstruct_fake_tensor") {
     refuse_meta_tensor();
@@ -79,10 +92,9 @@ Tensor TorchFile::tensor(const Pickled& object) {
   const bool names_dtype = constructor == "_rebuild_tensor_v3";
   check<UnsupportedError>(names_dtype || constructor == "_rebuild_tensor_v2",
                           "expected a plain dense tensor, but got one made by {}.{}",
-                          call.callee->module, constructor);
+                          function.module, constructor);
 
   // (storage, offset, sizes, strides, requires_grad, hooks[, dtype][, flags])
-  const Pickled& arguments = *call.arguments;
   // ("storage", class, key, device, count)
   const Pickled& source = *item(arguments, 0, Kind::External).arguments;
   const Pickled& type =

@@ -42,7 +42,8 @@ Directory find_directory(std::string_view data) {
   constexpr size_t locator_size = 20;
   const size_t tail = data.size() - std::min(data.size(), end_size + longest_comment);
   const size_t found = data.substr(tail).rfind(end_signature);
-  check(found != std::string_view::npos, "is cut short: the zip directory at its end is missing");
+  check(found != std::string_view::npos && tail + found + end_size <= data.size(),
+        "is cut short: the zip directory at its end is missing");
   const size_t end = tail + found;
 
   if (end >= locator_size && data.substr(end - locator_size).starts_with(locator64_signature)) {
