@@ -65,7 +65,10 @@ def copied(value):
 
 def to_wick(value, device="cpu"):
     if isinstance(value, torch.Tensor):
-        return wick.from_dlpack(copied(value)).to(device)
+        # Moving the whole storage keeps the strides of a tensor with gaps.
+        storage = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage().clone())
+        base = wick.from_dlpack(storage).to(device)
+        return base.as_strided(list(value.shape), list(value.stride()), value.storage_offset())
     if isinstance(value, torch.dtype | torch.memory_format | torch.layout):
         name = str(value).removeprefix("torch.")
         return getattr(wick, name) if isinstance(value, torch.dtype) else name

@@ -193,7 +193,8 @@ const Op norm{
 }  // namespace
 
 const AccumulationOp sum{
-    "sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> "
+    "sum.dim_IntList(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) "
+    "-> "
     "Tensor",
     Plain, accumulate<ScalarOp::Add>};
 
@@ -205,7 +206,8 @@ const AccumulationOp nansum{
     }};
 
 const AccumulationOp mean{
-    "mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+    "mean.dim(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> "
+    "Tensor",
     Plain,
     [](const Tensor& input, const ReducedDims& dims, bool keepdim, std::optional<DType> dtype) {
       const Tensor x = cast_to(input, dtype.value_or(input.dtype()));
