@@ -81,7 +81,6 @@ std::optional<Tensor> share(nb::handle capsule) {
 
 template <class Framework>
 nb::object export_as(const Tensor& tensor) {
-  check<DataDependentError>(tensor.device() != Device::Meta, "a meta tensor has no elements");
   const std::vector<int64_t> sizes = tensor.shape();
   const std::vector<size_t> shape(sizes.begin(), sizes.end());
   std::vector<int64_t> strides(shape.size());

@@ -42,18 +42,10 @@ nb::object elements_from(const Tensor& tensor, int64_t dim, int64_t index) {
   return rows;
 }
 
-void check_has_elements(const Tensor& tensor) {
-  check<DataDependentError>(tensor.device() != Device::Meta, "a meta tensor has no elements");
-}
-
-nb::object tolist(const Tensor& tensor) {
-  check_has_elements(tensor);
-  return elements_from(tensor, 0, 0);
-}
+nb::object tolist(const Tensor& tensor) { return elements_from(tensor, 0, 0); }
 
 nb::object item(const Tensor& tensor) {
   if (!tensor.numel().is(1)) fail("expected a tensor of one element, got {}", describe(tensor));
-  check_has_elements(tensor);
   return element_at(tensor, 0);
 }
 
