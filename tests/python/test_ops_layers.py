@@ -54,6 +54,8 @@ def test_products(call):
     call("conv2d", NHWC, randn(8, 1, 3, 3), None, [2], [1], [1], 4),
     call("conv2d", IMAGE[0], randn(5, 4, 1, 1)),
     call("conv2d.padding", IMAGE, randn(3, 4, 3, 3), None, [1], "same", [2]),
+    call("conv2d", IMAGE, randn(1, 4, 3, 3), randn(1)),
+    call("conv1d", SIGNAL, randn(2, 2, 3), None, [1], [0], [1], 2),
     call("conv3d", VOLUME, randn(3, 2, 2, 2, 2)),
     call("conv_transpose1d", SIGNAL, randn(4, 3, 2), None, [3], [2]),
     call(

@@ -184,6 +184,7 @@ def test_numbers(call):
     call("cat", [X, PERMUTED]),
     call("stack", [X, X[:1]]),
     call("repeat_interleave.Tensor", torch.tensor([2, -1])),
+    call("repeat_interleave.Tensor", torch.tensor([2, 1]), output_size=4),
     call("pad", X, [4, 0], "reflect"),
     call("pad", X, [-3, -2]),
     call("item", X),

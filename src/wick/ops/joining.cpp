@@ -49,14 +49,14 @@ const Op repeated_positions{
     [](const Tensor& repeats, const std::optional<Sym>& output_size) {
       check_rank(repeats, 1, "repeats");
       const Tensor counts = as_positions(repeats);
-      // -1 stands for a negative count, so that one read of the data checks everything.
-      const Sym total = item(where(any(counts < 0), -1, sum(counts))).to_sym();
-      require(total >= 0, "expected no negative repeats");
-      const Sym size = output_size.value_or(total);
-      require(size == total, "expected output_size {}, but got {}", total, size);
+      const Tensor total = where(any(counts < 0), -1, sum(counts));
+      const Sym size = output_size ? *output_size : item(total).to_sym();
+      require(size >= 0, "expected no negative repeats or output_size");
+      // A given size spares reading the data, so a wrong one is caught as a position out of range.
+      const Tensor run_ends = where(total == size, cumsum(counts, 0), -1);
       // Each element's position is the number of runs that end at or before it.
       const Tensor ends =
-          index_add(zeros({size + 1}, DType::Int64), 0, cumsum(counts, 0), ones_like(counts));
+          index_add(zeros({size + 1}, DType::Int64), 0, run_ends, ones_like(counts));
       return cast_to(cumsum(narrow(ends, 0, 0, size), 0), repeats.dtype());
     }};
 
