@@ -219,8 +219,10 @@ class Scheduler {
   void apply_epilogue() {
     const Sym first_column = panel_ * blocking_.width;
     const Sym columns = sym::min(problem_.columns - first_column, blocking_.width);
+    // A single column drops out of the result's index, which would leave all lanes one address.
+    const auto mode = problem_.columns.is(1) ? kir::For::Mode::Serial : kir::For::Mode::Vector;
     builder_.loop(kir::For::Mode::Serial, row_count_, blocking_.block_rows, [&](const Sym& row) {
-      builder_.loop(kir::For::Mode::Vector, columns, blocking_.width, [&](const Sym& column) {
+      builder_.loop(mode, columns, blocking_.width, [&](const Sym& column) {
         terms_.store_product(problem_.result(batch_, first_row_ + row, first_column + column),
                              builder_.load(sums_, row * blocking_.width + column));
       });
