@@ -130,6 +130,7 @@ def test_attention(call):
     call("conv2d", IMAGE, randn(3, 4, 10, 1)),
     call("conv2d", IMAGE, randn(3, 4, 1, 1), None, [0]),
     call("max_pool2d", IMAGE, [2], [2], [2]),
+    call("max_pool2d", IMAGE[:, :0], [2]),
     call("upsample_nearest2d.vec", IMAGE, None, None),
     call(ATTEND, Q, K, Q[0]),
     call(ATTEND, Q, K[:, :3], V[:, :3], enable_gqa=True),

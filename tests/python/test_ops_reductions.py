@@ -88,6 +88,7 @@ def test_softmax_and_norms(call):
     call("layer_norm", X, [37]),
     call("layer_norm", X, [5], randn(4)),
     call("group_norm", IMAGE, 4),
+    call("group_norm", EMPTY, 1),
     call("batch_norm", IMAGE, *AFFINE, None, None, False, 0.1, 1e-5, False),
 )
 def test_refused(call):

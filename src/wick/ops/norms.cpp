@@ -77,6 +77,8 @@ Normalised normalise_groups(const Tensor& input, int64_t groups, const OptionalT
   check_floating(input);
   check_least_rank(input, 2);
   check(groups > 0, "expected at least 1 group, but got {}", groups);
+  require(count_over(input, dim_range(1, input.dim())) > 0,
+          "expected only the batch to be empty, but got sizes {}", input.sizes());
   const Sym& channels = input.size(1);
   require(channels % groups == 0, "cannot divide {} channels into {} groups", channels, groups);
   const Shape grouping{groups, channels / groups};

@@ -20,6 +20,7 @@ void check_pooled(const Tensor& x, int64_t rank) {
 Windows pooling_windows(int64_t rank, const Tensor& x, const Ints& kernel_size, const Ints& stride,
                         const Shape& padding, const Ints& dilation) {
   check_pooled(x, rank);
+  require(x.size(-1 - rank) > 0, "expected at least 1 channel, but got sizes {}", x.sizes());
   const Ints kernel = per_dimension(kernel_size, rank, "kernel_size");
   Windows windows(Shape(kernel.begin(), kernel.end()), stride.empty() ? kernel : stride, padding,
                   dilation);
