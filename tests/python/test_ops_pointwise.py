@@ -19,6 +19,7 @@ import wick
 EDGES = torch.tensor([0.0, -0.0, 0.1, 0.5, -0.5, 1, -1, 1.5, 2.5, -3, 7, 30, -30, INF, -INF, NAN])
 FINITE = EDGES[:-3]
 INTEGERS = torch.tensor([0, 1, -1, 2, -3, 7, -8, 127, -128], dtype=torch.int8)
+ALMOST_FIVE = torch.tensor([[1, -1], [0.2, 0.2]]).bfloat16()
 DIVISORS = INTEGERS[1:, None]
 
 FUNCTIONS = """exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal sin cos tan asin acos atan
@@ -78,6 +79,8 @@ def test_integers_wrap_around(call):
     call("mul.Tensor", randn(5, dtype=torch.float16), randn(dtype=torch.float64)),
     call("mul.Scalar", INTEGERS, 0.5),
     call("eq.Scalar", torch.tensor([0.3, 0.7]).bfloat16(), 0.3),
+    call("div.Tensor_mode", *ALMOST_FIVE, rounding_mode="trunc"),
+    call("div.Tensor_mode", *ALMOST_FIVE[:, :1], rounding_mode="trunc"),
     call("gelu", FINITE),
     call("gelu", FINITE.double(), approximate="tanh"),
     call("silu", FINITE.bfloat16()),

@@ -19,7 +19,11 @@ Tensor subtract(const Tensor& x, const Tensor& y, const Scalar& alpha) {
 }
 
 Tensor truncated_quotient(const Tensor& x, const Tensor& y) {
-  return trunc(binary<ScalarOp::Div>(x, y));
+  const DType dtype = result_type(Tensors{x, y});
+  if (!is_floating(dtype)) return binary<ScalarOp::Div>(cast_to(x, dtype), cast_to(y, dtype));
+  // ATen rounds a quotient of half types before truncating it, unless there is one divisor.
+  const DType quotient_type = y.numel().is(1) ? compute_type(dtype) : dtype;
+  return cast_to(trunc(cast_to(x, quotient_type) / cast_to(y, quotient_type)), dtype);
 }
 
 /// Where the quotient rounded down is one less than the quotient truncated, which left `rest`.
@@ -65,13 +69,13 @@ const BinaryOp fmax{
 
 const Op div_mode{{"div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor",
                    "div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor"},
-                  Pointwise,
+                  Elementwise | InPlace,
                   [](const Tensor& x, const Tensor& y, const std::optional<std::string>& mode) {
                     if (!mode) return x / y;
                     check(mode == "trunc" || mode == "floor",
                           "expected rounding_mode to be None, 'trunc' or 'floor', but got '{}'",
                           *mode);
-                    return mode == "trunc" ? truncated_quotient(x, y) : floored_quotient(x, y);
+                    return mode == "trunc" ? truncated_quotient(x, y) : floor_divide(x, y);
                   }};
 
 const BinaryOp clamp_min{{"clamp_min(Tensor self, Scalar min) -> Tensor",
