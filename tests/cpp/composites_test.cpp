@@ -1,0 +1,89 @@
+// The tiled kernels against their definitions, at sizes that leave every kind of remainder.
+#include "support.h"
+#include "wick/tensor/recorder.h"
+
+namespace wick::testing {
+namespace {
+
+/// Checks the code for exact sizes and the eager code, which takes any, against the evaluator.
+void expect_definition(const Tensors& inputs, const std::function<Tensor()>& function,
+                       double tolerance = 0) {
+  std::vector<Elements> elements;
+  std::ranges::transform(inputs, std::back_inserter(elements), elements_of);
+  Elements expected;
+  const Compiled compiled = compile_for(inputs, [&](const Tensors&) {
+    const Tensor result = function();
+    const ir::Value value = Recorder::current().read(result);
+    ir::Graph graph = Recorder::current().graph;
+    graph.outputs = {{value}};
+    expected = evaluate(graph, elements, {})[0];
+    return result;
+  });
+  EXPECT_TRUE(agree(elements_of(compiled.run(inputs).to<Tensor>()), expected, tolerance));
+  EXPECT_TRUE(agree(elements_of(function()), expected, tolerance)) << "eagerly";
+}
+
+void for_each_seed(int64_t count, const std::function<void(Dice&)>& test) {
+  for (int64_t seed = 0; seed < cases(count) && !::testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    Dice dice(seed);
+    EXPECT_NO_THROW(test(dice));
+  }
+}
+
+TEST(Composites, MatrixProducts) {
+  for_each_seed(16, [](Dice& dice) {
+    const auto dtype =
+        dice.pick<DType>({DType::Float32, DType::Float32, DType::Float64, DType::BFloat16});
+    const bool deep = dice.one_in(5);
+    const int64_t rows = deep ? 7 : dice.pick<int64_t>({1, 5, 13, 101});
+    const int64_t depth = deep ? 2100 : dice.between(1, 12);
+    const int64_t columns = deep ? 50 : dice.pick<int64_t>({4, 17, 64, 130});
+    const Tensor a = dice.tensor(dtype, {deep ? 1 : 2, rows, depth});
+    const Tensor b =
+        dice.tensor(dtype, deep || dice.one_in(2) ? Ints{columns, depth}
+                                                  : Ints{dice.between(1, 2), columns, depth});
+    expect_definition({a, b}, [&] { return relu(matmul(a, transpose(b, -1, -2))); });
+  });
+}
+
+TEST(Composites, Convolutions) {
+  for_each_seed(24, [](Dice& dice) {
+    const auto groups = dice.pick<int64_t>({1, 1, 2, 9});
+    const int64_t channels = groups == 9 ? 1 : dice.pick<int64_t>({3, 9});
+    const int64_t side = dice.between(1, 6);
+    const Tensor x =
+        dice.tensor(DType::Float32, {side < 3 ? 17 : 2, channels * groups, side, side + 1});
+    const Tensor weight = dice.tensor(DType::Float32, {groups * (groups == 9 ? 2 : 19), channels,
+                                                       dice.between(1, 3), dice.between(1, 2)});
+    const Ints stride{dice.between(1, 2), dice.between(1, 2)};
+    const Ints dilation{1, dice.between(1, 2)};
+    const Shape padding{dice.between(side < 3 ? 1 : 0, 2), dice.between(side < 3 ? 1 : 0, 1)};
+    expect_definition({x, weight},
+                      [&] { return conv2d(x, weight, {}, stride, padding, dilation, groups); });
+  });
+}
+
+TEST(Composites, Attention) {
+  for_each_seed(10, [](Dice& dice) {
+    const auto queries = dice.pick<int64_t>({1, 5, 33, 70});
+    const auto keys = dice.pick<int64_t>({1, 9, 67});
+    const auto depth = dice.pick<int64_t>({3, 18});
+    const Tensor q = dice.tensor(DType::Float32, {1, queries, 2, depth});
+    const Tensor k = dice.tensor(DType::Float32, {1, 2, keys, depth});
+    const Tensor v = dice.tensor(DType::Float32, {1, 2, keys, dice.between(2, 19)});
+    const Tensor gate = dice.tensor(DType::Float32, {dice.one_in(2) ? queries : 1, keys});
+    const int64_t kind = dice.below(3);
+    expect_definition(
+        {q, k, v, gate},
+        [&] {
+          return scaled_dot_product_attention(transpose(q, 1, 2), k, v,
+                                              kind == 0 ? OptionalTensor(gate > 2) : std::nullopt,
+                                              0, kind == 1);
+        },
+        1e-4);
+  });
+}
+
+}  // namespace
+}  // namespace wick::testing
