@@ -64,7 +64,7 @@ set_target_properties(wick_command PROPERTIES OUTPUT_NAME wick)
 target_link_libraries(wick_command PRIVATE wick_cli)
 
 file(GLOB test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
-if(WICK_BUILD_TESTS AND test_sources)
+if(WICK_BUILD_TESTS)
   find_package(GTest REQUIRED)
   add_executable(wick_tests ${test_sources})
   target_link_libraries(wick_tests PRIVATE wick GTest::gtest_main)

@@ -16,20 +16,20 @@ struct Array {
   Element& at(const Point& point) {
     int64_t position = 0;
     for (size_t d = 0; d < shape.size(); ++d) {
-      check(point[d] >= 0 && point[d] < shape[d], "index [{}] is outside [{}]", join(point),
-            join(shape));
+      if (point[d] < 0 || point[d] >= shape[d])
+        fail("index [{}] is outside [{}]", join(point), join(shape));
       position = position * shape[d] + point[d];
     }
     return elements[position];
   }
 };
 
-void for_each_point(const Point& shape, const std::function<void(const Point&)>& visit,
-                    Point prefix = {}) {
-  if (prefix.size() == shape.size()) return visit(prefix);
-  prefix.push_back(0);
-  for (; prefix.back() < shape[prefix.size() - 1]; ++prefix.back())
-    for_each_point(shape, visit, prefix);
+void for_each_point(const Point& shape, const std::function<void(const Point&)>& visit) {
+  Point point(shape.size());
+  for (int64_t left = product({shape.begin(), shape.end()}).value(); left > 0; --left) {
+    visit(point);
+    for (size_t d = shape.size(); d-- > 0 && ++point[d] == shape[d];) point[d] = 0;
+  }
 }
 
 class Evaluator {

@@ -17,7 +17,9 @@ class Backend {
   virtual ~Backend() = default;
 
   /// Adds something faster than a composite's definition to the graph, if the target has it.
-  virtual std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite) const = 0;
+  /// With `generic`, the kernel's form should not depend on the exact sizes.
+  virtual std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite,
+                                         bool generic) const = 0;
 
   /// Chooses the loops, vectors and tasks.
   virtual kir::Kernel schedule(const Fusion& fusion) const = 0;

@@ -24,7 +24,8 @@ void pass(std::string_view name, const std::function<void()>& body) {
 
 runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& options) {
   Draft draft;
-  pass("claim composites", [&] { graph = claim_composites(graph, backend); });
+  pass("compile regions", [&] { graph = compile_regions(graph, backend, options); });
+  pass("claim composites", [&] { graph = claim_composites(graph, backend, options); });
   pass("split reductions", [&] { graph = split_reductions(graph); });
   pass("stage boundaries", [&] { graph = stage_boundaries(graph); });
   debug("graph", graph);

@@ -18,8 +18,11 @@ struct Draft {
   void filter(const std::vector<bool>& keep);
 };
 
+/// Compiles the graphs inside each branch and loop, and makes it a host step that runs their plans.
+ir::Graph compile_regions(const ir::Graph& graph, const Backend& backend, const Options& options);
+
 /// Offers each composite to the back end, and puts its definition in its place if refused.
-ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend);
+ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend, const Options& options);
 
 /// Splits a long reduction with few results in two stages, so that threads can share the first.
 ir::Graph split_reductions(const ir::Graph& graph);

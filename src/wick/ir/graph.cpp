@@ -115,6 +115,15 @@ Shape dense_strides(const Shape& sizes, const DimOrder& order) {
   return strides;
 }
 
+std::vector<const Region*> regions_of(const Host& host) {
+  if (const auto* branch = std::get_if<Branch>(&host.control))
+    return {&branch->if_true, &branch->if_false};
+  const auto* loop = std::get_if<Loop>(&host.control);
+  if (loop == nullptr) return {};
+  if (const auto* condition = std::get_if<Region>(&loop->extent)) return {&loop->body, condition};
+  return {&loop->body};
+}
+
 std::vector<bool> live_nodes(const Graph& graph) {
   std::vector<bool> live(graph.size());
   for (const Output& output : graph.outputs) live[output.value] = true;

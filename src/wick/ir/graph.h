@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -130,12 +131,48 @@ struct Composite {
   std::optional<Claim> claim;
 };
 
+class Graph;
+
+/// A nested graph. Its first inputs are its parameters; the rest are inputs of the node it is in.
+struct Region {
+  std::shared_ptr<const Graph> graph;
+  /// For each of those, its position among the node's inputs.
+  std::vector<size_t> captures;
+};
+
+/// The outputs of one of two regions.
+struct Branch {
+  SymBool condition;
+  Region if_true;
+  Region if_false;
+  /// Where the regions' sizes differ: the symbol that stands for the size, and its two values.
+  struct Size {
+    Sym symbol;
+    Sym if_true;
+    Sym if_false;
+  };
+  std::vector<Size> sizes;
+};
+
+/// The node's first `carried` inputs are the regions' parameters, and the body's first outputs take
+/// their place. Its further outputs are stacked. It is never unrolled.
+struct Loop {
+  size_t carried;
+  Region body;
+  /// The symbol for the number of the iteration.
+  Sym counter;
+  /// How often it runs, or a region whose one output says whether to go on.
+  std::variant<Sym, Region> extent;
+};
+
 /// A step of ordinary C++. It has no value of its own: `Result` nodes stand for its results.
 struct Host {
   std::string name;
   HostFunction function;
   std::vector<Type> results;
   std::vector<Sym> defines;
+  /// For control flow, the compiler makes the function.
+  std::variant<std::monostate, Branch, Loop> control;
 };
 
 struct Result {
@@ -205,6 +242,9 @@ class Graph {
 
 DimOrder row_major(size_t rank);
 Shape dense_strides(const Shape& sizes, const DimOrder& order);
+
+/// The graphs inside a step.
+std::vector<const Region*> regions_of(const Host& host);
 
 /// Which nodes the outputs and the symbols need.
 std::vector<bool> live_nodes(const Graph& graph);

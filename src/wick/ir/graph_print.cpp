@@ -28,6 +28,23 @@ std::string to_string(const IndexMap& map) {
                      map.bounds.empty() ? "" : fmt::format(" within {}", map.bounds));
 }
 
+std::string to_string(const Host& host) {
+  if (const auto* branch = std::get_if<Branch>(&host.control))
+    return fmt::format("branch on {}", branch->condition);
+  if (const auto* loop = std::get_if<Loop>(&host.control)) {
+    const auto* count = std::get_if<Sym>(&loop->extent);
+    return count != nullptr ? fmt::format("loop {} < {}", loop->counter, *count) : "loop while";
+  }
+  return fmt::format("host {} defines {}", host.name, host.defines);
+}
+
+std::string indented(const std::string& lines) {
+  std::string text;
+  for (const char letter : lines)
+    text.append(text.empty() || text.back() == '\n' ? "  " : "").push_back(letter);
+  return text;
+}
+
 std::string to_string(const Primitive& primitive) {
   const Overloaded text{
       [](const Input& p) {
@@ -50,7 +67,7 @@ std::string to_string(const Primitive& primitive) {
         return fmt::format("stage {} [{}]", needs.at(static_cast<size_t>(p.need)), join(p.order));
       },
       [](const Composite& p) { return ir::to_string(p); },
-      [](const Host& p) { return fmt::format("host {} defines {}", p.name, p.defines); },
+      [](const Host& p) { return to_string(p); },
       [](const Result& p) { return fmt::format("result {}", p.position); }};
   return std::visit(text, primitive);
 }
@@ -71,6 +88,9 @@ std::string to_string(const Graph& graph) {
     const Node& node = graph[value];
     text += fmt::format("%{}: {}{}{}\n", value, to_string(node), node.origin.empty() ? "" : "  # ",
                         node.origin);
+    if (!node.is<Host>()) continue;
+    for (const Region* region : regions_of(*node.as<Host>()))
+      text += "{\n" + indented(to_string(*region->graph)) + "}\n";
   }
   for (const sym::Assertion& assertion : graph.assertions) {
     text += fmt::format("assert {}  # {}\n", assertion.condition, assertion.message);

@@ -185,13 +185,7 @@ std::vector<Tensor> host(std::string name, const std::vector<Tensor>& inputs,
   std::vector<Value> values;
   std::ranges::transform(inputs, std::back_inserter(values),
                          [](const Tensor& input) { return read(input); });
-  const Value call = graph().add({std::move(step), std::move(values)});
-  std::vector<Tensor> tensors;
-  tensors.reserve(results.size());
-  for (const TensorType& type : results)
-    tensors.push_back(
-        wrap(graph().add({ir::Result{std::ssize(tensors)}, {call}, type.dtype, type.sizes})));
-  return tensors;
+  return Recorder::current().add_host(std::move(step), std::move(values));
 }
 
 Scalar item(const Tensor& x) {

@@ -12,7 +12,16 @@ thread_local Recorder* innermost = nullptr;
 
 }  // namespace
 
-Recorder::Recorder() : previous_(std::exchange(innermost, this)) {}
+Recorder::Recorder(Recorder* parent) : parent_(parent), previous_(std::exchange(innermost, this)) {
+  if (parent == nullptr) return;
+  device = parent->device;
+  repeats = parent->repeats;
+  graph.origin = parent->graph.origin;
+}
+
+bool Recorder::is_constant(const Tensor& tensor) const {
+  return parent_ != nullptr ? parent_->is_constant(tensor) : constants_.contains(tensor.storage());
+}
 
 void Recorder::stop() {
   if (innermost == this) innermost = previous_;
@@ -34,8 +43,11 @@ void Recorder::declare_input(const Tensor& tensor) {
 Recorder::Contents& Recorder::add_external(const Tensor& tensor, External external) {
   const std::shared_ptr<Storage>& storage = tensor.storage();
   const auto slot = std::ssize(externals);
-  const DType dtype = real_type(tensor.dtype());
-  const ir::Input input{slot, constants_.contains(storage)};
+  // A region takes a storage of its parent's with the dtype that it is held in there.
+  const bool inherited = parent_ != nullptr && external.captured;
+  const DType dtype = inherited ? parent_->graph[parent_->contents_of(tensor).value].dtype
+                                : real_type(tensor.dtype());
+  const ir::Input input{slot, is_constant(tensor)};
   const ir::Value value = graph.add({input, {}, dtype, {storage->bytes / size_of(dtype)}});
   externals.push_back(std::move(external));
   return contents_[storage.get()] = {storage, value, {0}, slot};
@@ -52,7 +64,7 @@ Recorder::Contents& Recorder::contents_of(const Tensor& tensor) {
     return found->second;
   if (storage->number)
     return contents_[storage.get()] = {storage, number_value(graph, *storage->number)};
-  check(storage->buffer || storage->device == Device::Meta,
+  check(parent_ != nullptr || storage->buffer || storage->device == Device::Meta,
         "this {} belongs to a trace that has ended", describe(tensor));
   return add_external(tensor, {.captured = storage});
 }
@@ -95,6 +107,16 @@ ir::Value Recorder::read(const Tensor& tensor) {
                      tensor.dtype());
 }
 
+ir::Value Recorder::read_storage(const Tensor& tensor) {
+  const Contents& contents = contents_of(tensor);
+  Shape sizes;
+  for (const int64_t d : contents.order) sizes.push_back(graph[contents.value].sizes[d]);
+  const sym::Index axes = sym::axes_of(sizes);
+  sym::Index source(axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) source[contents.order[i]] = axes[i];
+  return graph.view(contents.value, std::move(sizes), std::move(source));
+}
+
 void Recorder::write(const Tensor& destination, ir::Value value) {
   for (int64_t d = 0; d < destination.dim(); ++d) {
     if (!destination.stride(d).is(0)) continue;
@@ -128,11 +150,24 @@ Tensor Recorder::wrap(ir::Value value, const ir::DimOrder& order) {
   return {storage, node.dtype, node.sizes, dense_strides(node.sizes, order)};
 }
 
+std::vector<Tensor> Recorder::add_host(ir::Host step, std::vector<ir::Value> inputs) {
+  const ir::Value call = graph.add({std::move(step), std::move(inputs)});
+  std::vector<Tensor> results;
+  for (const ir::Type& type : graph[call].as<ir::Host>()->results) {
+    results.push_back(
+        wrap(graph.add({ir::Result{std::ssize(results)}, {call}, type.dtype, type.sizes})));
+  }
+  return results;
+}
+
 Sym Recorder::data_symbol(sym::Range range) {
+  if (parent_ != nullptr) return parent_->data_symbol(range);
   return Sym::symbol(fmt::format("u{}", symbol_count_++), range);
 }
 
 RandomStream& Recorder::stream_of(const Generator& generator) {
+  check<UnsupportedError>(!repeats, "cannot draw random numbers inside a loop");
+  if (parent_ != nullptr) return parent_->stream_of(generator);
   const auto found = std::ranges::find(streams, generator, &RandomStream::generator);
   if (found != streams.end()) return *found;
   const auto symbol = [&](std::string_view name) {

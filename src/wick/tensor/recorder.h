@@ -42,8 +42,8 @@ class Recorder {
     std::optional<int64_t> slot;
   };
 
-  /// Becomes this thread's recorder until it stops.
-  Recorder();
+  /// Becomes this thread's recorder until it stops. With a parent it records a region of that.
+  explicit Recorder(Recorder* parent = nullptr);
   ~Recorder() { stop(); }
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
@@ -57,10 +57,15 @@ class Recorder {
   void declare_constant(const Tensor& tensor) { constants_.insert(tensor.storage()); }
 
   ir::Value read(const Tensor& tensor);
+  /// All of the tensor's storage, with its dimensions in the order of memory.
+  ir::Value read_storage(const Tensor& tensor);
   void write(const Tensor& destination, ir::Value value);
   /// A tensor with a new storage that holds the value.
   Tensor wrap(ir::Value value, const ir::DimOrder& order);
   Tensor wrap(ir::Value value) { return wrap(value, ir::row_major(graph[value].sizes.size())); }
+
+  /// Adds a host step, and a tensor for each of its results.
+  std::vector<Tensor> add_host(ir::Host step, std::vector<ir::Value> inputs);
 
   /// Captures the storage if it is new to the trace.
   Contents& contents_of(const Tensor& tensor);
@@ -79,6 +84,8 @@ class Recorder {
   std::map<ir::Value, Scalar> items;
   /// Where new tensors are.
   Device device = Device::Cpu;
+  /// The graph may run many times in one call.
+  bool repeats = false;
 
  private:
   Contents& add_external(const Tensor& tensor, External external);
@@ -86,6 +93,9 @@ class Recorder {
   sym::Index locate(const Tensor& tensor, const Contents& contents) const;
   ir::Value reinterpret(ir::Value value, DType dtype);
 
+  bool is_constant(const Tensor& tensor) const;
+
+  Recorder* parent_;
   Recorder* previous_;
   std::unordered_map<const Storage*, Contents> contents_;
   std::unordered_set<std::shared_ptr<Storage>> constants_;

@@ -9,8 +9,9 @@ namespace {
 
 class Backend final : public compiler::Backend {
  public:
-  std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite) const override {
-    return cpu::claim(graph, composite, host_target());
+  std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite,
+                                 bool generic) const override {
+    return cpu::claim(graph, composite, generic, host_target());
   }
 
   kir::Kernel schedule(const compiler::Fusion& fusion) const override {

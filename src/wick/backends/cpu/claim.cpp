@@ -23,8 +23,8 @@ ir::DimOrder with_innermost(size_t rank, int64_t dim) {
 
 class Claimer {
  public:
-  Claimer(ir::Graph& graph, const Node& node, const Target& target)
-      : graph_(graph), node_(node), target_(target) {}
+  Claimer(ir::Graph& graph, const Node& node, bool generic, const Target& target)
+      : graph_(graph), node_(node), generic_(generic), target_(target) {}
 
   std::optional<Value> operator()(const ir::MatMul& matmul) {
     const Value a = node_.inputs[1];
@@ -88,8 +88,9 @@ class Claimer {
     // Heads inside queries is what the projection that follows will read.
     ir::DimOrder order = ir::row_major(rank);
     if (rank == 4) std::swap(order[1], order[2]);
-    const int64_t vectors =
-        queries.is_constant() ? sym::ceil_div(queries, target_.lanes).value() : most_vectors();
+    const int64_t vectors = queries.is_constant() && !generic_
+                                ? sym::ceil_div(queries, target_.lanes).value()
+                                : most_vectors();
     return claimed(attention, operands, order, std::min(vectors, most_vectors()) * target_.lanes);
   }
 
@@ -113,7 +114,7 @@ class Claimer {
 
   /// The widest tile, unless a narrower one wastes markedly less on the last panel.
   int64_t tile_width(const Sym& columns) const {
-    if (!columns.is_constant()) return most_vectors() * target_.lanes;
+    if (generic_ || !columns.is_constant()) return most_vectors() * target_.lanes;
     const auto cost = [&](int64_t vectors) {
       const int64_t panels = sym::ceil_div(columns, vectors * target_.lanes).value();
       return static_cast<double>(panels) * (static_cast<double>(vectors) + 0.25);
@@ -230,16 +231,18 @@ class Claimer {
 
   ir::Graph& graph_;
   const Node& node_;
+  bool generic_;
   const Target& target_;
 };
 
 }  // namespace
 
-std::optional<Value> claim(ir::Graph& graph, const Node& composite, const Target& target) {
+std::optional<Value> claim(ir::Graph& graph, const Node& composite, bool generic,
+                           const Target& target) {
   // A definition that has folded to a constant has an operand with no elements.
   if (!is_floating(composite.dtype) || graph[composite.inputs[0]].is<ir::Fill>())
     return std::nullopt;
-  return std::visit(Claimer(graph, composite, target), composite.as<ir::Composite>()->op);
+  return std::visit(Claimer(graph, composite, generic, target), composite.as<ir::Composite>()->op);
 }
 
 }  // namespace wick::cpu

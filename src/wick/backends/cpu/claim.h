@@ -11,6 +11,7 @@ namespace wick::cpu {
 /// The right-hand side of a product becomes [batch..., panel, tap..., depth, tile]: one panel for
 /// each `tile` columns, in the order that the register tile reads it. Packing is an ordinary part
 /// of the graph, so for a weight it is folded away at load.
-std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite, const Target& target);
+std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite, bool generic,
+                               const Target& target);
 
 }  // namespace wick::cpu
