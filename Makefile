@@ -20,6 +20,7 @@ PYTHON := PYTHONPATH=$(CURDIR)/build/python $(VENV)/bin/python
 export CCACHE_BASEDIR := $(CURDIR)
 
 CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=ON \
+             -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" \
              -DCMAKE_C_COMPILER=$(CC) -DCMAKE_CXX_COMPILER=$(CXX) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 BUILD := cmake --build build --parallel $(JOBS)
 
