@@ -73,6 +73,7 @@ Parameter parse_parameter(std::string_view text, bool keyword_only) {
                       std::string(text.substr(0, space)),
                       {},
                       keyword_only};
+  parameter.is_written = parameter.type.find('!') != none;
   if (const size_t open = parameter.type.find('('); open != none)
     parameter.type.erase(open, parameter.type.find(')') + 1 - open);
   if (equals != none)

@@ -17,6 +17,8 @@ struct Parameter {
   std::string type;
   std::optional<Argument> default_value;
   bool keyword_only = false;
+  /// Whether the operator writes to it, as to a `Tensor(a!)`.
+  bool is_written = false;
 };
 
 using Keywords = std::vector<std::pair<std::string, Argument>>;
