@@ -1,6 +1,7 @@
 #include "wick/tensor/control_flow.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "wick/tensor/layout.h"
 #include "wick/tensor/recorder.h"
@@ -11,18 +12,111 @@ namespace {
 using Tensors = std::vector<Tensor>;
 using Body = std::function<Tensors(const Tensors&)>;
 
-/// A step of control flow being put together: its inputs grow as its regions capture tensors.
+enum class Runs : uint8_t { Once, Repeatedly };
+
+bool mentions(const Sym& expression, const Sym& symbol) {
+  return std::ranges::any_of(sym::symbols_of(expression),
+                             [&](const Sym& each) { return same(each, symbol); });
+}
+
+std::vector<ir::Type> output_types(const ir::Region& region) {
+  std::vector<ir::Type> types;
+  for (const ir::Output& output : region.graph->outputs)
+    types.push_back({(*region.graph)[output.value].dtype, (*region.graph)[output.value].sizes});
+  return types;
+}
+
+/// Whether a size uses a symbol that only exists while the region runs.
+bool is_local(const Sym& size, const ir::Region& region) {
+  for (ir::Value value = 0; value < region.graph->size(); ++value) {
+    const auto* host = (*region.graph)[value].as<ir::Host>();
+    const auto is_used = [&](const Sym& symbol) { return mentions(size, symbol); };
+    if (host != nullptr && std::ranges::any_of(host->defines, is_used)) return true;
+  }
+  return false;
+}
+
+void require_same_type(const Tensor& carried, const Tensor& next) {
+  SymBool fits = next.dtype() == carried.dtype() && next.dim() == carried.dim();
+  for (int64_t d = 0; d < std::min(next.dim(), carried.dim()); ++d)
+    fits = fits && next.size(d) == carried.size(d);
+  require(fits, "expected the body to keep a carried {}, but got {}", describe(carried),
+          describe(next));
+}
+
+/// A step of control flow being put together. Regions are functional, so each storage from outside
+/// that one writes to is `updated`: its new elements lead the results, and a loop carries them.
 class Step {
  public:
-  explicit Step(const Tensors& carried) : outer_(Recorder::current()), carried_(carried) {
-    for (const Tensor& tensor : carried) inputs_.push_back(outer_.read(tensor));
+  Step(Runs runs, Tensors updated, Tensors carried)
+      : outer_(Recorder::current()),
+        runs_(runs),
+        updated_(std::move(updated)),
+        carried_(std::move(carried)) {
+    if (runs == Runs::Once) return;
+    for (const Tensor& tensor : updated_) inputs_.push_back(outer_.read(tensor));
+    for (const Tensor& tensor : carried_) inputs_.push_back(outer_.read(tensor));
   }
 
+  size_t parameter_count() const { return updated_.size() + carried_.size(); }
+  /// Storages that a region wrote to but that are not updated. If there are any, the step is void.
+  const Tensors& overlooked() const { return overlooked_; }
+
   /// `holds` is true wherever the region runs.
-  ir::Region record(const Body& body, const SymBool& holds, bool repeats) {
+  ir::Region record(const Body& body, const SymBool& holds) {
+    return record_exactly(
+        [&](const Tensors& carried) {
+          Tensors results = body(carried);
+          check(results.size() >= carried.size(),
+                "expected the body to return {} carried tensors, but got {}", carried.size(),
+                results.size());
+          for (size_t i = 0; i < carried.size(); ++i) require_same_type(carried[i], results[i]);
+          results.insert(results.begin(), updated_.begin(), updated_.end());
+          return results;
+        },
+        holds, &overlooked_);
+  }
+
+  ir::Region record_condition(const std::function<Tensor(const Tensors&)>& more) {
+    return record_exactly(
+        [&](const Tensors& carried) {
+          const Tensor flag = more(carried);
+          check(flag.dtype() == DType::Bool && flag.numel().is(1),
+                "expected the condition to give one bool, but got {}", describe(flag));
+          return Tensors{flag};
+        },
+        true, nullptr);
+  }
+
+  std::vector<ir::Type> parameter_types() const {
+    std::vector<ir::Type> types;
+    for (const ir::Value input : std::span(inputs_).first(parameter_count()))
+      types.push_back({outer_.graph[input].dtype, outer_.graph[input].sizes});
+    return types;
+  }
+
+  Tensors finish(ir::Host host) {
+    Tensors results = outer_.add_host(std::move(host), std::move(inputs_));
+    for (size_t i = 0; i < updated_.size(); ++i) outer_.write(updated_[i], outer_.read(results[i]));
+    results.erase(results.begin(), results.begin() + std::ssize(updated_));
+    return results;
+  }
+
+ private:
+  Tensor all_of(const std::shared_ptr<Storage>& storage) const {
+    const Tensor bytes(storage, DType::UInt8, {}, {});
+    const DType dtype = outer_.graph[outer_.contents_of(bytes).value].dtype;
+    return {storage, dtype, {storage->bytes / size_of(dtype)}, {1}};
+  }
+
+  /// The region may write to the outside only if there is a list to note that in.
+  ir::Region record_exactly(const Body& body, const SymBool& holds, Tensors* overlooked) {
     Recorder inner(&outer_);
-    inner.repeats |= repeats;
+    inner.repeats |= runs_ == Runs::Repeatedly;
     inner.assumptions.assume(holds);
+    if (runs_ == Runs::Repeatedly) {
+      for (const Tensor& tensor : updated_) inner.declare_input(tensor);
+    }
     Tensors parameters;
     for (const Tensor& like : carried_) {
       const auto storage =
@@ -36,80 +130,44 @@ class Step {
 
     ir::Region region;
     for (const External& external : inner.externals) {
-      check<UnsupportedError>(!external.written,
-                              "a branch or a loop's body cannot write to a tensor from outside it");
+      check<UnsupportedError>(!external.written || overlooked != nullptr,
+                              "a loop's condition cannot write to a tensor from outside it");
       if (!external.captured) continue;
+      const Tensor whole = all_of(external.captured);
+      const auto lists_it = [&](const Tensors& list) {
+        return std::ranges::count(list, external.captured, &Tensor::storage) > 0;
+      };
+      if (external.written && !lists_it(updated_) && !lists_it(*overlooked))
+        overlooked->push_back(whole);
       region.captures.push_back(inputs_.size());
-      inputs_.push_back(outer_.read_storage(Tensor(external.captured, DType::UInt8, {}, {})));
+      inputs_.push_back(outer_.read_storage(whole));
     }
     region.graph = std::make_shared<ir::Graph>(std::move(inner.graph));
     return region;
   }
 
-  /// Records a loop's body, whose first results must be fit to be carried.
-  ir::Region record_body(const Body& body, const SymBool& holds) {
-    return record(
-        [&](const Tensors& carried) {
-          Tensors next = body(carried);
-          check(next.size() >= carried.size(),
-                "expected the body to return {} carried tensors, but got {}", carried.size(),
-                next.size());
-          for (size_t i = 0; i < carried.size(); ++i) {
-            SymBool fits =
-                next[i].dtype() == carried[i].dtype() && next[i].dim() == carried[i].dim();
-            for (int64_t d = 0; d < std::min(next[i].dim(), carried[i].dim()); ++d)
-              fits = fits && next[i].size(d) == carried[i].size(d);
-            require(fits, "expected the body to keep a carried {}, but got {}",
-                    describe(carried[i]), describe(next[i]));
-          }
-          return next;
-        },
-        holds, true);
-  }
-
-  std::vector<ir::Type> carried_types() const {
-    std::vector<ir::Type> types;
-    for (const Tensor& tensor : carried_) types.push_back({tensor.dtype(), tensor.sizes()});
-    return types;
-  }
-
-  Tensors finish(ir::Host host) { return outer_.add_host(std::move(host), std::move(inputs_)); }
-
- private:
   Recorder& outer_;
+  Runs runs_;
+  Tensors updated_;
   Tensors carried_;
+  Tensors overlooked_;
   std::vector<ir::Value> inputs_;
 };
 
-std::vector<ir::Type> output_types(const ir::Region& region) {
-  std::vector<ir::Type> types;
-  for (const ir::Output& output : region.graph->outputs)
-    types.push_back({(*region.graph)[output.value].dtype, (*region.graph)[output.value].sizes});
-  return types;
-}
-
-/// Whether a size uses a symbol that only exists while the region runs.
-bool is_local(const Sym& size, const ir::Region& region) {
-  for (ir::Value value = 0; value < region.graph->size(); ++value) {
-    const auto* host = (*region.graph)[value].as<ir::Host>();
-    for (const Sym& symbol : host != nullptr ? sym::symbols_of(size) : Shape()) {
-      if (std::ranges::any_of(host->defines,
-                              [&](const Sym& defined) { return same(defined, symbol); }))
-        return true;
-    }
+/// Only a trace shows what a region writes to, so one that does is traced a second time.
+Tensors add_step(Runs runs, const Tensors& carried,
+                 const std::function<ir::Host(Step&)>& describe) {
+  Tensors updated;
+  while (true) {
+    Step step(runs, updated, carried);
+    ir::Host host = describe(step);
+    if (step.overlooked().empty()) return step.finish(std::move(host));
+    updated.insert(updated.end(), step.overlooked().begin(), step.overlooked().end());
   }
-  return false;
 }
 
-}  // namespace
-
-Tensors branch(const SymBool& condition, const Branch& if_true, const Branch& if_false) {
-  if (known(condition)) return if_true();
-  if (known(!condition)) return if_false();
-  Step step({});
-  ir::Branch branch{condition,
-                    step.record([&](const Tensors&) { return if_true(); }, condition, false),
-                    step.record([&](const Tensors&) { return if_false(); }, !condition, false)};
+/// Gives each size in which the two regions' results differ a symbol.
+ir::Host merge_results(ir::Branch branch) {
   ir::Host host{.name = "branch", .results = output_types(branch.if_true)};
   const std::vector<ir::Type> others = output_types(branch.if_false);
   check(others.size() == host.results.size(),
@@ -128,55 +186,60 @@ Tensors branch(const SymBool& condition, const Branch& if_true, const Branch& if
     }
   }
   host.control = std::move(branch);
-  return step.finish(std::move(host));
+  return host;
+}
+
+}  // namespace
+
+Tensors branch(const SymBool& condition, const Branch& if_true, const Branch& if_false) {
+  if (known(condition)) return if_true();
+  if (known(!condition)) return if_false();
+  return add_step(Runs::Once, {}, [&](Step& step) {
+    return merge_results({condition,
+                          step.record([&](const Tensors&) { return if_true(); }, condition),
+                          step.record([&](const Tensors&) { return if_false(); }, !condition)});
+  });
 }
 
 Tensors loop(const Sym& count, const Tensors& initial,
              const std::function<Tensors(const Sym&, const Tensors&)>& body) {
   require(count >= 0, "expected a number of steps that is not negative, but got {}", count);
   const Sym counter = Recorder::current().data_symbol({.min = 0});
-  Step step(initial);
   // With no step to run, the body is still traced for its results' types.
   const SymBool in_range = count.is(0) ? SymBool(true) : counter < count;
-  const ir::Region region =
-      step.record_body([&](const Tensors& carried) { return body(counter, carried); }, in_range);
-  std::vector<ir::Type> results = step.carried_types();
-  const std::vector<ir::Type> outputs = output_types(region);
-  for (ir::Type type : std::span(outputs).subspan(initial.size())) {
+  return add_step(Runs::Repeatedly, initial, [&](Step& step) {
+    const ir::Region region =
+        step.record([&](const Tensors& carried) { return body(counter, carried); }, in_range);
     const auto changes = [&](const Sym& size) {
-      return is_local(size, region) ||
-             std::ranges::any_of(sym::symbols_of(size),
-                                 [&](const Sym& symbol) { return same(symbol, counter); });
+      return is_local(size, region) || mentions(size, counter);
     };
-    check(std::ranges::none_of(type.sizes, changes),
-          "cannot stack results whose sizes {} may change from step to step", type.sizes);
-    type.sizes.insert(type.sizes.begin(), count);
-    results.push_back(std::move(type));
-  }
-  return step.finish({.name = "loop",
-                      .results = std::move(results),
-                      .control = ir::Loop{initial.size(), region, counter, count}});
+    std::vector<ir::Type> results = step.parameter_types();
+    const std::vector<ir::Type> outputs = output_types(region);
+    for (ir::Type type : std::span(outputs).subspan(step.parameter_count())) {
+      check(std::ranges::none_of(type.sizes, changes),
+            "cannot stack results whose sizes {} may change from step to step", type.sizes);
+      type.sizes.insert(type.sizes.begin(), count);
+      results.push_back(std::move(type));
+    }
+    return ir::Host{.name = "loop",
+                    .results = std::move(results),
+                    .control = ir::Loop{step.parameter_count(), region, counter, count}};
+  });
 }
 
 Tensors loop_while(const Tensors& initial, const std::function<Tensor(const Tensors&)>& more,
                    const Body& body) {
-  Step step(initial);
-  const ir::Region condition = step.record(
-      [&](const Tensors& carried) {
-        const Tensor flag = more(carried);
-        check(flag.dtype() == DType::Bool && flag.numel().is(1),
-              "expected the condition to give one bool, but got {}", describe(flag));
-        return Tensors{flag};
-      },
-      true, true);
-  const ir::Region region = step.record_body(body, true);
-  check(region.graph->outputs.size() == initial.size(),
-        "expected the body to return {} tensors, but got {}", initial.size(),
-        region.graph->outputs.size());
-  return step.finish({.name = "loop",
-                      .results = step.carried_types(),
-                      .control = ir::Loop{initial.size(), region,
-                                          Recorder::current().data_symbol({.min = 0}), condition}});
+  const Sym counter = Recorder::current().data_symbol({.min = 0});
+  return add_step(Runs::Repeatedly, initial, [&](Step& step) {
+    const ir::Region condition = step.record_condition(more);
+    const ir::Region region = step.record(body, true);
+    const size_t extra = region.graph->outputs.size() - step.parameter_count();
+    check(extra == 0, "expected the body to return {} tensors, but got {}", initial.size(),
+          initial.size() + extra);
+    return ir::Host{.name = "loop",
+                    .results = step.parameter_types(),
+                    .control = ir::Loop{step.parameter_count(), region, counter, condition}};
+  });
 }
 
 }  // namespace wick::prim

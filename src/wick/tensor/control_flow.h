@@ -1,5 +1,5 @@
-// The primitives that branch and loop. Their functions are traced once each. They may read any
-// tensor of the enclosing trace, but write only to those that they made.
+// The primitives that branch and loop. Their functions are traced, not unrolled. They may read and
+// write any tensor of the enclosing trace, but what they write there is copied in and out whole.
 #pragma once
 
 #include <functional>
