@@ -33,7 +33,8 @@ runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& op
   pass("fuse", [&] { draft = fuse(graph, options); });
   pass("elide copies", [&] { elide_copies(draft); });
   pass("generate code", [&] { generate_code(draft, backend, options); });
-  if (!options.generic_kernels) pass("fold constants", [&] { fold_constants(draft.plan); });
+  if (!options.generic_kernels)
+    pass("fold constants", [&] { fold_constants(draft.plan, options); });
   pass("plan memory", [&] { plan_memory(draft.plan); });
   debug("plan", draft.plan);
   if (options.listing != nullptr) options.listing->insert(0, to_string(draft.plan));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "wick/compiler/backend.h"
+#include "wick/compiler/folded_constants.h"
 
 namespace wick::compiler {
 
@@ -15,6 +16,8 @@ struct Options {
   std::vector<Buffer> constants;
   /// Receives the plan and its kernels as text.
   std::string* listing = nullptr;
+  /// What earlier compilations computed ahead, if this one is to share it.
+  FoldedConstants* folded = nullptr;
 };
 
 runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& options);

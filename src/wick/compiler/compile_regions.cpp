@@ -11,7 +11,8 @@ ir::Graph compile_regions(const ir::Graph& graph, const Backend& backend, const 
     std::vector<runtime::Plan> plans;
     for (const ir::Region* region : regions_of(*step)) {
       Options inner{options.generic_kernels,
-                    std::vector<Buffer>(loop != nullptr ? loop->carried : 0), options.listing};
+                    std::vector<Buffer>(loop != nullptr ? loop->carried : 0), options.listing,
+                    options.folded};
       for (const size_t position : region->captures) {
         const auto* input = result[node.inputs[position]].as<ir::Input>();
         inner.constants.push_back(

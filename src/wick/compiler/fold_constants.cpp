@@ -7,6 +7,7 @@ namespace {
 
 using runtime::Array;
 using runtime::ArrayId;
+using Recipe = FoldedConstants::Recipe;
 
 /// Which steps can run now. An array is constant only if all the steps that write it are.
 std::vector<bool> foldable_steps(const runtime::Plan& plan) {
@@ -34,21 +35,51 @@ std::vector<bool> foldable_steps(const runtime::Plan& plan) {
   return foldable;
 }
 
-}  // namespace
-
-void fold_constants(runtime::Plan& plan) {
-  const std::vector<bool> foldable = foldable_steps(plan);
-  std::vector<int64_t> uses_left(plan.arrays.size());
-  for (const runtime::Step& step : plan.steps) {
-    for (const ArrayId array : step.arrays) ++uses_left[array];
+/// What each array holds once the foldable steps have run.
+std::vector<Recipe> recipes_of(const runtime::Plan& plan, const std::vector<bool>& foldable,
+                               FoldedConstants& folded) {
+  std::vector<Recipe> recipes;
+  recipes.reserve(plan.arrays.size());
+  for (const Array& array : plan.arrays) {
+    const int64_t bytes = array.count.is_constant() ? array.bytes().value() : -1;
+    recipes.push_back(folded.recipe(array.constant.data(), array.constant.owner(), {bytes}));
   }
-  std::vector<runtime::Step> remaining;
   for (size_t i = 0; i < foldable.size(); ++i) {
-    runtime::Step& step = plan.steps[i];
-    if (!foldable[i]) {
-      remaining.push_back(std::move(step));
-      continue;
+    if (!foldable[i]) continue;
+    const runtime::Step& step = plan.steps[i];
+    const auto& launch = std::get<runtime::Launch>(step.action);
+    std::vector<int64_t> details{launch.tasks.value()};
+    for (const Sym& parameter : launch.parameters) details.push_back(parameter.value());
+    for (const ArrayId id : step.arrays) details.push_back(recipes[id]);
+    for (const ArrayId id : step.writes()) {
+      recipes[id] = folded.recipe(launch.code.get(), launch.code, details);
+      details.push_back(0);
     }
+  }
+  return recipes;
+}
+
+/// The foldable steps that lead to an array which is `wanted`.
+std::vector<bool> steps_for(const runtime::Plan& plan, std::vector<bool> foldable,
+                            std::vector<bool> wanted) {
+  for (size_t i = foldable.size(); i-- > 0;) {
+    const runtime::Step& step = plan.steps[i];
+    foldable[i] =
+        foldable[i] && std::ranges::any_of(step.writes(), [&](ArrayId id) { return wanted[id]; });
+    if (!foldable[i]) continue;
+    for (const ArrayId id : step.arrays) wanted[id] = true;
+  }
+  return foldable;
+}
+
+void run_now(runtime::Plan& plan, const std::vector<bool>& chosen, const std::vector<bool>& kept) {
+  std::vector<int64_t> uses_left(plan.arrays.size());
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    for (const ArrayId array : plan.steps[i].arrays) uses_left[array] += chosen[i] ? 1 : 0;
+  }
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    if (!chosen[i]) continue;
+    const runtime::Step& step = plan.steps[i];
     std::vector<void*> addresses;
     for (const ArrayId id : step.arrays) {
       Array& array = plan.arrays[id];
@@ -61,8 +92,38 @@ void fold_constants(runtime::Plan& plan) {
     // Each source goes as soon as it is packed, so that the peak is little more than the model.
     for (const ArrayId id : step.arrays) {
       plan.arrays[id].constant.release_pages();
-      if (--uses_left[id] == 0) plan.arrays[id].constant = {};
+      if (--uses_left[id] == 0 && !kept[id]) plan.arrays[id].constant = {};
     }
+  }
+}
+
+}  // namespace
+
+void fold_constants(runtime::Plan& plan, const Options& options) {
+  FoldedConstants own;
+  FoldedConstants& folded = options.folded != nullptr ? *options.folded : own;
+  const std::vector<bool> foldable = foldable_steps(plan);
+  const std::vector<Recipe> recipes = recipes_of(plan, foldable, folded);
+
+  std::vector<bool> computed(plan.arrays.size());
+  std::vector<bool> kept(plan.arrays.size());
+  std::vector<runtime::Step> remaining;
+  for (size_t i = 0; i < foldable.size(); ++i) {
+    const runtime::Step& step = plan.steps[i];
+    for (const ArrayId id : foldable[i] ? step.writes() : step.arrays)
+      (foldable[i] ? computed : kept)[id] = true;
+    if (!foldable[i]) remaining.push_back(step);
+  }
+  std::vector<bool> wanted(plan.arrays.size());
+  for (size_t id = 0; id < wanted.size(); ++id)
+    wanted[id] = computed[id] && kept[id] && !folded.results.contains(recipes[id]);
+  run_now(plan, steps_for(plan, foldable, wanted), kept);
+
+  for (size_t id = 0; id < wanted.size(); ++id) {
+    if (!computed[id] || !kept[id]) continue;
+    Array& array = plan.arrays[id];
+    array.kind = Array::Kind::Constant;
+    array.constant = folded.results.try_emplace(recipes[id], array.constant).first->second;
   }
   plan.steps = std::move(remaining);
 }

@@ -40,7 +40,7 @@ void elide_copies(Draft& draft);
 void generate_code(Draft& draft, const Backend& backend, const Options& options);
 
 /// Runs now the launches that give the same result at every call: packing weights, above all.
-void fold_constants(runtime::Plan& plan);
+void fold_constants(runtime::Plan& plan, const Options& options);
 
 /// Lets temporaries whose lives do not overlap share a block.
 void plan_memory(runtime::Plan& plan);

@@ -83,7 +83,7 @@ Compiled Trace::compile(const Argument& results) {
   auto parts = std::make_shared<Compiled::Parts>();
   declare_results(recorder, results, *parts);
 
-  compiler::Options options{.generic_kernels = options_.generic_kernels};
+  compiler::Options options{.generic_kernels = options_.generic_kernels, .folded = options_.folded};
   const std::vector<const Recorder::Contents*> externals = recorder.external_contents();
   for (const Recorder::Contents* contents : externals) {
     const int64_t slot = std::ssize(options.constants);

@@ -6,6 +6,9 @@
 #include "wick/tensor/compiled.h"
 
 namespace wick {
+namespace compiler {
+class FoldedConstants;
+}
 
 /// While a trace lives, this thread's operators add to it. A real tensor that they meet and that
 /// was not declared is captured: the compiled code reads and writes that very storage.
@@ -16,6 +19,9 @@ class Trace {
     bool generic_kernels = false;
     /// Keep the text for `Compiled::graph_text` and `kernels_text`.
     bool keep_text = false;
+    /// Lets traces over the same constants share what is computed from them, such as packed
+    /// weights.
+    compiler::FoldedConstants* folded = nullptr;
   };
 
   Trace() : Trace(Options{}) {}
