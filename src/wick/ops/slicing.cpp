@@ -37,6 +37,10 @@ Tensors equal_parts(const Tensor& x, int64_t dim, int64_t count, const Sym& leng
   return split_with_sizes(x, lengths, dim);
 }
 
+const Op select_copy{
+    "select_copy.int(Tensor self, int dim, SymInt index) -> Tensor", Plain,
+    [](const Tensor& x, int64_t dim, const Sym& index) { return select(x, dim, index); }};
+
 const Op tensor_split_sections{
     "tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]", View,
     [](const Tensor& x, int64_t sections, int64_t dim) {
