@@ -2,7 +2,7 @@
 # make run MODEL=path.pt2   runs your own model on the inputs that it was exported with
 # make test                 runs the C++ and the Python tests
 # make lint                 checks format, style, types and the order of the layers
-# make examples             exports two pretrained models, and checks wick's results on them
+# make examples             exports three pretrained models, and checks wick's results on them
 
 CC := clang-19
 CXX := clang++-19
@@ -53,11 +53,15 @@ lint: build-all
 	$(VENV)/bin/mypy
 	$(PYTHON) scripts/tidy.py build $(CACHE)/tidy --jobs $(JOBS)
 
-examples: build/exported/minilm/model.pt2 build/exported/resnet/model.pt2 | build-all
-	set -e; for folder in $(^D); do \
+examples: $(foreach name,minilm resnet generate,build/exported/$(name)/model.pt2) | build-all
+	set -e; for folder in build/exported/minilm build/exported/resnet; do \
 	  build/examples/run_pretrained $$folder; \
 	  $(PYTHON) examples/pretrained/run.py $$folder; \
 	done
+	$(PYTHON) examples/generate/generate.py build/exported/generate
+
+build/exported/generate/model.pt2: examples/generate/export.py | environment
+	$(PYTHON) $< $(@D)
 
 build/exported/%/model.pt2: examples/pretrained/export_%.py | environment
 	$(PYTHON) $< $(@D)
