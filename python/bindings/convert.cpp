@@ -45,6 +45,7 @@ Scalar to_integer(nb::handle object) {
 }
 
 nb::object from_scalar(const Scalar& scalar) {
+  if (!scalar.is_constant()) return nb::cast(scalar, nb::rv_policy::copy);
   switch (scalar.dtype()) {
     case DType::Bool: return nb::bool_(scalar.to_bool());
     case DType::Int64: return nb::int_(scalar.to_int());
@@ -104,6 +105,7 @@ std::optional<Argument> to_leaf(nb::handle object) {
   if (PyUnicode_Check(raw)) return nb::cast<std::string>(object);
   if (is_list_or_tuple(object) || PyDict_Check(raw)) return std::nullopt;
   if (DType dtype{}; nb::try_cast(object, dtype, /*convert=*/false)) return dtype;
+  if (nb::isinstance<Scalar>(object)) return nb::cast<const Scalar&>(object);
   if (nb::isinstance<Generator>(object)) return nb::cast<const Generator&>(object);
   if (has_dlpack(object)) return from_dlpack(object);
   if (is_instance(object, "numpy", "generic")) {

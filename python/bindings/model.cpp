@@ -50,13 +50,6 @@ nb::dict to_dict(const Entries& entries) {
   return dict;
 }
 
-nb::dict state(const Model& model) {
-  return to_dict([&] {
-    const nb::gil_scoped_release release;  // It may wait for a call on another thread.
-    return model.state();
-  }());
-}
-
 nb::tuple sample_inputs(const Model& model) {
   Call sample = model.sample_inputs();
   return nb::make_tuple(to_python(Value::tuple(std::move(sample.args))), to_dict(sample.kwargs));
@@ -87,7 +80,9 @@ void bind_model(nb::module_& module) {
           "The weights by exported name. They must not be written to.")
       .def("with_parameters", &with_parameters, "parameters"_a,
            "The same program, compiled over other weights.")
-      .def("state", &state, "The buffers that calls write to, as they are now.")
+      .def(
+          "state", [](const Model& self) { return to_dict(self.state()); },
+          "The buffers that calls write to; not copies.")
       .def("reset", &Model::reset, WithoutGil(), "Gives the state the archive's values again.")
       .def("session", &Model::session, WithoutGil(),
            "A model that shares the weights and the compiled code, and has fresh state.");

@@ -16,11 +16,32 @@ namespace {
 
 using namespace nb::literals;
 
+/// A message may quote a damaged file, so it need not be UTF-8.
+template <class E>
+nb::object bind_error(nb::module_& module, const char* name, nb::handle base) {
+  nb::object type =
+      nb::steal(PyErr_NewException(fmt::format("wick.{}", name).c_str(), base.ptr(), nullptr));
+  module.attr(name) = type;
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* raised) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const E& error) {
+          const std::string_view text = error.what();
+          const nb::object message =
+              nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+          if (message) PyErr_SetObject(static_cast<PyObject*>(raised), message.ptr());
+        }
+      },
+      type.inc_ref().ptr());
+  return type;
+}
+
 void bind_errors(nb::module_& module) {
   // A later translator is tried first, so the base comes before the kinds.
-  const nb::exception<Error> base(module, "Error", PyExc_RuntimeError);
-  const nb::exception<UnsupportedError> unsupported(module, "UnsupportedError", base);
-  const nb::exception<DataDependentError> data_dependent(module, "DataDependentError", base);
+  const nb::object base = bind_error<Error>(module, "Error", PyExc_RuntimeError);
+  bind_error<UnsupportedError>(module, "UnsupportedError", base);
+  bind_error<DataDependentError>(module, "DataDependentError", base);
 }
 
 void bind_dtypes(nb::module_& module) {
@@ -69,8 +90,8 @@ void bind(nb::module_& module) {
   nb::class_<Tensor> tensor_class = bind_tensor(module);
   bind_operators(module, tensor_class);
   bind_model(module);
-  for (const char* name : {"Error", "UnsupportedError", "DataDependentError", "dtype", "Generator",
-                           "Tensor", "Model"}) {
+  bind_custom_operators(module);
+  for (const char* name : {"dtype", "Generator", "Tensor", "Model"}) {
     nb::setattr(nb::getattr(module, name), "__module__", nb::str("wick"));
   }
 

@@ -8,15 +8,17 @@
 #include "python/bindings/overloads.h"
 #include "wick/base/element.h"
 #include "wick/base/error.h"
+#include "wick/ops/sizes.h"
+#include "wick/tensor/trace.h"
 
 namespace wick::python {
 namespace {
 
 using namespace nb::literals;
 
-nb::tuple to_integers(const Shape& values) {
-  return to_tuple(values, [](const Sym& value) { return value.value(); });
-}
+nb::object to_integer(const Sym& value) { return to_python(Argument(value)); }
+
+nb::tuple to_integers(const Shape& values) { return to_tuple(values, to_integer); }
 
 /// `index` counts elements of memory from the tensor's first.
 nb::object element_at(const Tensor& tensor, int64_t index) {
@@ -45,6 +47,7 @@ nb::object elements_from(const Tensor& tensor, int64_t dim, int64_t index) {
 nb::object tolist(const Tensor& tensor) { return elements_from(tensor, 0, 0); }
 
 nb::object item(const Tensor& tensor) {
+  if (Trace::active()) return to_python(Argument(wick::item(tensor)));
   if (!tensor.numel().is(1)) fail("expected a tensor of one element, got {}", describe(tensor));
   return element_at(tensor, 0);
 }
@@ -87,15 +90,16 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def_prop_ro("dtype", &Tensor::dtype)
       .def_prop_ro("device", [](const Tensor& self) { return to_string(self.device()); })
       .def("dim", &Tensor::dim)
-      .def("numel", [](const Tensor& self) { return self.numel().value(); })
+      .def("numel", [](const Tensor& self) { return to_integer(self.numel()); })
       .def("size", [](const Tensor& self) { return to_integers(self.sizes()); })
       .def(
-          "size", [](const Tensor& self, int64_t dim) { return self.size(dim).value(); }, "dim"_a)
+          "size", [](const Tensor& self, int64_t dim) { return to_integer(self.size(dim)); },
+          "dim"_a)
       .def("stride", [](const Tensor& self) { return to_integers(self.strides()); })
       .def(
-          "stride", [](const Tensor& self, int64_t dim) { return self.stride(dim).value(); },
+          "stride", [](const Tensor& self, int64_t dim) { return to_integer(self.stride(dim)); },
           "dim"_a)
-      .def("storage_offset", [](const Tensor& self) { return self.offset().value(); })
+      .def("storage_offset", [](const Tensor& self) { return to_integer(self.offset()); })
       .def("is_contiguous", &Tensor::is_contiguous)
       .def("is_alias_of", &Tensor::is_alias_of, "other"_a, "Whether both view one storage.")
       .def("to", &to, "This tensor on a device, in a dtype, or both; a copy only if needed.")

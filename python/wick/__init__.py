@@ -13,6 +13,7 @@ from wick._core import (
     bool as bool,
     complex64 as complex64,
     complex128 as complex128,
+    define_operator as define_operator,
     dtype as dtype,
     float16 as float16,
     float32 as float32,

@@ -1,7 +1,7 @@
 import builtins
 import enum
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Final, overload
 
 from wick._methods import OperatorMethods
@@ -144,6 +144,12 @@ class Model:
     def session(self) -> Model: ...
 
 def load(path: str | os.PathLike[str], device: str = "cpu") -> Model: ...
+def define_operator(
+    schema: str,
+    function: Callable[..., Any],
+    *,
+    shape_rule: Callable[..., Sequence[tuple[DType, Sequence[int]]]] | None = None,
+) -> None: ...
 def from_dlpack(array: Array) -> Tensor: ...
 def manual_seed(seed: int) -> None: ...
 def get_num_threads() -> int: ...

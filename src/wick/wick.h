@@ -5,6 +5,7 @@
 #include "wick/formats/file.h"
 #include "wick/formats/npy.h"
 #include "wick/formats/safetensors.h"
+#include "wick/model/custom_operator.h"
 #include "wick/model/model.h"
 #include "wick/ops/ops.h"
 #include "wick/runtime/stats.h"

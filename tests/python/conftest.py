@@ -1,3 +1,5 @@
+import copy
+import itertools
 import os
 import tempfile
 
@@ -16,3 +18,19 @@ def _seeded():
     import torch
 
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Exports a copy of a module, and loads the archive."""
+    from exporting import export
+
+    import wick
+
+    paths = (tmp_path / f"model{number}.pt2" for number in itertools.count())
+
+    def export_and_load(module, *args, **options):
+        module, args = copy.deepcopy((module, args))
+        return wick.load(export(next(paths), module, *args, **options))
+
+    return export_and_load

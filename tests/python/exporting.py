@@ -1,15 +1,19 @@
 """Exports small programs, and edits the archives."""
 
 import json
+import re
 import subprocess
 import sys
 import zipfile
 
+import pytest
 import torch
 from torch import nn
 from torch.utils import _pytree as pytree
 
 import wick
+
+both_forms = pytest.mark.parametrize("decompose", [False, True], ids=["plain", "decomposed"])
 
 
 def program(forward, **members):
@@ -29,6 +33,10 @@ def export(path, module, *args, kwargs=None, decompose=False, **options):
 def assert_same(got, want, **tolerances):
     got = pytree.tree_map_only(wick.Tensor, torch.from_dlpack, got)
     torch.testing.assert_close(got, want, equal_nan=True, **tolerances)
+
+
+def refused(message):
+    return pytest.raises(wick.Error, match=re.escape(message))
 
 
 def command(*words, status=0):

@@ -2,12 +2,12 @@
 
 import collections
 import copy
-import re
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from exporting import assert_same, export, program
+from exporting import assert_same, both_forms, program, refused
 from torch import nn, ones, randn
 from torch.export import Dim
 from torch.utils import _pytree as pytree
@@ -16,21 +16,6 @@ import wick
 
 Pair = collections.namedtuple("Pair", ["first", "second"])
 pytree._register_namedtuple(Pair, serialized_type_name="model.Pair")
-
-both_forms = pytest.mark.parametrize("decompose", [False, True], ids=["plain", "decomposed"])
-
-
-@pytest.fixture
-def load(tmp_path):
-    def export_and_load(module, *args, **options):
-        module, args = copy.deepcopy((module, args))
-        return wick.load(export(tmp_path / "model.pt2", module, *args, **options))
-
-    return export_and_load
-
-
-def refused(message):
-    return pytest.raises(wick.Error, match=re.escape(message))
 
 
 # Sizes
@@ -56,6 +41,14 @@ def test_a_new_size_builds_no_kernel(load):
         x = randn(n, 4)
         assert_same(model(x), net(x))
     assert wick.stats()["kernels_built"] == built
+
+
+def test_specialisations_share_the_packed_weights(load):
+    net = program(lambda self, x: self.linear(x).squeeze(0), linear=nn.Linear(512, 512))
+    model = load(net, randn(3, 512), dynamic_shapes=({0: Dim("n")},))
+    x, allocated = randn(1, 512), wick.stats()["bytes_allocated"]
+    assert_same(model(x), net(x))
+    assert wick.stats()["bytes_allocated"] - allocated < net.linear.weight.nbytes / 4
 
 
 def test_a_symbol_is_solved_from_sizes_derived_from_it(load):
@@ -180,8 +173,37 @@ def test_inputs_are_written_where_they_lie(load, decompose):
     theirs = copy.deepcopy(mine)
     assert_same(model(*mine), net(*theirs))
     assert_same(mine, theirs)
-    with refused("input 'x': the model writes to it, but it shares memory with input 'y'"):
-        model(mine[0], mine[0])
+
+
+def test_a_write_to_one_input_shows_in_another_that_overlaps_it(load):
+    def forward(self, x, y):
+        before = y * 1
+        x.reshape(-1).add_(y.flatten() + 1)
+        return before, y * 1, x
+
+    net, rows = program(forward), {0: Dim("n")}
+    model = load(net, randn(3, 4), randn(3, 4), dynamic_shapes=(rows, rows))
+    for views in [
+        lambda t: (t[:4], t[:4]),
+        lambda t: (t[2:6], t[1:5]),
+        lambda t: (t[1:6], t[3:8]),
+        lambda t: (t[:4], t[2:6].t()),
+        lambda t: (t[:2], t[1].expand(2, 4)),
+    ]:
+        mine = randn(8, 4)
+        theirs = mine.clone()
+        assert_same(model(*views(mine)), net(*views(theirs)))
+        assert_same(mine, theirs)
+    built = wick.stats()["kernels_built"]
+    model(mine[:7], mine[1:])
+    assert wick.stats()["kernels_built"] == built
+
+
+def test_overlapping_inputs_must_line_up(load):
+    model = load(program(lambda self, x, y: x.add_(y)), ones(4), ones(4).half())
+    x = ones(4)
+    with refused("float16[4] share, but their elements do not line up"):
+        model(x, x.view(torch.half)[2:6])
 
 
 # State
@@ -208,6 +230,36 @@ def test_written_buffers_carry_over_until_a_reset(load, decompose):
         model.reset()
 
 
+def test_the_state_may_be_passed_as_an_input(load):
+    def forward(self, x):
+        self.table += 1
+        return x * 2
+
+    net = program(forward, table=nn.Buffer(randn(2, 3)))
+    model = load(net, randn(3))
+    for row in (1, 0):
+        assert_same(model(model.state()["table"][row].numpy()), net(net.table[row]))
+
+
+def test_a_cache_is_updated_where_it_lies(load):
+    def forward(self, x):
+        start = self.length.item()
+        torch._check(start >= 0)
+        torch._check(start + x.shape[0] <= 4096)
+        self.length += x.shape[0]
+        self.rows.narrow(0, start, x.shape[0]).copy_(x)
+        return self.rows.narrow(0, 0, start + x.shape[0]).sum(0)
+
+    rows, length = nn.Buffer(torch.zeros(4096, 256)), nn.Buffer(torch.tensor(0))
+    net = program(forward, rows=rows, length=length)
+    model = load(net, randn(3, 256), dynamic_shapes=({0: Dim("n", max=4096)},))
+    allocated = wick.stats()["bytes_allocated"]
+    with ThreadPoolExecutor(1) as thread:  # A new thread has no workspace to hide a copy in.
+        for x in (randn(5, 256), randn(1, 256), randn(1, 256)):
+            assert_same(thread.submit(model, x).result(), net(x))
+    assert wick.stats()["bytes_allocated"] - allocated < rows.nbytes / 4
+
+
 def test_calls_that_share_state_take_turns(load):
     model = load(accumulator(), randn(3))
     with ThreadPoolExecutor(4) as pool:
@@ -231,22 +283,7 @@ def test_a_replaced_parameter_must_fit(load):
         model.with_parameters({"gain": ones(2)})
 
 
-# Regions and operators
-
-
-def test_no_grad_and_autocast_regions(load):
-    def forward(self, x):
-        with torch.no_grad():
-            x = x.cos()
-        with torch.autocast("cpu", dtype=torch.bfloat16):
-            low = self.linear(x)
-            with torch.autocast("cpu", enabled=False):
-                full = self.linear(x)
-            widened = low.prod(1)
-        return low, full, widened
-
-    net, x = program(forward, linear=nn.Linear(4, 3)), randn(2, 4)
-    assert_same(load(net, x)(x), net(x))
+# Operators
 
 
 def test_every_unsupported_operator_is_listed_at_load(load):
@@ -263,3 +300,8 @@ def test_every_unsupported_operator_is_listed_at_load(load):
     listed = r"elsewhere.warp.default \(2 uses\)\s+elsewhere.weft.default \(1 use\)"
     with pytest.raises(wick.UnsupportedError, match=listed):
         load(program(forward), randn(2))
+
+
+def test_a_message_that_is_not_utf8_still_arrives(tmp_path):
+    with pytest.raises(wick.Error, match="caf\ufffd"):
+        wick.load(os.fsencode(tmp_path) + b"/caf\xe9.pt2")

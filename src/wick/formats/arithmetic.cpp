@@ -96,6 +96,7 @@ struct Function {
 
 constexpr auto functions = std::to_array<Function>({
     {"add", 2, binary<std::plus<>>, true},
+    {"sum", 2, binary<std::plus<>>, true},
     {"sub", 2, binary<std::minus<>>},
     {"mul", 2, binary<std::multiplies<>>, true},
     {"truediv", 2, [](Operands x) -> Scalar { return x[0].to_sym_float() / x[1].to_sym_float(); }},
@@ -113,6 +114,7 @@ constexpr auto functions = std::to_array<Function>({
 
     {"float", 1, [](Operands x) -> Scalar { return x[0].to_sym_float(); }},
     {"int", 1, to_integer<sym::trunc>},
+    {"cast_symbool_to_symint_guardless", 1, to_integer<sym::trunc>},
     {"trunc", 1, to_integer<sym::trunc>},
     {"floor", 1, to_integer<sym::floor>},
     {"ceil", 1, to_integer<sym::ceil>},
@@ -131,7 +133,8 @@ constexpr auto functions = std::to_array<Function>({
 });
 
 const Function* find_function(std::string_view name) {
-  for (const std::string_view prefix : {"_operator.", "math.", "torch.sym_", "torch._sym_"}) {
+  for (const std::string_view prefix : {"_operator.", "math.", "torch.sym_", "torch._sym_",
+                                        "torch.fx.experimental.symbolic_shapes."}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
   const auto* found = std::ranges::find(functions, name, &Function::name);

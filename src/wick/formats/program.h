@@ -20,6 +20,10 @@ struct Operand {
   struct Named {
     std::string name;
   };
+  /// An operator, named as in `Node::target`.
+  struct Target {
+    std::string name;
+  };
   /// Something that wick has no value for, such as a float8 dtype. It matters only if it is used.
   struct Unsupported {
     std::string what;
@@ -27,13 +31,13 @@ struct Operand {
   using List = std::vector<Operand>;
   using Subgraph = std::shared_ptr<const Graph>;
 
-  std::variant<Argument, Named, List, Subgraph, Unsupported> value;
+  std::variant<Argument, Named, List, Subgraph, Target, Unsupported> value;
 };
 
 struct Node {
   /// "aten.add.Tensor", "higher_order.cond" or "_operator.floordiv".
   std::string target;
-  /// With their parameters' names. Higher-order operators have none, and go by position.
+  /// With their parameters' names. A higher-order operator's positional ones have none.
   std::vector<std::pair<std::string, Operand>> inputs;
   Operand::List outputs;
 };

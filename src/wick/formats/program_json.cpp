@@ -79,6 +79,11 @@ std::string item_tag(std::string_view tag) {
   return std::string(tag.substr(0, tag.size() - 1));
 }
 
+std::string parse_target(const Json& target) {
+  constexpr std::string_view registry = "torch.ops.";
+  return target.string().substr(target.string().starts_with(registry) ? registry.size() : 0);
+}
+
 Operand parse_dtype_operand(const Json& code) {
   const std::string name = decode(dtype_codes, code);
   if (const std::optional<DType> dtype = parse_dtype(name)) return {Argument(*dtype)};
@@ -109,15 +114,13 @@ Operand parse_operand(std::string_view tag, const Json& value) {
   if (tag == "as_device") {  // Whichever device the export ran on stands for the model's own.
     return {Argument(value["type"].string() == "meta" ? Device::Meta : Device::Cpu)};
   }
+  if (tag == "as_operator") return {Operand::Target{parse_target(value)}};
   if (tag == "as_graph") return {std::make_shared<const Graph>(parse_graph(value["graph"]))};
   return {Operand::Unsupported{fmt::format("argument type {}", tag)}};
 }
 
 Node parse_node(const Json& node) {
-  constexpr std::string_view registry = "torch.ops.";
-  const std::string& target = node["target"].string();
-  Node result{.target = target.substr(target.starts_with(registry) ? registry.size() : 0),
-              .outputs = parse_operands(node["outputs"])};
+  Node result{.target = parse_target(node["target"]), .outputs = parse_operands(node["outputs"])};
   result.inputs.reserve(node["inputs"].array().size());
   for (const Json& input : node["inputs"].array()) {
     result.inputs.emplace_back(input["name"].string(), parse_operand(input["arg"]));
@@ -191,7 +194,7 @@ Positions parse_input_specs(const Json& module, Program& program) {
         return parse_user_input(module["graph"], i, named->name);
       }));
       positions.of_user_inputs.emplace(named->name, i);
-    } else {
+    } else if (role != "token") {  // That only orders side effects, and has no value.
       program.graph.inputs[i] = {Operand::Unsupported{"input kind " + role}};
     }
   }
@@ -214,7 +217,7 @@ void parse_output_specs(const Json& module, const Positions& positions, Program&
           role == "user_input_mutation" ? positions.of_user_inputs : positions.of_weights;
       check(inputs.contains(name), "the graph mutates '{}', which is not among its inputs", name);
       program.mutations.push_back({i, inputs.at(name)});
-    } else {
+    } else if (role != "token") {
       program.graph.outputs[i] = {Operand::Unsupported{"output kind " + role}};
     }
   }

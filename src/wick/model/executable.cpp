@@ -1,12 +1,17 @@
 #include "wick/model/executable.h"
 
+#include <algorithm>
 #include <unordered_map>
 
+#include "wick/compiler/folded_constants.h"
 #include "wick/formats/bytes.h"
 #include "wick/formats/stored_tensor.h"
 #include "wick/model/importer.h"
 #include "wick/model/input_layout.h"
 #include "wick/ops/conversion.h"
+#include "wick/ops/sizes.h"
+#include "wick/tensor/primitives.h"
+#include "wick/tensor/recorder.h"
 
 namespace wick::model {
 namespace {
@@ -25,7 +30,9 @@ Executable::Executable(formats::Program program)
     : program_(supported(std::move(program))),
       signature_(program_),
       checker_(program_, signature_),
-      first_(specialise(program_, signature_, checker_.examples())) {
+      folded_(std::make_shared<compiler::FoldedConstants>()),
+      first_(
+          specialise(program_, signature_, {checker_.examples()}, {}, {.folded = folded_.get()})) {
   for (const formats::UserInput& input : program_.user_inputs) {
     orders_.push_back(exported_order(input));
   }
@@ -48,35 +55,45 @@ NamedTensors Executable::initial_state() const {
   return state;
 }
 
+void Executable::reset(const NamedTensors& state) const {
+  for (size_t i = 0; i < state.size(); ++i) {
+    const Buffer saved =
+        program_.weights[first_.state[i]].tensor.storage()->buffer.value_or(Buffer());
+    std::copy_n(saved.data(), saved.size(),
+                state[i].second.storage()->buffer.value_or(Buffer()).data());
+    saved.release_pages();
+  }
+}
+
 Compiled Executable::compile_with_text() const {
-  return specialise(program_, signature_, checker_.examples(), first_.state, {.keep_text = true})
+  return specialise(program_, signature_, {checker_.examples()}, first_.state, {.keep_text = true})
       .compiled;
 }
 
 Argument Executable::run(std::span<const Tensor> inputs, const NamedTensors& state) const {
-  const std::vector<int64_t> values = checker_.solve(inputs);
-  if (sym::Bindings bindings = first_.bind(values); first_.compiled.accepts(bindings)) {
-    return run(first_, std::move(bindings), inputs, state);
+  Example call{checker_.solve(inputs)};
+  if (sym::Bindings bindings = first_.bind(call.values); first_.compiled.accepts(bindings)) {
+    return run(first_, std::move(bindings), std::move(call), inputs, state);
   }
-  const Shared other = find_or_add_other(values);
-  return run(*other, other->bind(values), inputs, state);
+  const Shared other = find_or_add_other(call);
+  return run(*other, other->bind(call.values), call, inputs, state);
 }
 
-Executable::Shared Executable::find_other(const std::vector<int64_t>& values) const {
+Executable::Shared Executable::find_other(const Example& call) const {
   const std::lock_guard lock(others_mutex_);
   for (const Shared& other : others_) {
-    if (other->compiled.accepts(other->bind(values))) return other;
+    if (other->accepts(call)) return other;
   }
   return nullptr;
 }
 
-Executable::Shared Executable::find_or_add_other(const std::vector<int64_t>& values) const {
-  if (Shared other = find_other(values)) return other;
+Executable::Shared Executable::find_or_add_other(const Example& call) const {
+  if (Shared other = find_other(call)) return other;
   // Calls that have their code go on meanwhile. Those that wait here may find it made.
   const std::lock_guard compiling(compile_mutex_);
-  if (Shared other = find_other(values)) return other;
+  if (Shared other = find_other(call)) return other;
   Shared other = std::make_shared<const Specialisation>(
-      specialise(program_, signature_, values, first_.state));
+      specialise(program_, signature_, call, first_.state, {.folded = folded_.get()}));
   check<UnsupportedError>(
       other->state == first_.state,
       "at these sizes the model writes to a weight that it otherwise only reads");
@@ -93,38 +110,84 @@ bool Executable::passes_as_is(const Specialisation& code, std::span<const Tensor
   return code.state.empty() && code.mutated.empty();
 }
 
-Argument Executable::run(const Specialisation& code, sym::Bindings bindings,
+Argument Executable::run(const Specialisation& code, sym::Bindings bindings, Example call,
                          std::span<const Tensor> inputs, const NamedTensors& state) const {
   if (passes_as_is(code, inputs)) return code.compiled.run(inputs, std::move(bindings));
 
-  std::vector<Tensor> dense(inputs.begin(), inputs.end());
+  const Overlap overlap = overlap_of(code, inputs, state);
+  const auto block_of = [&](size_t operand) -> const Tensor* {
+    const auto alias = std::ranges::find(overlap.aliases, operand, &Alias::operand);
+    return alias == overlap.aliases.end() ? nullptr : &overlap.blocks[alias->block];
+  };
   std::vector<Tensor> operands;
+  std::vector<std::pair<Tensor, Tensor>> written_copies;
   operands.reserve(inputs.size() + state.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!lies_in_order(inputs[i], orders_[i])) dense[i] = copy_in_order(inputs[i], orders_[i]);
-    if (!program_.user_inputs[i].is_integer) operands.push_back(dense[i]);
+    if (program_.user_inputs[i].is_integer) continue;
+    if (const Tensor* block = block_of(i)) {
+      operands.push_back(*block);
+    } else if (lies_in_order(inputs[i], orders_[i])) {
+      operands.push_back(inputs[i]);
+    } else {
+      operands.push_back(copy_in_order(inputs[i], orders_[i]));
+      if (std::ranges::count(code.mutated, i) > 0)
+        written_copies.emplace_back(inputs[i], operands.back());
+    }
   }
-  for (const auto& [name, tensor] : state) operands.push_back(tensor);
-  check_no_overlap(code, dense);
+  for (size_t i = 0; i < state.size(); ++i) {
+    const Tensor* block = block_of(inputs.size() + i);
+    operands.push_back(block != nullptr ? *block : state[i].second);
+  }
 
-  Argument result = code.compiled.run(operands, std::move(bindings));
-  for (const size_t i : code.mutated) {
-    if (dense[i].storage() != inputs[i].storage()) copy_(inputs[i], dense[i]);
+  Argument result;
+  if (overlap.aliases.empty()) {
+    result = code.compiled.run(operands, std::move(bindings));
+  } else {
+    call.values.insert(call.values.end(), overlap.values.begin(), overlap.values.end());
+    call.aliases = overlap.aliases;
+    const Shared aliased = find_or_add_other(call);
+    result = aliased->compiled.run(operands, aliased->bind(call.values));
   }
+  for (const auto& [input, copy] : written_copies) copy_(input, copy);
   return result;
 }
 
-// Export traces its inputs as separate tensors, so a write to one must not show in another.
-void Executable::check_no_overlap(const Specialisation& code,
-                                  std::span<const Tensor> inputs) const {
-  for (const size_t written : code.mutated) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (i == written || program_.user_inputs[i].is_integer) continue;
-      check(!overlap(inputs[written], inputs[i]),
-            "input '{}': the model writes to it, but it shares memory with input '{}'",
-            this->inputs()[written].name, this->inputs()[i].name);
-    }
+Overlap Executable::overlap_of(const Specialisation& code, std::span<const Tensor> inputs,
+                               const NamedTensors& state) const {
+  if (code.mutated.empty() && state.empty()) return {};
+  std::vector<Operand> operands(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!program_.user_inputs[i].is_integer)
+      operands[i] = {inputs[i], std::ranges::count(code.mutated, i) > 0, &orders_[i]};
   }
+  for (const auto& [name, tensor] : state) operands.push_back({tensor, true});
+  return find_overlap(operands);
+}
+
+Argument Executable::trace(std::span<const Tensor> inputs, const NamedTensors& replaced) const {
+  checker_.require_valid(inputs);
+  Argument::List values(program_.graph.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const formats::UserInput& input = program_.user_inputs[i];
+    // The graph's views rely on the exported order.
+    values[input.position] = input.is_integer ? Argument(item(inputs[i]))
+                             : is_dense(inputs[i], orders_[i])
+                                 ? inputs[i]
+                                 : prim::with_order(inputs[i], orders_[i]);
+  }
+  Recorder& recorder = Recorder::current();
+  for (const formats::Weight& weight : program_.weights) {
+    const auto given = std::ranges::find(replaced, weight.name, &NamedTensors::value_type::first);
+    if (given == replaced.end() && recorder.find(weight.tensor) == nullptr)
+      recorder.declare_constant(weight.tensor);
+    values[weight.position] = given == replaced.end() ? weight.tensor : given->second;
+  }
+  Argument::List leaves = replay(program_, values);
+  for (const size_t i : first_.mutated) {
+    const auto written = values[program_.user_inputs[i].position].to<Tensor>();
+    if (!written.is_alias_of(inputs[i])) copy_(inputs[i], written);
+  }
+  return leaves;
 }
 
 }  // namespace wick::model

@@ -27,9 +27,14 @@ class Executable {
   bool has_state() const { return !first_.state.empty(); }
   /// New copies of the weights that a call writes to.
   NamedTensors initial_state() const;
+  /// Gives such copies the archive's values again.
+  void reset(const NamedTensors& state) const;
 
   /// Returns the list of the result's leaves.
   Argument run(std::span<const Tensor> inputs, const NamedTensors& state) const;
+  /// Likewise, but adds the program's operators to the open trace. `replaced` stand for the weights
+  /// of their names, and include the state.
+  Argument trace(std::span<const Tensor> inputs, const NamedTensors& replaced) const;
 
   /// Compiles once more, keeping the text that a load does not spend time on.
   Compiled compile_with_text() const;
@@ -37,18 +42,21 @@ class Executable {
  private:
   using Shared = std::shared_ptr<const Specialisation>;
 
-  Shared find_other(const std::vector<int64_t>& values) const;
-  Shared find_or_add_other(const std::vector<int64_t>& values) const;
+  Shared find_other(const Example& call) const;
+  Shared find_or_add_other(const Example& call) const;
   bool passes_as_is(const Specialisation& code, std::span<const Tensor> inputs) const;
-  Argument run(const Specialisation& code, sym::Bindings bindings, std::span<const Tensor> inputs,
-               const NamedTensors& state) const;
-  void check_no_overlap(const Specialisation& code, std::span<const Tensor> inputs) const;
+  Argument run(const Specialisation& code, sym::Bindings bindings, Example call,
+               std::span<const Tensor> inputs, const NamedTensors& state) const;
+  Overlap overlap_of(const Specialisation& code, std::span<const Tensor> inputs,
+                     const NamedTensors& state) const;
 
   formats::Program program_;
   Signature signature_;
   InputChecker checker_;
   /// One for each user input.
   std::vector<DimOrder> orders_;
+  /// The packed weights, which all the specialisations share.
+  std::shared_ptr<compiler::FoldedConstants> folded_;
 
   /// Kept apart from the others, so that the usual call takes no lock.
   Specialisation first_;

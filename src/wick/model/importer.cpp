@@ -1,5 +1,6 @@
 #include "wick/model/importer.h"
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -7,7 +8,10 @@
 #include "wick/base/overloaded.h"
 #include "wick/formats/arithmetic.h"
 #include "wick/model/autocast.h"
-#include "wick/tensor/operator.h"
+#include "wick/model/higher_order.h"
+#include "wick/ops/conversion.h"
+#include "wick/ops/views.h"
+#include "wick/tensor/control_flow.h"
 
 namespace wick::model {
 namespace {
@@ -15,13 +19,33 @@ namespace {
 using formats::Graph;
 using formats::Node;
 using formats::Operand;
+using Nodes = std::span<const Node>;
 
 constexpr std::string_view autocast_region = "higher_order.wrap_with_autocast";
 
-/// A region runs its body once, on the operands at the end of its arguments.
-bool is_region(std::string_view target) {
-  return target == autocast_region || target == "higher_order.wrap_with_set_grad_enabled" ||
-         target == "higher_order.invoke_subgraph";
+/// `torch.vmap` is recorded inline: its function's nodes lie between a `Begin` and an `End`.
+enum class Vmap : uint8_t { None, Prepare, Begin, Input, Output, End };
+
+Vmap vmap_role(const Node& node) {
+  std::string_view name = node.target;
+  if (!name.starts_with("torch._functorch.")) return Vmap::None;
+  name.remove_prefix(name.rfind('.') + 1);
+  if (name == "lazy_load_decompositions") return Vmap::Prepare;
+  if (name == "_vmap_increment_nesting") return Vmap::Begin;
+  if (name == "_add_batch_dim") return Vmap::Input;
+  if (name == "_remove_batch_dim") return Vmap::Output;
+  return name == "_vmap_decrement_nesting" ? Vmap::End : Vmap::None;
+}
+
+/// From a `Begin` up to its `End`.
+Nodes vmap_extent(Nodes from_begin) {
+  int depth = 0;
+  for (size_t i = 0; i < from_begin.size(); ++i) {
+    const Vmap role = vmap_role(from_begin[i]);
+    if (role == Vmap::Begin) ++depth;
+    if (role == Vmap::End && --depth == 0) return from_begin.first(i + 1);
+  }
+  fail("a vmap has no end");
 }
 
 /// How many nodes need each thing that wick lacks.
@@ -32,6 +56,9 @@ void find_missing(const Graph& graph, Missing& missing);
 void find_missing(const Operand& operand, Missing& missing) {
   std::visit(Overloaded{
                  [&](const Operand::Unsupported& unsupported) { ++missing[unsupported.what]; },
+                 [&](const Operand::Target& target) {
+                   if (find_operator(target.name) == nullptr) ++missing[target.name];
+                 },
                  [&](const Operand::Subgraph& graph) { find_missing(*graph, missing); },
                  [&](const Operand::List& list) {
                    for (const Operand& item : list) find_missing(item, missing);
@@ -43,20 +70,13 @@ void find_missing(const Operand& operand, Missing& missing) {
 
 void find_missing(const Graph& graph, Missing& missing) {
   for (const Node& node : graph.nodes) {
-    const bool supported = find_operator(node.target) != nullptr ||
-                           formats::is_arithmetic(node.target) || is_region(node.target);
+    const bool supported =
+        find_operator(node.target) != nullptr || formats::is_arithmetic(node.target) ||
+        find_higher_order(node.target) != nullptr || vmap_role(node) != Vmap::None;
     if (!supported) ++missing[node.target];
     for (const auto& [name, operand] : node.inputs) find_missing(operand, missing);
   }
   for (const Operand& output : graph.outputs) find_missing(output, missing);
-}
-
-void collect_leaves(const Argument& argument, Argument::List& leaves) {
-  if (const auto* list = argument.get_if<Argument::List>()) {
-    for (const Argument& item : *list) collect_leaves(item, leaves);
-  } else {
-    leaves.push_back(argument);
-  }
 }
 
 void collect_leaves(const Operand::List& operands, std::vector<const Operand*>& leaves) {
@@ -84,26 +104,75 @@ class Frame {
 
   Argument::List run(const Argument::List& inputs) {
     bind(graph_.inputs, inputs);
-    for (const Node& node : graph_.nodes) {
+    play(graph_.nodes, nullptr);
+    return evaluate(graph_.outputs);
+  }
+
+ private:
+  /// One step of the loop that a vmap becomes.
+  struct Batch {
+    Sym position;
+    std::vector<const Node*> outputs;
+  };
+
+  void play(Nodes nodes, Batch* batch) {
+    while (!nodes.empty()) {
+      const Node& node = nodes.front();
       try {
-        const Argument result = call(node);
-        if (!node.outputs.empty()) bind(node.outputs, result);
+        nodes = nodes.subspan(play_first(nodes, batch));
       } catch (Error& error) {
         const std::string name = name_of(node);
         error.add_context(fmt::format("node {}", name.empty() ? node.target : name));
         throw;
       }
     }
-    return evaluate(graph_.outputs);
   }
 
- private:
+  /// Returns how many nodes that took.
+  size_t play_first(Nodes nodes, Batch* batch) {
+    const Node& node = nodes.front();
+    const Vmap role = vmap_role(node);
+    if (role == Vmap::Begin) return play_vmap(vmap_extent(nodes));
+    if (role == Vmap::None) {
+      const Argument result = call(node);
+      if (!node.outputs.empty()) bind(node.outputs, result);
+    } else if (role != Vmap::Prepare) {
+      check(batch != nullptr, "expected to be inside a vmap");
+      if (role == Vmap::Output) {
+        batch->outputs.push_back(&node);
+      } else {  // (tensor, dimension, level)
+        const Tensor rows = movedim(input<Tensor>(node, 0), {input<int64_t>(node, 1)}, {0});
+        bind(node.outputs, row_at(rows, batch->position));
+      }
+    }
+    return 1;
+  }
+
+  size_t play_vmap(Nodes nodes) {
+    Batch batch;
+    const auto body = [&](const Sym& position, const Tensors& /*carried*/) {
+      batch = {position, {}};
+      play(nodes.subspan(1, nodes.size() - 2), &batch);
+      Tensors results;
+      for (const Node* output : batch.outputs) results.push_back(input<Tensor>(*output, 0));
+      return results;
+    };
+    const Tensors stacked = prim::loop(input<Sym>(nodes.front(), 0), {}, body);
+    for (size_t i = 0; i < stacked.size(); ++i) {
+      const Node& output = *batch.outputs[i];  // (tensor, level, size, dimension)
+      bind(output.outputs, movedim(stacked[i], {0}, {input<int64_t>(output, 3)}));
+    }
+    return nodes.size();
+  }
+
   Argument call(const Node& node) const {
     if (const Operator* overload = find_operator(node.target)) return call(*overload, node);
-    if (is_region(node.target)) return run_region(node);
+    if (const HigherOrderOperator function = find_higher_order(node.target))
+      return function(sort_arguments(node));
     std::vector<Scalar> operands;
     for (const auto& [name, operand] : node.inputs) {
-      operands.push_back(evaluate(operand).to<Scalar>());
+      for (const Argument& leaf : leaves_of(evaluate(operand)))
+        operands.push_back(leaf.to<Scalar>());
     }
     return formats::calculate(node.target, operands);
   }
@@ -119,32 +188,38 @@ class Frame {
     return overload({}, arguments);
   }
 
-  Argument run_region(const Node& node) const {
-    const Graph* body = nullptr;
-    Argument::List arguments;
+  HigherOrderCall sort_arguments(const Node& node) const {
+    // (device, dtype, enabled, cache, body, operands...)
+    const bool autocast = autocast_ || (node.target == autocast_region && input<bool>(node, 2));
+    HigherOrderCall call;
     for (const auto& [name, operand] : node.inputs) {
-      if (const auto* graph = std::get_if<Operand::Subgraph>(&operand.value)) {
-        body = graph->get();
+      if (const auto* subgraph = std::get_if<Operand::Subgraph>(&operand.value)) {
+        const auto play = [graph = *subgraph, autocast](const Argument::List& inputs) {
+          return leaves_of(Frame(*graph, autocast).run(inputs));
+        };
+        call.subgraphs.push_back({play, (*subgraph)->inputs.size()});
+      } else if (const auto* target = std::get_if<Operand::Target>(&operand.value)) {
+        call.wrapped = find_operator(target->name);
+      } else if (name.empty()) {
+        call.positional.push_back(evaluate(operand));
       } else {
-        collect_leaves(evaluate(operand), arguments);
+        call.keywords.emplace_back(name, evaluate(operand));
       }
     }
-    if (body == nullptr || arguments.size() < body->inputs.size()) {
-      fail("{} lacks its body or an operand", node.target);
-    }
-    // (device, dtype, enabled, cache, body, operands...)
-    const bool enables_autocast =
-        node.target == autocast_region && arguments.size() > 2 && arguments[2].to<bool>();
-    arguments.erase(arguments.begin(), arguments.end() - std::ssize(body->inputs));
-    return Frame(*body, autocast_ || enables_autocast).run(arguments);
+    return call;
+  }
+
+  template <class T>
+  T input(const Node& node, size_t position) const {
+    check(position < node.inputs.size(), "expected more than {} arguments", node.inputs.size());
+    return evaluate(node.inputs[position].second).template to<T>();
   }
 
   /// Gives the values their names. Archives differ in how they group results, so only leaves count.
   void bind(const Operand::List& operands, const Argument& values) {
     std::vector<const Operand*> names;
-    Argument::List leaves;
     collect_leaves(operands, names);
-    collect_leaves(values, leaves);
+    Argument::List leaves = leaves_of(values);
     check(names.size() == leaves.size(), "the archive expects {} values, but there are {}",
           names.size(), leaves.size());
     for (size_t i = 0; i < names.size(); ++i) {
@@ -165,7 +240,8 @@ class Frame {
     if (const auto* literal = std::get_if<Argument>(&operand.value)) return *literal;
     if (const auto* list = std::get_if<Operand::List>(&operand.value)) return evaluate(*list);
     const auto* named = std::get_if<Operand::Named>(&operand.value);
-    if (named == nullptr) fail<UnsupportedError>("only a region can take a subgraph");
+    if (named == nullptr)
+      fail<UnsupportedError>("expected a value, but got a graph or an operator");
     const auto found = values_.find(named->name);
     check(found != values_.end(), "'{}' is used before it is defined", named->name);
     return found->second;
@@ -176,6 +252,19 @@ class Frame {
   /// The names point into the graph.
   std::unordered_map<std::string_view, Argument> values_;
 };
+
+/// A decomposed graph returns the new values of its inputs, and leaves storing them to its caller.
+void store_mutations(const formats::Program& program, const Argument::List& inputs,
+                     const Argument::List& outputs) {
+  std::vector<Tensor> values;  // Copied first, since one may be a view of another's destination.
+  values.reserve(program.mutations.size());
+  for (const formats::Mutation& mutation : program.mutations) {
+    values.push_back(clone(outputs[mutation.output].to<Tensor>()));
+  }
+  for (size_t i = 0; i < values.size(); ++i) {
+    copy_(inputs[program.mutations[i].input].to<Tensor>(), values[i]);
+  }
+}
 
 }  // namespace
 
@@ -190,8 +279,13 @@ void check_supported(const Graph& graph) {
   fail<UnsupportedError>("the model needs what wick does not support:{}", lines);
 }
 
-Argument::List replay(const Graph& graph, const Argument::List& inputs) {
-  return Frame(graph, false).run(inputs);
+Argument::List replay(const formats::Program& program, const Argument::List& inputs) {
+  const Argument::List outputs = Frame(program.graph, false).run(inputs);
+  store_mutations(program, inputs, outputs);
+  Argument::List leaves;
+  leaves.reserve(program.result_leaves.size());
+  for (const size_t output : program.result_leaves) leaves.push_back(outputs[output]);
+  return leaves;
 }
 
 }  // namespace wick::model

@@ -8,7 +8,8 @@ namespace wick::model {
 /// Throws one `UnsupportedError` that lists everything which the graph uses and wick lacks.
 void check_supported(const formats::Graph& graph);
 
-/// Calls each node's operator in turn, and returns the graph's outputs.
-Argument::List replay(const formats::Graph& graph, const Argument::List& inputs);
+/// Calls each node's operator in turn on one value for each of the graph's inputs, stores what the
+/// program mutates, and returns the leaves of its result.
+Argument::List replay(const formats::Program& program, const Argument::List& inputs);
 
 }  // namespace wick::model

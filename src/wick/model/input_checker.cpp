@@ -4,6 +4,9 @@
 #include <optional>
 
 #include "wick/base/error.h"
+#include "wick/ops/sizes.h"
+#include "wick/sym/assumptions.h"
+#include "wick/sym/index.h"
 
 namespace wick::model {
 namespace {
@@ -63,11 +66,7 @@ InputChecker::Source InputChecker::find_source(const Sym& symbol) const {
 }
 
 std::vector<int64_t> InputChecker::solve(std::span<const Tensor> given) const {
-  if (given.size() != inputs_.size()) {
-    fail("expected {} inputs ({}), but got {}", inputs_.size(), join(inputs_, "; "), given.size());
-  }
-  for (size_t i = 0; i < given.size(); ++i) check_type(i, given[i]);
-
+  check_types(given);
   std::vector<int64_t> values(sources_.size());
   sym::Bindings bindings;
   for (size_t i = 0; i < values.size(); ++i) {
@@ -79,6 +78,49 @@ std::vector<int64_t> InputChecker::solve(std::span<const Tensor> given) const {
     if (!bindings.holds(condition.holds)) refuse(condition, given);
   }
   return values;
+}
+
+void InputChecker::require_valid(std::span<const Tensor> given) const {
+  check_types(given);
+  const auto size_of_input = [&](size_t input, size_t dim) {
+    return is_integer(input) ? item(given[input]).to_sym() : given[input].sizes()[dim];
+  };
+  const auto as_given = [&](const Sym& expression) {
+    return sym::replace_symbols(expression, [&](const Sym& symbol) -> std::optional<Sym> {
+      for (size_t i = 0; i < sources_.size(); ++i) {
+        const auto [input, dim, scale, offset] = sources_[i];
+        if (same(symbol, symbolic_.symbols[i])) return (size_of_input(input, dim) - offset) / scale;
+      }
+      return std::nullopt;
+    });
+  };
+  for (size_t input = 0; input < given.size(); ++input) {
+    for (size_t dim = 0; dim < sizes(input).size(); ++dim) {
+      require(size_of_input(input, dim) == as_given(sizes(input)[dim]),
+              "input '{}': expected the sizes {}, but got {}", inputs_[input].name, sizes(input),
+              describe(given[input]));
+    }
+  }
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    const Sym value = as_given(symbolic_.symbols[i]);
+    const auto [min, max] = symbolic_.ranges[i];
+    const std::string& name = inputs_[sources_[i].input].name;
+    if (min > sym::Range().min)
+      require(value >= min, "input '{}': {} must be at least {}", name, symbolic_.symbols[i], min);
+    if (max < sym::Range().max)
+      require(value <= max, "input '{}': {} must be at most {}", name, symbolic_.symbols[i], max);
+  }
+  for (const Condition& condition : symbolic_.conditions) {
+    require(SymBool(as_given(condition.holds.as_int())),
+            "the model was exported on the condition {}", condition.text);
+  }
+}
+
+void InputChecker::check_types(std::span<const Tensor> given) const {
+  if (given.size() != inputs_.size()) {
+    fail("expected {} inputs ({}), but got {}", inputs_.size(), join(inputs_, "; "), given.size());
+  }
+  for (size_t i = 0; i < given.size(); ++i) check_type(i, given[i]);
 }
 
 void InputChecker::check_type(size_t input, const Tensor& given) const {

@@ -21,6 +21,9 @@ class InputChecker {
   /// The symbols' values for these inputs. Throws, naming the input, if the export rules them out.
   std::vector<int64_t> solve(std::span<const Tensor> given) const;
 
+  /// The same checks in an open trace, where sizes may be symbolic.
+  void require_valid(std::span<const Tensor> given) const;
+
  private:
   /// A size that is `scale * symbol + offset`, and so gives the symbol its value.
   struct Source {
@@ -31,6 +34,7 @@ class InputChecker {
   };
 
   Source find_source(const Sym& symbol) const;
+  void check_types(std::span<const Tensor> given) const;
   void check_type(size_t input, const Tensor& given) const;
   int64_t size_at(size_t input, size_t dim, const Tensor& given) const;
   int64_t solve_symbol(size_t symbol, std::span<const Tensor> given) const;

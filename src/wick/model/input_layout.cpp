@@ -40,14 +40,4 @@ Tensor copy_in_order(const Tensor& tensor, const DimOrder& order) {
   return copy;
 }
 
-bool overlap(const Tensor& a, const Tensor& b) {
-  const auto extent = [](const Tensor& tensor) {
-    const auto start = reinterpret_cast<uintptr_t>(tensor.data());
-    return std::pair(start, start + tensor.numel().value() * size_of(tensor.dtype()));
-  };
-  const auto [a_start, a_end] = extent(a);
-  const auto [b_start, b_end] = extent(b);
-  return std::max(a_start, b_start) < std::min(a_end, b_end);
-}
-
 }  // namespace wick::model

@@ -15,7 +15,4 @@ bool lies_in_order(const Tensor& tensor, const DimOrder& order);
 
 Tensor copy_in_order(const Tensor& tensor, const DimOrder& order);
 
-/// Whether two real, dense tensors share a byte.
-bool overlap(const Tensor& a, const Tensor& b);
-
 }  // namespace wick::model

@@ -8,22 +8,34 @@
 #include "wick/model/executable.h"
 #include "wick/model/input_layout.h"
 #include "wick/model/sample_inputs.h"
+#include "wick/tensor/primitives.h"
 
 namespace wick {
 
 struct Model::Session {
-  explicit Session(std::shared_ptr<const model::Executable> code)
-      : executable(std::move(code)), state(executable->initial_state()) {}
+  explicit Session(std::shared_ptr<const model::Executable> code, NamedTensors traced = {})
+      : executable(std::move(code)),
+        state(executable->initial_state()),
+        traced_parameters(std::move(traced)) {}
 
   Argument run(std::span<const Tensor> inputs) {
+    if (Trace::active()) {
+      NamedTensors replaced = state;
+      replaced.insert(replaced.end(), traced_parameters.begin(), traced_parameters.end());
+      return executable->trace(inputs, replaced);
+    }
+    check(traced_parameters.empty(), "the model's parameters belong to a trace that has ended");
     if (!executable->has_state()) return executable->run(inputs, {});
     const std::lock_guard lock(mutex);
     return executable->run(inputs, state);
   }
 
   std::shared_ptr<const model::Executable> executable;
+  /// Guards the state's elements.
   std::mutex mutex;
-  NamedTensors state;
+  const NamedTensors state;
+  /// From `with_parameters` inside a trace, which compiles nothing of its own.
+  const NamedTensors traced_parameters;
 };
 
 std::string to_string(const TensorInfo& info) {
@@ -79,6 +91,7 @@ NamedTensors Model::parameters() const {
 
 Model Model::with_parameters(const NamedTensors& replacements) const {
   formats::Program program = session_->executable->program();
+  NamedTensors copies;
   for (const auto& [name, tensor] : replacements) {
     const auto weight = std::ranges::find(program.weights, name, &formats::Weight::name);
     check(weight != program.weights.end() && weight->is_parameter,
@@ -87,23 +100,27 @@ Model Model::with_parameters(const NamedTensors& replacements) const {
     check(tensor.dtype() == old.dtype() && same(tensor.sizes(), old.sizes()),
           "parameter '{}': expected {}, but got {}", name, describe(old), describe(tensor));
     // A copy, since the caller may go on writing to the tensor.
-    weight->tensor = model::copy_in_order(tensor, memory_order(old));
+    weight->tensor = Trace::active() ? prim::with_order(tensor, memory_order(old))
+                                     : model::copy_in_order(tensor, memory_order(old));
+    copies.emplace_back(name, weight->tensor);
+  }
+  if (Trace::active()) {
+    std::ranges::copy(session_->traced_parameters, std::back_inserter(copies));
+    return Model(std::make_shared<Session>(session_->executable, std::move(copies)));
   }
   return Model(std::make_shared<Session>(std::make_shared<model::Executable>(std::move(program))));
 }
 
-NamedTensors Model::state() const {
-  const std::lock_guard lock(session_->mutex);
-  return session_->state;
-}
+NamedTensors Model::state() const { return session_->state; }
 
 void Model::reset() const {
-  NamedTensors fresh = session_->executable->initial_state();
   const std::lock_guard lock(session_->mutex);
-  session_->state = std::move(fresh);
+  session_->executable->reset(session_->state);
 }
 
-Model Model::session() const { return Model(std::make_shared<Session>(session_->executable)); }
+Model Model::session() const {
+  return Model(std::make_shared<Session>(session_->executable, session_->traced_parameters));
+}
 
 std::string Model::graph_text() const {
   return session_->executable->compile_with_text().graph_text();

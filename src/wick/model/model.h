@@ -27,6 +27,7 @@ using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 /// A handle: copies share the weights, the compiled code and the state. Any number of threads may
 /// call a model at once. If it writes to its buffers, calls that share that state take turns.
+/// Called while a function is being traced, a model becomes a part of that function.
 class Model {
  public:
   /// Takes one tensor for each of `inputs()` and returns one for each of `outputs()`. A number goes
@@ -55,7 +56,7 @@ class Model {
   /// The same program, compiled with these parameters in place of its own, and with fresh state.
   Model with_parameters(const NamedTensors& replacements) const;
 
-  /// The buffers that calls write to, such as a KV cache, as they are now.
+  /// The buffers that calls write to, such as a KV cache. They are the very ones, not copies.
   NamedTensors state() const;
   /// Gives those buffers the values that they have in the archive.
   void reset() const;

@@ -231,6 +231,7 @@ std::optional<size_t> Signature::find_input(std::span<const Value::Key>& path) c
 }
 
 Tensor number_tensor(const Scalar& number) {
+  if (!number.is_constant()) return number;
   const DType dtype = number.dtype();
   if (is_complex(dtype)) {
     const std::complex<double> value = number.to_complex();

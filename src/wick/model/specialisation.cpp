@@ -6,7 +6,6 @@
 #include "wick/model/importer.h"
 #include "wick/model/input_layout.h"
 #include "wick/model/symbolic_inputs.h"
-#include "wick/ops/conversion.h"
 #include "wick/sym/assumptions.h"
 
 namespace wick::model {
@@ -14,41 +13,69 @@ namespace {
 
 using formats::Program;
 
+/// The blocks of memory that aliases share, with symbolic lengths and offsets.
+class Blocks {
+ public:
+  /// Adds its symbols to those of the sizes.
+  Blocks(const Example& example, std::vector<Sym>& symbols) : aliases_(example.aliases) {
+    const size_t count = example.values.size() - symbols.size() - aliases_.size();
+    const auto add = [&](const std::string& name) {
+      return symbols.emplace_back(Sym::symbol(name, {.min = 0}, example.values[symbols.size()]));
+    };
+    for (size_t i = 0; i < count; ++i) lengths_.push_back(add(fmt::format("length{}", i)));
+    for (size_t i = 0; i < aliases_.size(); ++i) offsets_.push_back(add(fmt::format("start{}", i)));
+    storages_.resize(count);
+  }
+
+  /// If the operand is an alias, declares its block as the next input, and returns its view of it.
+  std::optional<Tensor> declare(Trace& trace, size_t operand, DType dtype, const Shape& sizes,
+                                const Shape& dense) {
+    const auto alias = std::ranges::find(aliases_, operand, &Alias::operand);
+    if (alias == aliases_.end()) return std::nullopt;
+    const Sym& length = lengths_[alias->block];
+    std::shared_ptr<Storage>& storage = storages_[alias->block];
+    if (!storage) storage = std::make_shared<Storage>(Storage{.bytes = length * size_of(dtype)});
+    trace.input(Tensor(storage, dtype, {length}, {1}));
+    const Shape strides(alias->strides.begin(), alias->strides.end());
+    return Tensor(storage, dtype, sizes, strides.empty() ? dense : strides,
+                  offsets_[alias - aliases_.begin()]);
+  }
+
+ private:
+  const std::vector<Alias>& aliases_;
+  Shape lengths_;
+  Shape offsets_;
+  std::vector<std::shared_ptr<Storage>> storages_;
+};
+
 /// A value for each of the graph's inputs.
 Argument::List declare_inputs(Trace& trace, const Program& program, const SymbolicInputs& symbolic,
-                              const std::vector<size_t>& state) {
+                              const std::vector<size_t>& state, Blocks blocks) {
   Argument::List inputs(program.graph.inputs.size());
-  for (size_t i = 0; i < program.user_inputs.size(); ++i) {
-    const formats::UserInput& input = program.user_inputs[i];
-    const Shape& sizes = symbolic.sizes[i];
-    inputs[input.position] =
-        input.is_integer
-            ? Argument(sizes[0])
-            : trace.input(input.dtype, sizes, dense_strides(sizes, exported_order(input)));
+  size_t operand = 0;
+  for (const formats::UserInput& input : program.user_inputs) {
+    const Shape& sizes = symbolic.sizes[operand];
+    if (input.is_integer) {
+      inputs[input.position] = sizes[0];
+    } else {
+      const Shape strides = dense_strides(sizes, exported_order(input));
+      const auto view = blocks.declare(trace, operand, input.dtype, sizes, strides);
+      inputs[input.position] = view ? *view : trace.input(input.dtype, sizes, strides);
+    }
+    ++operand;
   }
   for (size_t i = 0; i < program.weights.size(); ++i) {
-    const formats::Weight& weight = program.weights[i];
-    if (std::ranges::binary_search(state, i)) {
-      trace.input(weight.tensor);
+    Tensor weight = program.weights[i].tensor;
+    if (!std::ranges::binary_search(state, i)) {
+      trace.constant(weight);
+    } else if (auto view = blocks.declare(trace, operand++, weight.dtype(), weight.sizes(), {})) {
+      weight = *view;
     } else {
-      trace.constant(weight.tensor);
+      trace.input(weight);
     }
-    inputs[weight.position] = weight.tensor;
+    inputs[program.weights[i].position] = weight;
   }
   return inputs;
-}
-
-/// A decomposed graph returns the new values of its inputs, and leaves storing them to its caller.
-void store_mutations(const Program& program, const Argument::List& inputs,
-                     const Argument::List& outputs) {
-  std::vector<Tensor> values;  // Copied first, since one may be a view of another's destination.
-  values.reserve(program.mutations.size());
-  for (const formats::Mutation& mutation : program.mutations) {
-    values.push_back(clone(outputs[mutation.output].to<Tensor>()));
-  }
-  for (size_t i = 0; i < values.size(); ++i) {
-    copy_(inputs[program.mutations[i].input].to<Tensor>(), values[i]);
-  }
 }
 
 std::vector<size_t> written_weights(const Trace& trace, const Program& program) {
@@ -84,16 +111,16 @@ std::vector<TensorInfo> describe_outputs(const Signature& signature, const Argum
 
 /// Gives up, and extends `state`, if the graph writes to a weight that was taken as a constant.
 std::optional<Specialisation> attempt(const Program& program, const Signature& signature,
-                                      const std::vector<int64_t>& examples,
-                                      std::vector<size_t>& state, Trace::Options options) {
+                                      const Example& example, std::vector<size_t>& state,
+                                      Trace::Options options) {
   sym::Assumptions assumptions(sym::Assumptions::Outer::Ignore);
-  const SymbolicInputs symbolic = read_symbolic_inputs(program, signature, examples);
+  SymbolicInputs symbolic = read_symbolic_inputs(program, signature, example.values);
   for (const Condition& condition : symbolic.conditions) assumptions.assume(condition.holds);
 
   Trace trace(options);
-  const Argument::List inputs = declare_inputs(trace, program, symbolic, state);
-  const Argument::List outputs = replay(program.graph, inputs);
-  store_mutations(program, inputs, outputs);
+  const Argument::List inputs =
+      declare_inputs(trace, program, symbolic, state, Blocks(example, symbolic.symbols));
+  const Argument::List leaves = replay(program, inputs);
 
   if (const auto written = written_weights(trace, program);
       !std::ranges::includes(state, written)) {
@@ -103,10 +130,9 @@ std::optional<Specialisation> attempt(const Program& program, const Signature& s
     return std::nullopt;
   }
   std::vector<size_t> mutated = written_inputs(trace, program, inputs);
-  Argument::List leaves;
-  for (const size_t output : program.result_leaves) leaves.push_back(outputs[output]);
-  return Specialisation{trace.compile(leaves), symbolic.symbols, state, std::move(mutated),
-                        describe_outputs(signature, leaves)};
+  return Specialisation{trace.compile(leaves), symbolic.symbols,
+                        example.aliases,       state,
+                        std::move(mutated),    describe_outputs(signature, leaves)};
 }
 
 }  // namespace
@@ -117,13 +143,17 @@ sym::Bindings Specialisation::bind(const std::vector<int64_t>& values) const {
   return bindings;
 }
 
+bool Specialisation::accepts(const Example& call) const {
+  return call.aliases == aliases && compiled.accepts(bind(call.values));
+}
+
 // An undecomposed graph writes through views and in-place operators, with no word of it in its
 // signature. Only a trace finds those writes.
 Specialisation specialise(const Program& program, const Signature& signature,
-                          const std::vector<int64_t>& examples, std::vector<size_t> state,
+                          const Example& example, std::vector<size_t> state,
                           Trace::Options options) {
   while (true) {
-    if (auto result = attempt(program, signature, examples, state, options)) return *result;
+    if (auto result = attempt(program, signature, example, state, options)) return *result;
   }
 }
 

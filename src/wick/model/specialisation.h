@@ -4,16 +4,27 @@
 #include <vector>
 
 #include "wick/model/model.h"
+#include "wick/model/overlap.h"
 #include "wick/model/signature.h"
 #include "wick/tensor/trace.h"
 
 namespace wick::model {
 
-/// Code for all the sizes that lead the operators to the decisions that one example did. It takes
-/// the user's tensors and then the state, and returns the list of the result's leaves.
+/// What a trace can see of one call.
+struct Example {
+  /// One for each symbol of the inputs' sizes, and then `Overlap::values`.
+  std::vector<int64_t> values;
+  /// The operands are the user inputs and then the state.
+  std::vector<Alias> aliases;
+};
+
+/// Code for all the calls that lead the operators to the decisions that one example did. It takes
+/// the user's tensors and then the state, with its block in the place of each alias, and returns
+/// the list of the result's leaves.
 struct Specialisation {
   Compiled compiled;
   std::vector<Sym> symbols;
+  std::vector<Alias> aliases;
   /// The weights that a call writes to, by their index in the program.
   std::vector<size_t> state;
   /// The user inputs that a call writes to.
@@ -22,12 +33,12 @@ struct Specialisation {
 
   /// From one value for each symbol.
   sym::Bindings bind(const std::vector<int64_t>& values) const;
+  bool accepts(const Example& call) const;
 };
 
-/// `examples` has a value for each symbol. `state` lists weights already known to be written; the
-/// result's own list adds any others.
+/// `state` lists weights already known to be written; the result's own list adds any others.
 Specialisation specialise(const formats::Program& program, const Signature& signature,
-                          const std::vector<int64_t>& examples, std::vector<size_t> state = {},
-                          Trace::Options options = {});
+                          const Example& example, std::vector<size_t> state,
+                          Trace::Options options);
 
 }  // namespace wick::model
