@@ -3,6 +3,7 @@
 # make test                 runs the C++ and the Python tests
 # make lint                 checks format, style, types and the order of the layers
 # make examples             exports three pretrained models, and checks wick's results on them
+# make bench                times wick beside its peers, and rewrites the table in docs/performance.md
 
 CC := clang-19
 CXX := clang++-19
@@ -24,7 +25,7 @@ CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=O
              -DCMAKE_C_COMPILER=$(CC) -DCMAKE_CXX_COMPILER=$(CXX) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 BUILD := cmake --build build --parallel $(JOBS)
 
-.PHONY: build run test lint examples build-all environment clean
+.PHONY: build run test lint bench examples build-all environment clean
 .NOTPARALLEL:
 
 build:
@@ -52,6 +53,10 @@ lint: build-all
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	$(PYTHON) scripts/tidy.py build $(CACHE)/tidy --jobs $(JOBS)
+
+bench: build-all
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-bench.txt
+	$(PYTHON) bench/compare.py --docs docs/performance.md
 
 examples: $(foreach name,minilm resnet generate,build/exported/$(name)/model.pt2) | build-all
 	set -e; for folder in build/exported/minilm build/exported/resnet; do \

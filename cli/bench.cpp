@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <chrono>
-#include <map>
 
 #include "cli/commands.h"
 #include "cli/display.h"
+#include "cli/profile.h"
 #include "cli/tensor_files.h"
-#include "wick/runtime/profile.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
 
@@ -29,53 +28,24 @@ double time_call(const Model& model, const std::vector<Tensor>& inputs) {
   return watch.seconds();
 }
 
-/// The steps of a call that are made of the same operators.
-struct Steps {
-  std::string name;
-  int count = 0;
-  double seconds = 0;
-  int64_t flops = 0;
-  int64_t bytes = 0;
-};
-
-/// The slowest first.
-std::vector<Steps> group_steps(const std::vector<runtime::Profile::Event>& events) {
-  std::map<std::string_view, size_t> positions;
-  std::vector<Steps> groups;
-  for (const runtime::Profile::Event& event : events) {
-    const auto [position, is_new] = positions.emplace(event.name, groups.size());
-    if (is_new) groups.push_back({event.name});
-    Steps& group = groups[position->second];
-    ++group.count;
-    group.seconds += std::chrono::duration<double>(event.duration).count();
-    group.flops += event.flops;
-    group.bytes += event.bytes;
+/// Each step's least time in several calls, which leaves out what else the machine was doing.
+Events profile_calls(const Model& model, const std::vector<Tensor>& inputs, size_t calls) {
+  Events best;
+  for (size_t call = 0; call < calls; ++call) {
+    runtime::Profile profile;
+    time_call(model, inputs);
+    if (profile.events.size() != best.size()) best = profile.events;
+    for (size_t i = 0; i < best.size(); ++i)
+      best[i].duration = std::min(best[i].duration, profile.events[i].duration);
   }
-  std::ranges::sort(groups, std::greater(), &Steps::seconds);
-  return groups;
-}
-
-void print_profile(const Model& model, const std::vector<Tensor>& inputs) {
-  runtime::Profile profile;
-  time_call(model, inputs);
-  const std::vector<Steps> groups = group_steps(profile.events);
-  double total = 0;
-  for (const Steps& group : groups) total += group.seconds;
-
-  print_line("\n     time  share  steps            rate  operators");
-  for (const Steps& group : groups) {
-    const bool computes = group.flops > 0;
-    const auto work = static_cast<double>(computes ? group.flops : group.bytes);
-    print_line(fmt::format("{:>9}  {:4.0f}%  {:5}  {:6.1f} {:7}  {}", duration_text(group.seconds),
-                           100 * group.seconds / total, group.count, work / group.seconds / 1e9,
-                           computes ? "GFLOP/s" : "GB/s", group.name));
-  }
+  return best;
 }
 
 }  // namespace
 
 void bench_model(const Options& options) {
   constexpr size_t fewest_calls = 3;
+  constexpr size_t profiled_calls = 9;
   constexpr size_t most_calls = 10'000'000;
   const Stopwatch loading;
   const Model model = load(options.model, options.device);
@@ -98,7 +68,9 @@ void bench_model(const Options& options) {
   print_line(fmt::format("threads     {}", num_threads()));
   print_line(fmt::format("launches    {} per call",
                          (stats().launches - before.launches) / std::ssize(times)));
-  if (options.profile) print_profile(model, inputs);
+  if (options.profile)
+    print_profile(profile_calls(model, inputs, std::min(times.size(), profiled_calls)));
+  if (!options.trace.empty()) write_trace(profile_calls(model, inputs, 1), options.trace);
 }
 
 }  // namespace wick::cli

@@ -61,6 +61,8 @@ void add_commands(CLI::App& app, Options& options) {
   bench.add_option("--seconds", options.seconds, "How long to go on calling (default: 2)")
       ->check(CLI::Range(0.0, 86400.0));
   bench.add_flag("--profile", options.profile, "Also show where the time of a call goes");
+  bench.add_option("--trace", options.trace, "Write the steps of a call as a Chrome trace")
+      ->type_name("FILE");
   bench.callback([&] { bench_model(options); });
 
   CLI::App& ops = *app.add_subcommand("ops", "List the supported operators");

@@ -17,6 +17,7 @@ struct Options {
   bool graph = false;
   bool kernels = false;
   bool profile = false;
+  std::string trace;
   double seconds = 2;
   std::string pattern;
 };

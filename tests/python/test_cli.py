@@ -1,5 +1,6 @@
 """The `wick` command."""
 
+import json
 import re
 
 import numpy as np
@@ -131,11 +132,15 @@ def test_inspect(model):
     assert ("mul" in graph, "mul" in kernels, graph == kernels) == (True, True, False)
 
 
-def test_bench(model):
-    report = command("bench", model, "--seconds", 0, "--profile").stdout
+def test_bench(model, tmp_path):
+    trace = tmp_path / "trace.json"
+    report = command("bench", model, "--seconds", 0, "--profile", "--trace", trace).stdout
     assert re.search(r"^median +[\d.]+ (us|ms|s)$", report, re.MULTILINE)
     assert re.search(r"^calls +3$", report, re.MULTILINE)
-    assert re.search(r"% .* GB/s .*mul", report)
+    assert re.search(r"^peaks +[\d.]+ GFLOP/s, [\d.]+ GB/s$", report, re.MULTILINE)
+    assert re.search(r"% .*%  .*mul", report)
+    events = json.loads(trace.read_text())["traceEvents"]
+    assert any("mul" in event["name"] and event["dur"] > 0 for event in events)
 
 
 def test_ops():

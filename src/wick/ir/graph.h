@@ -118,8 +118,15 @@ struct Attention {
   bool causal;
 };
 
+/// A step of a fast convolution, which only a back end adds: M B M' for each square block B of an
+/// operand [blocks..., n, n, channels]. The result is [m, m, blocks..., channels] or, for blocks
+/// [batch, down, across], the image [batch, channels, height, width] that they cover.
+struct BlockTransform {
+  std::vector<std::vector<double>> matrix;
+  bool to_image = false;
+};
 struct Composite {
-  std::variant<MatMul, Convolution, Attention> op;
+  std::variant<MatMul, Convolution, Attention, BlockTransform> op;
 
   /// What the back end settled when it took the node.
   struct Claim {

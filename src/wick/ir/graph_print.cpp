@@ -13,7 +13,12 @@ std::string to_string(const Composite& composite) {
         return fmt::format("convolution stride [{}] padding {} dilation [{}] groups {}",
                            join(c.stride), c.padding, join(c.dilation), c.groups);
       },
-      [](const Attention& a) { return std::string(a.causal ? "attention causal" : "attention"); }};
+      [](const Attention& a) { return std::string(a.causal ? "attention causal" : "attention"); },
+      [](const BlockTransform& t) {
+        std::string rows;
+        for (const std::vector<double>& row : t.matrix) rows += wick::to_string(row);
+        return fmt::format("transform blocks by {}{}", rows, t.to_image ? " to an image" : "");
+      }};
   const std::string claim =
       composite.claim
           ? fmt::format(" tile {} order [{}]", composite.claim->tile, join(composite.claim->order))

@@ -280,8 +280,8 @@ LLVMValueRef Instructions::advance(LLVMValueRef pointer, DType dtype, LLVMValueR
 LLVMValueRef Instructions::zero_cell() const {
   LLVMValueRef cell = LLVMGetNamedGlobal(module_, "zero");
   if (cell != nullptr) return cell;
-  cell = LLVMAddGlobal(module_, type(DType::Int64), "zero");
-  LLVMSetInitializer(cell, integer(0));
+  cell = LLVMAddGlobal(module_, type(DType::Int64, true), "zero");
+  LLVMSetInitializer(cell, LLVMConstNull(type(DType::Int64, true)));
   LLVMSetGlobalConstant(cell, 1);
   LLVMSetLinkage(cell, LLVMPrivateLinkage);
   return cell;
@@ -292,7 +292,7 @@ LLVMValueRef Instructions::load(LLVMValueRef pointer, DType dtype, bool contiguo
   const bool vector = contiguous || is_vector(pointer);
   LLVMTypeRef stored = type(in_memory(dtype), vector);
   LLVMValueRef value = nullptr;
-  if (is_vector(pointer) || (vector && mask != nullptr)) {
+  if (is_vector(pointer) || (mask != nullptr && is_vector(mask))) {
     value = intrinsic(
         contiguous ? "llvm.masked.load" : "llvm.masked.gather", {stored, LLVMTypeOf(pointer)},
         {pointer, integer(1, DType::Int32),

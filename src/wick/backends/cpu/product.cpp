@@ -43,9 +43,7 @@ Product convolution_product(const compiler::Fusion& fusion, const ir::Convolutio
   const Sym depth = packed.end()[-2];
   const Sym columns = result[1] / convolution.groups;
 
-  // In a batch of small images, a tile that runs across the batch can skip whole taps.
-  const bool across_batch =
-      !convolution.padding.empty() && known(result[0] >= 16 && product(image) <= 16);
+  const bool across_batch = !convolution.padding.empty() && tiles_cross_batch(result);
   const auto position = [=](const Sym& row, const Sym& channel) {
     Index index =
         sym::unflatten(row, across_batch ? joined(image, {result[0]}) : joined({result[0]}, image));
@@ -88,6 +86,10 @@ Product convolution_product(const compiler::Fusion& fusion, const ir::Convolutio
 }
 
 }  // namespace
+
+bool tiles_cross_batch(const Shape& result) {
+  return known(result[0] >= 16 && product({result.begin() + 2, result.end()}) <= 16);
+}
 
 Product product_of(const compiler::Fusion& fusion) {
   const auto* convolution =

@@ -32,6 +32,10 @@ struct Product {
   bool padding_is_shared = false;
 };
 
+/// In a batch of small images, a convolution's tiles run across the batch, and so can skip the taps
+/// that see padding.
+bool tiles_cross_batch(const Shape& result);
+
 Product product_of(const compiler::Fusion& fusion);
 
 }  // namespace wick::cpu

@@ -16,4 +16,7 @@ kir::Kernel schedule_product(const compiler::Fusion& fusion, const Target& targe
 kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attention& attention,
                                const Target& target);
 
+kir::Kernel schedule_transform(const compiler::Fusion& fusion, const ir::BlockTransform& transform,
+                               const Target& target);
+
 }  // namespace wick::cpu

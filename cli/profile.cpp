@@ -1,0 +1,80 @@
+#include "cli/profile.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "cli/display.h"
+#include "wick/backends/cpu/peaks.h"
+#include "wick/base/text.h"
+#include "wick/formats/file.h"
+#include "wick/formats/json.h"
+
+namespace wick::cli {
+namespace {
+
+using Event = runtime::Profile::Event;
+
+double seconds(runtime::Profile::Clock::duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+/// The steps of a call that have the same operators and the same sizes.
+struct Steps {
+  const Event* first = nullptr;
+  int count = 0;
+  double seconds = 0;
+};
+
+std::vector<Steps> slowest_first(const Events& events) {
+  std::map<std::tuple<std::string_view, int64_t, int64_t>, size_t> positions;
+  std::vector<Steps> groups;
+  for (const Event& event : events) {
+    const auto [position, is_new] =
+        positions.try_emplace({event.name, event.flops, event.bytes}, groups.size());
+    if (is_new) groups.push_back({&event});
+    ++groups[position->second].count;
+    groups[position->second].seconds += seconds(event.duration);
+  }
+  std::ranges::sort(groups, std::greater(), &Steps::seconds);
+  return groups;
+}
+
+}  // namespace
+
+void print_profile(const Events& events) {
+  const cpu::Peaks peaks = cpu::measure_peaks();
+  print_line(
+      fmt::format("peaks       {:.1f} GFLOP/s, {:.1f} GB/s", peaks.flops / 1e9, peaks.bytes / 1e9));
+  double total = 0;
+  for (const Event& event : events) total += seconds(event.duration);
+  print_line("");
+  print_line("     time  share  steps  GFLOP/s  of peak    GB/s  of peak  operators");
+  for (const Steps& group : slowest_first(events)) {
+    const auto rate = [&](int64_t amount, double peak) {
+      const double each_second = static_cast<double>(amount * group.count) / group.seconds;
+      return amount == 0
+                 ? ""
+                 : fmt::format("{:.1f}  {:6.0f}%", each_second / 1e9, 100 * each_second / peak);
+    };
+    print_line(fmt::format("{:>9}  {:4.0f}%  {:5}  {:>16} {:>16}  {}", duration_text(group.seconds),
+                           100 * group.seconds / total, group.count,
+                           rate(group.first->flops, peaks.flops),
+                           rate(group.first->bytes, peaks.bytes), group.first->name));
+  }
+}
+
+void write_trace(const Events& events, const std::filesystem::path& path) {
+  std::vector<std::string> entries;
+  for (const Event& event : events) {
+    entries.push_back(
+        fmt::format(R"({{"name": {}, "ph": "X", "pid": 0, "tid": 0, "ts": {:.3f}, "dur": {:.3f}, )"
+                    R"("args": {{"flops": {}, "bytes": {}}}}})",
+                    formats::json_quoted(event.name), 1e6 * seconds(event.start - events[0].start),
+                    1e6 * seconds(event.duration), event.flops, event.bytes));
+  }
+  const std::string text = fmt::format("{{\"traceEvents\": [\n{}\n]}}\n", join(entries, ",\n"));
+  formats::write_file(path, std::array<std::string_view, 1>{text});
+}
+
+}  // namespace wick::cli

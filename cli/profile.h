@@ -1,0 +1,19 @@
+// Where the time of one call went, as a table and as a trace.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "wick/runtime/profile.h"
+
+namespace wick::cli {
+
+using Events = std::vector<runtime::Profile::Event>;
+
+/// The slowest steps first, each against the machine's measured peak.
+void print_profile(const Events& events);
+
+/// In Chrome's trace event format, which Perfetto reads too.
+void write_trace(const Events& events, const std::filesystem::path& path);
+
+}  // namespace wick::cli

@@ -1,0 +1,58 @@
+#include "wick/backends/cpu/claims.h"
+
+#include <algorithm>
+
+namespace wick::cpu {
+namespace {
+
+using ir::Value;
+using Need = ir::Stage::Need;
+
+// With fewer rows or columns than this, a plain reduction beats packing and tiling.
+constexpr int64_t few = 4;
+
+}  // namespace
+
+std::optional<Value> claim(const Claimer& claimer, const ir::MatMul& matmul) {
+  const ir::Node& node = claimer.node;
+  const Value a = node.inputs[1];
+  const Value b = node.inputs[2];
+  const Shape& right = claimer.sizes(b);
+  const Sym rows = right.size() == 2 ? product({node.sizes.begin(), node.sizes.end() - 1})
+                                     : node.sizes.end()[-2];
+  if (known(right.back() < few) || (known(rows < few) && !claimer.is_weight(b)))
+    return std::nullopt;
+  const int64_t tile = claimer.tile_width(right.back());
+  const Value packed = claimer.without_repeats(
+      b, 2, [&](Value distinct) { return claimer.pack(distinct, 1, tile); });
+  const Value left =
+      claimer.graph.stage(claimer.widen(a), Need::Strided, ir::row_major(claimer.sizes(a).size()));
+  return claimer.add(matmul, {left, packed}, node.sizes, {ir::row_major(node.sizes.size()), tile});
+}
+
+std::optional<Value> claim(const Claimer& claimer, const ir::Attention& attention) {
+  const ir::Node& node = claimer.node;
+  const size_t rank = node.sizes.size();
+  const auto query_dim = static_cast<int64_t>(rank) - 2;
+  const Sym& queries = node.sizes[query_dim];
+  if (node.dtype != DType::Float32 || known(queries < few)) return std::nullopt;
+  std::vector<Value> operands{node.inputs.begin() + 1, node.inputs.end()};
+  for (size_t i = 0; i < 3; ++i)
+    operands[i] = claimer.graph.stage(operands[i], Need::Strided, ir::row_major(rank));
+  if (operands.size() > 4) {
+    // Lanes run over queries.
+    operands[4] = claimer.without_repeats(operands[4], 0, [&](Value distinct) {
+      return claimer.graph.stage(distinct, Need::UnitStride, with_innermost(rank, query_dim));
+    });
+  }
+  // Heads inside queries is what the projection that follows will read.
+  ir::DimOrder order = ir::row_major(rank);
+  if (rank == 4) std::swap(order[1], order[2]);
+  const int64_t vectors = queries.is_constant() && !claimer.generic
+                              ? sym::ceil_div(queries, claimer.target.lanes).value()
+                              : claimer.most_vectors();
+  return claimer.add(attention, operands, node.sizes,
+                     {order, std::min(vectors, claimer.most_vectors()) * claimer.target.lanes});
+}
+
+}  // namespace wick::cpu
