@@ -64,14 +64,37 @@ TEST(Composites, Convolutions) {
   });
 }
 
+// The direct kernel, which eager calls use and the test above checks, is the reference here.
+TEST(Composites, WinogradConvolutions) {
+  for_each_seed(6, [](Dice& dice) {
+    const int64_t channels = dice.pick<int64_t>({64, 75});
+    const Tensor x =
+        dice.tensor(DType::Float32, {2, channels, dice.between(5, 13), dice.between(5, 13)});
+    const Tensor weight =
+        dice.tensor(DType::Float32, {dice.pick<int64_t>({64, 83}), channels, 3, 3}) / 64;
+    const Tensor bias = dice.tensor(DType::Float32, {weight.size(0).value()});
+    const Shape padding{dice.between(1, 2), dice.between(0, 1)};
+    const auto layer = [&] { return relu(conv2d(x, weight, bias, Ints{1, 1}, padding)); };
+    Trace trace;
+    trace.input(x);
+    trace.constant(weight);
+    trace.constant(bias);
+    const Compiled compiled = trace.compile(layer());
+    const int64_t before = stats().launches;
+    const Tensor result = compiled.run(Tensors{x}).to<Tensor>();
+    EXPECT_GE(stats().launches - before, 4) << "a change of layout, two transforms and a product";
+    EXPECT_TRUE(agree(elements_of(result), elements_of(layer()), 2e-5));
+  });
+}
+
 TEST(Composites, Attention) {
   for_each_seed(10, [](Dice& dice) {
-    const auto queries = dice.pick<int64_t>({1, 5, 33, 70});
-    const auto keys = dice.pick<int64_t>({1, 9, 67});
+    const auto queries = dice.pick<int64_t>({1, 3, 5, 33, 70});
+    const auto keys = dice.pick<int64_t>({1, 9, 137});
     const auto depth = dice.pick<int64_t>({3, 18});
     const Tensor q = dice.tensor(DType::Float32, {1, queries, 2, depth});
     const Tensor k = dice.tensor(DType::Float32, {1, 2, keys, depth});
-    const Tensor v = dice.tensor(DType::Float32, {1, 2, keys, dice.between(2, 19)});
+    const Tensor v = dice.tensor(DType::Float32, {1, 2, keys, dice.between(1, 19)});
     const Tensor gate = dice.tensor(DType::Float32, {dice.one_in(2) ? queries : 1, keys});
     const int64_t kind = dice.below(3);
     expect_definition(

@@ -26,10 +26,27 @@ TermEmitter TermEmitter::at(const Operand& operand, const sym::Index& index) con
 Value TermEmitter::get(TermId id) {
   if (const std::optional<Value>& known = values_[id]) return *known;
   const Term& term = fusion_->terms[id];
+  if (const std::optional<TermId> chosen = decided(id)) return values_[id].emplace(get(*chosen));
   std::vector<Value> operands;
   operands.reserve(term.operands.size());
   for (const TermId operand : term.operands) operands.push_back(get(operand));
   return values_[id].emplace(compute(term, std::move(operands)));
+}
+
+std::optional<TermId> TermEmitter::decided(TermId id) const {
+  const Term& term = fusion_->terms[id];
+  const auto* apply = term.as<Term::Apply>();
+  if (apply == nullptr || apply->op != ScalarOp::Select) return std::nullopt;
+  const auto* condition = fusion_->terms[term.operands[0]].as<Term::Index>();
+  if (condition == nullptr) return std::nullopt;
+  // A load is zero already where its guard is false.
+  const Term& first = fusion_->terms[term.operands[1]];
+  const auto* second = fusion_->terms[term.operands[2]].as<Term::Constant>();
+  if (first.as<Term::Load>() != nullptr && same(first.guard.as_int(), condition->value) &&
+      second != nullptr && second->value.bits() == 0)
+    return term.operands[1];
+  const Sym flag = resolve(condition->value);
+  return flag.is_constant() ? std::optional(term.operands[flag.is(0) ? 2 : 1]) : std::nullopt;
 }
 
 TermEmitter::Address TermEmitter::address(const Operand& operand, const sym::Index& index) const {

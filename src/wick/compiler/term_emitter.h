@@ -26,6 +26,8 @@ class TermEmitter {
   /// Computes the term if need be. Reductions and products are the schedule's to `set` first.
   kir::Value get(TermId id);
 
+  /// For a selection that needs no code here, the operand that it gives.
+  std::optional<TermId> decided(TermId id) const;
   kir::Value element(const Operand& operand, const sym::Index& index) const {
     return at(operand, index).get(operand.term);
   }

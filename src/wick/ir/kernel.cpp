@@ -14,6 +14,10 @@ std::string guard_text(const SymBool& guard) {
   return guard.as_int().is(1) ? "" : fmt::format(" if {}", guard);
 }
 
+std::string lanes_text(int64_t lanes) {
+  return lanes == 0 ? "" : fmt::format(" in {} lanes", lanes);
+}
+
 std::string variable_text(const Sym& variable) {
   return fmt::format("{} < {}", variable, sym::extent_of(variable));
 }
@@ -38,7 +42,7 @@ std::string head_text(const Instruction& instruction) {
       },
       [&](const Store& i) { return fmt::format("store [{}]", i.offset); },
       [&](const Prefetch& i) { return fmt::format("prefetch [{}]", i.offset); },
-      [&](const Variable& i) { return value(i.per_lane ? "variable per lane" : "variable"); },
+      [&](const Variable& i) { return value("variable" + lanes_text(i.lanes)); },
       [&](const Read&) { return value("read"); },
       [&](const Assign&) { return std::string("assign"); },
       [&](const Bind& i) { return "bind " + variable_text(i.variable); },
@@ -47,9 +51,8 @@ std::string head_text(const Instruction& instruction) {
       },
       [&](const For& i) {
         const bool whole = same(i.count, sym::extent_of(i.variable));
-        return fmt::format("{} {}{}", i.mode == For::Mode::Vector ? "vector for" : "for",
-                           variable_text(i.variable),
-                           whole ? "" : fmt::format(" up to {}", i.count));
+        return fmt::format("for {}{}{}", variable_text(i.variable),
+                           whole ? "" : fmt::format(" up to {}", i.count), lanes_text(i.lanes));
       },
       [&](const If&) { return std::string("if"); }};
   return std::visit(text, instruction.op);
@@ -104,8 +107,8 @@ void verify(const Block& block, Scope scope) {
     if (const auto* loop = std::get_if<For>(&instruction.op)) {
       Scope inner = scope;
       inner.variables.push_back(sym::id_of(loop->variable));
-      inner.in_vector |= loop->mode == For::Mode::Vector;
-      expect(!scope.in_vector || loop->mode == For::Mode::Serial, "nested vector loop");
+      inner.in_vector |= loop->lanes != 0;
+      expect(!scope.in_vector || loop->lanes == 0, "nested vector loop");
       verify(loop->body, std::move(inner));
     }
   }

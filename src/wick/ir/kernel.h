@@ -1,6 +1,6 @@
 // The kernel IR: structured loops over scalar operations, for one task of a parallel launch.
 //
-// Code is written for one element. In a `Vector` loop each value that depends on the loop's
+// Code is written for one element. In a vector loop each value that depends on the loop's
 // variable holds one element for each lane, and lanes past the loop's end have no effect.
 #pragma once
 
@@ -51,7 +51,8 @@ struct Index {
 struct Apply {
   ScalarOp op;
 };
-/// Operand 0 times 2 to the power of operand 1, a float32 that holds a whole number.
+/// Operand 0 times 2 to the power of operand 1, a float32 that holds a whole number within 250 of
+/// 0.
 struct Scale {};
 /// Combines the lanes of its operand into one element.
 struct Fold {
@@ -72,10 +73,10 @@ struct Prefetch {
 
 // State
 
-/// A mutable element, starting as its operand. It can differ between lanes if that does, or if
-/// `per_lane`.
+/// A mutable element, starting as its operand. It can differ between lanes if that does, or if it
+/// has `lanes`, which are then those of the loops that assign it.
 struct Variable {
-  bool per_lane;
+  int64_t lanes;
 };
 struct Read {};
 struct Assign {};
@@ -91,8 +92,8 @@ struct Check {
 // Control
 
 struct For {
-  enum class Mode : uint8_t { Serial, Vector };
-  Mode mode;
+  /// 0 in a serial loop. More than a register holds interleaves independent instructions.
+  int64_t lanes;
   /// Runs from 0 to `count`, which its extent bounds.
   Sym variable;
   Sym count;

@@ -103,22 +103,22 @@ void Builder::store(Value array, const Sym& offset, Value value) {
 }
 void Builder::prefetch(Value array, const Sym& offset) { add(Prefetch{offset}, {array}); }
 
-Value Builder::declare(Value initial, bool per_lane) {
-  return add(Variable{per_lane}, {initial}, initial.dtype);
+Value Builder::declare(Value initial, int64_t lanes) {
+  return add(Variable{lanes}, {initial}, initial.dtype);
 }
 Value Builder::read(Value variable) { return add(Read{}, {variable}, variable.dtype); }
 void Builder::assign(Value variable, Value value) { add(Assign{}, {variable, value}); }
 void Builder::bind(const Sym& variable, Value value) { add(Bind{variable}, {value}); }
 void Builder::check(Value holds, Fault fault) { add(Check{fault}, {holds}); }
 
-void Builder::loop(For::Mode mode, const Sym& count, const Sym& most, const Body& body) {
+void Builder::vector_loop(int64_t lanes, const Sym& count, const Sym& most, const Body& body) {
   if (count.is(0)) return;
-  if (count.is(1) && mode == For::Mode::Serial) {
+  if (count.is(1) && lanes == 0) {
     body(0);
     return;
   }
   const Sym counter = variable(count.is_constant() ? count : most);
-  add(For{mode, counter, count, nested([&] { body(counter); })}, {});
+  add(For{lanes, counter, count, nested([&] { body(counter); })}, {});
 }
 
 void Builder::when(Value condition, const std::function<void()>& body) {

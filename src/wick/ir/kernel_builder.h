@@ -50,17 +50,21 @@ class Builder {
   void store(Value array, const Sym& offset, Value value);
   void prefetch(Value array, const Sym& offset);
 
-  Value declare(Value initial, bool per_lane);
+  Value declare(Value initial, int64_t lanes = 0);
   Value read(Value variable);
   void assign(Value variable, Value value);
   void bind(const Sym& variable, Value value);
   void check(Value holds, Fault fault);
 
   /// Loops from 0 to `count`. If that depends on other loops, `most` bounds it.
-  void loop(const Sym& count, const Body& body) { loop(For::Mode::Serial, count, count, body); }
-  void loop(For::Mode mode, const Sym& count, const Sym& most, const Body& body);
-  void vector_loop(const Sym& count, const Body& body) {
-    loop(For::Mode::Vector, count, count, body);
+  void loop(const Sym& count, const Sym& most, const Body& body) {
+    vector_loop(0, count, most, body);
+  }
+  void loop(const Sym& count, const Body& body) { loop(count, count, body); }
+  /// With no lanes, it is a serial loop.
+  void vector_loop(int64_t lanes, const Sym& count, const Sym& most, const Body& body);
+  void vector_loop(int64_t lanes, const Sym& count, const Body& body) {
+    vector_loop(lanes, count, count, body);
   }
   void when(Value condition, const std::function<void()>& body);
   void when(const SymBool& condition, const std::function<void()>& body);

@@ -48,11 +48,23 @@ Value exp_tail(Value r) {
 }
 
 Value exp(Value x) {
-  const auto [n, r] = reduce_by_ln2(at_most(x, 89));
+  const auto [n, r] = reduce_by_ln2(at_least(at_most(x, 89), -104));
   const Value one = like(x, 1);
   // Scaling a zero is quick, whereas some processors stall on a result that underflows.
   return x.builder->scale(
       select(x < like(x, -104), like(x, 0), fma(fma(exp_tail(r), r, one), r, one)), n);
+}
+
+/// 2 to the power of x times `unit`, which must lie in [-127, 127]. Below -126.5 it is 0.
+Value bounded_power_of_two(Value x, double unit) {
+  // Adding this rounds to a whole number, and leaves its biased exponent in the lowest bits.
+  const Value rounder = like(x, 0x1.8p23 + 127);
+  const Value rounded = fma(x, like(x, unit), rounder);
+  const Value rest = fma(x, like(x, unit), rounder - rounded);
+  const Value bits = bitcast(rounded, DType::UInt32);
+  return bitcast(bits << like(bits, 23), x.dtype) *
+         polynomial(rest,
+                    {0.00132647273, 0.00967151299, 0.0555073358, 0.240222424, 0.693147004, 1});
 }
 
 /// For x that is at most 88.
@@ -95,15 +107,16 @@ Value log(Value x) {
 }
 
 Value erf(Value x) {
-  // erf(x) / x - 1 in x^2 on [0, 1], and log(erfc(x)) on [1, 4]
+  // erf(x) / x - 1 in x^2 on [0, 1], and log2(erfc(x)) on [1, 4]
   const Value near = polynomial(x * x, {7.85385782e-05, -0.000801019254, 0.00518832775,
                                         -0.026853811, 0.112835854, -0.37612626, 0.128379166});
   const Value magnitude = at_most(unary(ScalarOp::Abs, x), 4);
-  const auto [n, r] =
-      reduce_by_ln2(polynomial(magnitude, {0.0001855749, -0.00293961563, 0.0218053516, -0.103037432,
-                                           -0.638225615, -1.12704003, -0.000353708921}));
   const Value one = like(x, 1);
-  const Value far = one - x.builder->scale(fma(fma(exp_tail(r), r, one), r, one), n);
+  const Value far =
+      one - bounded_power_of_two(
+                polynomial(magnitude, {0.00026772698, -0.00424095988, 0.0314584374, -0.148651525,
+                                       -0.920764983, -1.62597513, -0.000510304468}),
+                1);
   return select(magnitude < one, fma(near, x, x), with_sign_of(x, far));
 }
 
@@ -128,7 +141,7 @@ Value sine_or_cosine(ScalarOp op, Value x) {
       select((quadrant & integer(2)) == integer(0), magnitude, unary(ScalarOp::Neg, magnitude));
   if (op == ScalarOp::Sin) value = select(x == like(x, 0), x, value);
 
-  const Value result = builder.declare(value, false);
+  const Value result = builder.declare(value);
   const Value huge = like(x, 0x1p30) < unary(ScalarOp::Abs, x);
   builder.when(huge, [&] { builder.assign(result, select(huge, unary(op, x), value)); });
   return builder.read(result);
@@ -144,6 +157,10 @@ Value philox(const std::vector<Value>& operands) {
 }
 
 }  // namespace
+
+Value softmax_weight(Value x) {
+  return bounded_power_of_two(at_least(x, -88), std::numbers::log2e);
+}
 
 std::optional<Value> expand(ScalarOp op, const std::vector<Value>& operands) {
   if (op == ScalarOp::Philox) return philox(operands);

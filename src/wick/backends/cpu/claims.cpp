@@ -35,7 +35,7 @@ std::optional<Value> claim(const Claimer& claimer, const ir::Attention& attentio
   const size_t rank = node.sizes.size();
   const auto query_dim = static_cast<int64_t>(rank) - 2;
   const Sym& queries = node.sizes[query_dim];
-  if (node.dtype != DType::Float32 || known(queries < few)) return std::nullopt;
+  if (node.dtype != DType::Float32) return std::nullopt;
   std::vector<Value> operands{node.inputs.begin() + 1, node.inputs.end()};
   for (size_t i = 0; i < 3; ++i)
     operands[i] = claimer.graph.stage(operands[i], Need::Strided, ir::row_major(rank));

@@ -38,7 +38,7 @@ class FunctionWriter {
       : module_(module),
         context_(LLVMGetModuleContext(module)),
         builder_(builder),
-        lanes_(target.lanes),
+
         make_(module, builder, target),
         indices_(make_, builder, target) {}
 
@@ -164,24 +164,25 @@ class FunctionWriter {
   LLVMValueRef write(const kir::For& op, const Instruction&) {
     LLVMValueRef count = indices_.first_lane(op.count);
     LLVMValueRef zero = make_.integer(0);
-    if (op.mode == kir::For::Mode::Serial) {
+    if (op.lanes == 0) {
       loop(zero, count, 1, op.body, [&](LLVMValueRef i) { indices_.bind(op.variable, i); });
       return nullptr;
     }
+    make_.set_lanes(op.lanes);
     const auto once = [&](LLVMValueRef condition, LLVMValueRef first) {
       branch(condition, op.body, [&] {
         indices_.bind_lanes(op.variable, first);
         write(op.body);
       });
     };
-    LLVMValueRef whole = make_.apply(ScalarOp::And, i64, {count, make_.integer(-lanes_)});
-    if (whole == make_.integer(lanes_)) {
+    LLVMValueRef whole = make_.apply(ScalarOp::And, i64, {count, make_.integer(-op.lanes)});
+    if (whole == make_.integer(op.lanes)) {
       once(make_.integer(1, DType::Bool), zero);
     } else if (whole != zero) {
-      loop(zero, whole, lanes_, op.body,
+      loop(zero, whole, op.lanes, op.body,
            [&](LLVMValueRef first) { indices_.bind_lanes(op.variable, first); });
     }
-    if (!(op.count % lanes_).is(0)) {
+    if (!(op.count % op.lanes).is(0)) {
       LLVMValueRef rest =
           make_.cast(make_.apply(ScalarOp::Sub, i64, {count, whole}), i64, DType::Int32);
       mask_ = make_.apply(ScalarOp::Lt, DType::Int32, {make_.ramp(1, DType::Int32), rest});
@@ -250,36 +251,58 @@ class FunctionWriter {
     return make_.fold(op.combiner, at.dtype, operand(at, 0).value);
   }
 
-  /// One pointer if the lanes' elements are the same or neighbours, else one for each lane.
-  std::pair<LLVMValueRef, bool> locate(const Slot& array, const Sym& offset) {
-    const std::optional<int64_t> stride = indices_.lane_stride(offset);
-    if (!stride) return {make_.advance(array.value, array.dtype, indices_.lanes(offset)), false};
-    LLVMValueRef first = make_.advance(array.value, array.dtype, indices_.first_lane(offset));
-    if (stride == 0 || stride == 1) return {first, stride == 1};
-    return {make_.advance(first, array.dtype, make_.ramp(*stride, i64)), false};
+  struct Location {
+    /// Of the first lane, or with no `stride` one for each lane.
+    LLVMValueRef pointer;
+    std::optional<Sym> stride;
+
+    bool has_stride(int64_t step) const { return stride && stride->is(step); }
+    bool is_spread() const { return stride && !stride->is(0) && !stride->is(1); }
+  };
+
+  /// A mask needs the lanes to be neighbours, or to have a pointer each.
+  Location locate(const Slot& array, const Sym& offset, bool is_masked) {
+    Location location{.stride = indices_.lane_stride(offset)};
+    if (is_masked && location.is_spread()) location.stride.reset();
+    location.pointer =
+        make_.advance(array.value, array.dtype,
+                      location.stride ? indices_.first_lane(offset) : indices_.lanes(offset));
+    return location;
   }
 
   LLVMValueRef write(const kir::Load& op, const Instruction& at) {
-    const auto [pointer, contiguous] = locate(operand(at, 0), op.offset);
     LLVMValueRef guard = op.guard.as_int().is(1) ? nullptr : indices_.condition(op.guard.as_int());
-    if (contiguous || Instructions::is_vector(pointer))
-      return make_.load(pointer, at.dtype, contiguous, masked(guard));
-    return make_.load(pointer, at.dtype, false, guard != nullptr ? any(guard) : nullptr);
+    const Location from = locate(operand(at, 0), op.offset, guard != nullptr || mask_ != nullptr);
+    if (from.is_spread())
+      return make_.load_strided(from.pointer, at.dtype, indices_.first_lane(*from.stride));
+    if (!from.has_stride(0))
+      return make_.load(from.pointer, at.dtype, from.has_stride(1), masked(guard));
+    LLVMValueRef shared =
+        make_.load(from.pointer, at.dtype, false, guard != nullptr ? any(guard) : nullptr);
+    if (guard == nullptr || !Instructions::is_vector(guard)) return shared;
+    return make_.apply(ScalarOp::Select, at.dtype, {guard, shared, make_.integer(0, at.dtype)});
   }
 
   LLVMValueRef write(const kir::Store& op, const Instruction& at) {
-    const auto [pointer, contiguous] = locate(operand(at, 0), op.offset);
-    make_.store(pointer, operand(at, 0).dtype, contiguous, mask_, operand(at, 1).value);
+    const Location to = locate(operand(at, 0), op.offset, mask_ != nullptr);
+    const Slot& value = operand(at, 1);
+    if (to.is_spread()) {
+      make_.store_strided(to.pointer, value.dtype, indices_.first_lane(*to.stride), value.value);
+    } else {
+      make_.store(to.pointer, value.dtype, to.has_stride(1), mask_, value.value);
+    }
     return nullptr;
   }
 
   LLVMValueRef write(const kir::Prefetch& op, const Instruction& at) {
-    make_.prefetch(locate(operand(at, 0), op.offset).first);
+    make_.prefetch(locate(operand(at, 0), op.offset, false).pointer);
     return nullptr;
   }
 
   LLVMValueRef write(const kir::Variable& op, const Instruction& at) {
-    return op.per_lane ? make_.broadcast(operand(at, 0).value) : operand(at, 0).value;
+    if (op.lanes == 0) return operand(at, 0).value;
+    make_.set_lanes(op.lanes);
+    return make_.broadcast(operand(at, 0).value);
   }
 
   LLVMValueRef write(const kir::Read&, const Instruction& at) { return operand(at, 0).value; }
@@ -315,7 +338,7 @@ class FunctionWriter {
   LLVMModuleRef module_;
   LLVMContextRef context_;
   LLVMBuilderRef builder_;
-  int64_t lanes_;
+
   Instructions make_;
   Indices indices_;
   LLVMValueRef function_ = nullptr;

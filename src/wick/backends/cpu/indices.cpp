@@ -14,9 +14,9 @@ using sym::Kind;
 
 // An expression is remembered in each form that it is needed in.
 constexpr uint64_t as_bound = 0;
-constexpr uint64_t as_condition = 1;
-constexpr uint64_t as_number(bool vector, DType dtype) {
-  return 2 + (vector ? 1 : 0) + (dtype == DType::Int32 ? 2 : 0);
+constexpr uint64_t as_condition(int64_t lanes) { return 4 * lanes + 1; }
+constexpr uint64_t as_number(int64_t lanes, DType dtype) {
+  return 4 * lanes + (dtype == DType::Int32 ? 2 : 3);
 }
 
 bool is_condition(const Sym& expression) {
@@ -65,9 +65,11 @@ size_t Indices::depth_of(const Sym& expression) const {
   return depth;
 }
 
-bool Indices::varies(const Sym& expression) const { return lane_stride(expression) != 0; }
+bool Indices::varies(const Sym& expression) const {
+  return !lane_stride(expression).value_or(1).is(0);
+}
 
-std::optional<int64_t> Indices::lane_stride(const Sym& expression) const {
+std::optional<Sym> Indices::lane_stride(const Sym& expression) const {
   const std::optional<Sym> lane = lane_variable();
   if (!lane) return 0;
   for (const Sym& variable : sym::variables_of(expression)) {
@@ -75,8 +77,7 @@ std::optional<int64_t> Indices::lane_stride(const Sym& expression) const {
     invariant(value != nullptr, "a loop variable has one extent throughout");
     if (Instructions::is_vector(value)) return std::nullopt;
   }
-  const std::optional<Sym> stride = sym::stride_along(expression, *lane);
-  return stride && stride->is_constant() ? std::optional(stride->value()) : std::nullopt;
+  return sym::stride_along(expression, *lane);
 }
 
 DType Indices::width_of(const Sym& expression) const {
@@ -117,7 +118,7 @@ LLVMValueRef Indices::number(const Sym& expression, bool vector, DType dtype) {
         ScalarOp::Add, dtype,
         {number(expression - constant, vector, dtype), make_.integer(constant, dtype)});
   }
-  return hoisted(expression, as_number(vector, dtype), [&] {
+  return hoisted(expression, as_number(vector ? make_.lanes() : 0, dtype), [&] {
     if (!vector || varies(expression)) return compute(expression, vector, dtype);
     return make_.broadcast(make_.cast(first_lane(expression), DType::Int64, dtype));
   });
@@ -197,7 +198,7 @@ LLVMValueRef Indices::divide(const sym::Node& node, bool vector, DType dtype) {
 
 LLVMValueRef Indices::condition(const Sym& flag) {
   if (flag.is_constant()) return make_.integer(flag.value(), DType::Bool);
-  return hoisted(flag, as_condition, [&] {
+  return hoisted(flag, as_condition(varies(flag) ? make_.lanes() : 0), [&] {
     if (!is_condition(flag) || bound(flag) != nullptr)
       return make_.cast(value(flag), DType::Int64, DType::Bool);
     const sym::Node& node = *flag.node();

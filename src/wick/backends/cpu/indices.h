@@ -27,8 +27,8 @@ class Indices {
 
   /// Whether the expression differs between lanes.
   bool varies(const Sym& expression) const;
-  /// By how much it grows from each lane to the next, if by a constant.
-  std::optional<int64_t> lane_stride(const Sym& expression) const;
+  /// By how much it grows from each lane to the next, if by the same each time.
+  std::optional<Sym> lane_stride(const Sym& expression) const;
 
   /// An int64: the value, or its first lane's if it has a `lane_stride`.
   LLVMValueRef first_lane(const Sym& expression) { return number(expression, false, DType::Int64); }

@@ -17,7 +17,7 @@ LLVMTypeRef Instructions::type(DType dtype, bool vector) const {
       LLVMIntTypeInContext(context_, dtype == DType::Bool ? 1 : 8 * size_of(dtype));
   if (dtype == DType::Float32) element = LLVMFloatTypeInContext(context_);
   if (dtype == DType::Float64) element = LLVMDoubleTypeInContext(context_);
-  return vector ? LLVMVectorType(element, target_.lanes) : element;
+  return vector ? LLVMVectorType(element, lanes_) : element;
 }
 
 LLVMValueRef Instructions::constant(Element value) const {
@@ -27,14 +27,14 @@ LLVMValueRef Instructions::constant(Element value) const {
 }
 
 LLVMValueRef Instructions::ramp(int64_t step, DType dtype) const {
-  std::vector<LLVMValueRef> lanes(target_.lanes);
-  for (int64_t lane = 0; lane < target_.lanes; ++lane) lanes[lane] = integer(lane * step, dtype);
+  std::vector<LLVMValueRef> lanes(lanes_);
+  for (int64_t lane = 0; lane < lanes_; ++lane) lanes[lane] = integer(lane * step, dtype);
   return LLVMConstVector(lanes.data(), lanes.size());
 }
 
 LLVMValueRef Instructions::broadcast(LLVMValueRef value) const {
   if (is_vector(value)) return value;
-  LLVMValueRef nothing = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), target_.lanes));
+  LLVMValueRef nothing = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), lanes_));
   LLVMValueRef first = LLVMBuildInsertElement(builder_, nothing, value, integer(0), "");
   return LLVMBuildShuffleVector(builder_, first, nothing, ramp(0, DType::Int32), "");
 }
@@ -60,7 +60,7 @@ LLVMValueRef Instructions::library_call(const std::string& name, DType dtype,
   if (!is_vector(operands[0]))
     return LLVMBuildCall2(builder_, signature, function, arguments.data(), arguments.size(), "");
   LLVMValueRef result = operands[0];
-  for (int64_t lane = 0; lane < target_.lanes; ++lane) {
+  for (int64_t lane = 0; lane < lanes_; ++lane) {
     for (size_t i = 0; i < operands.size(); ++i)
       arguments[i] = LLVMBuildExtractElement(builder_, operands[i], integer(lane), "");
     result = LLVMBuildInsertElement(builder_, result, library_call(name, dtype, arguments),
@@ -106,7 +106,9 @@ LLVMValueRef Instructions::apply_float(ScalarOp op, DType dtype,
     case Rem: return library_call("fmod", dtype, operands);
     case Min:
     case Max: {
-      // The inner select is one instruction, and gives `b` if either is NaN.
+      // The inner select is one instruction, and gives `b` if either is NaN. With a constant for
+      // `a`, the outer one folds away.
+      if (LLVMIsConstant(b) != 0) std::swap(a, b);
       LLVMValueRef ordered =
           LLVMBuildSelect(builder_, compare(op == Min ? LLVMRealOLT : LLVMRealOGT), a, b, "");
       return LLVMBuildSelect(builder_, LLVMBuildFCmp(builder_, LLVMRealUNO, a, a, ""), a, ordered,
@@ -191,7 +193,7 @@ LLVMValueRef Instructions::widen(LLVMValueRef half, DType from) const {
   }
   LLVMTypeRef element = LLVMHalfTypeInContext(context_);
   LLVMValueRef typed = LLVMBuildBitCast(
-      builder_, half, is_vector(half) ? LLVMVectorType(element, target_.lanes) : element, "");
+      builder_, half, is_vector(half) ? LLVMVectorType(element, lanes_) : element, "");
   return LLVMBuildFPExt(builder_, typed, type(DType::Float32, is_vector(half)), "");
 }
 
@@ -200,7 +202,7 @@ LLVMValueRef Instructions::narrow(LLVMValueRef single, DType to) const {
     LLVMTypeRef element = LLVMHalfTypeInContext(context_);
     return bitcast(
         LLVMBuildFPTrunc(builder_, single,
-                         is_vector(single) ? LLVMVectorType(element, target_.lanes) : element, ""),
+                         is_vector(single) ? LLVMVectorType(element, lanes_) : element, ""),
         to);
   }
   constexpr DType word = DType::UInt32;
@@ -236,26 +238,40 @@ LLVMValueRef Instructions::cast(LLVMValueRef value, DType from, DType to) const 
       "");
 }
 
-LLVMValueRef Instructions::scale(LLVMValueRef x, LLVMValueRef exponent) const {
-  constexpr DType f32 = DType::Float32;
-  constexpr DType i32 = DType::Int32;
-  if (target_.has_avx512 && is_vector(exponent)) {
-    constexpr int64_t current_rounding = 4;
-    return intrinsic("llvm.x86.avx512.mask.scalef.ps.512", {},
-                     {broadcast(x), exponent, broadcast(x), integer(-1, DType::Int16),
-                      integer(current_rounding, i32)});
+LLVMValueRef Instructions::run_of(LLVMValueRef a, LLVMValueRef b, int64_t first,
+                                  int64_t count) const {
+  std::vector<LLVMValueRef> lanes(count);
+  for (int64_t i = 0; i < count; ++i) lanes[i] = integer(first + i, DType::Int32);
+  return LLVMBuildShuffleVector(builder_, a, b, LLVMConstVector(lanes.data(), lanes.size()), "");
+}
+
+LLVMValueRef Instructions::scale_natively(LLVMValueRef x, LLVMValueRef exponent) const {
+  if (const int64_t half = LLVMGetVectorSize(LLVMTypeOf(x)) / 2; half >= target_.lanes) {
+    const auto part = [&](int64_t first) {
+      return scale_natively(run_of(x, x, first, half), run_of(exponent, exponent, first, half));
+    };
+    LLVMValueRef low = part(0);
+    return run_of(low, part(half), 0, 2 * half);
   }
-  // Two factors, since one power of two cannot reach the subnormals or overflow.
-  const auto limit = [&](ScalarOp op, LLVMValueRef n, int64_t bound) {
-    return apply(op, i32, {n, integer(bound, i32)});
+  constexpr int64_t current_rounding = 4;
+  return intrinsic(
+      "llvm.x86.avx512.mask.scalef.ps.512", {},
+      {x, exponent, x, integer(-1, DType::Int16), integer(current_rounding, DType::Int32)});
+}
+
+LLVMValueRef Instructions::scale(LLVMValueRef x, LLVMValueRef exponent) const {
+  if (target_.has_avx512 && is_vector(exponent)) return scale_natively(broadcast(x), exponent);
+  // Two factors, since one power of two cannot reach the subnormals or overflow. The addition
+  // leaves the sum of their biased exponents in the lowest bits.
+  constexpr DType f32 = DType::Float32;
+  constexpr DType word = DType::UInt32;
+  LLVMValueRef both = bitcast(apply(Add, f32, {exponent, integer((3 << 22) + 2 * 127, f32)}), word);
+  const auto shift = [&](ScalarOp op, LLVMValueRef bits, int64_t count) {
+    return apply(op, word, {bits, integer(count, word)});
   };
-  LLVMValueRef whole = limit(Max, limit(Min, cast(exponent, f32, i32), 254), -252);
-  LLVMValueRef half = limit(Shr, whole, 1);
-  const auto power = [&](LLVMValueRef n) {
-    return bitcast(limit(Shl, limit(Add, n, 127), 23), f32);
-  };
-  return apply(Mul, f32,
-               {apply(Mul, f32, {x, power(half)}), power(apply(Sub, i32, {whole, half}))});
+  LLVMValueRef first = shift(Shl, shift(Shr, both, 1), 23);
+  LLVMValueRef second = apply(Sub, word, {shift(Shl, both, 23), first});
+  return apply(Mul, f32, {apply(Mul, f32, {x, bitcast(first, f32)}), bitcast(second, f32)});
 }
 
 LLVMValueRef Instructions::fold(ScalarOp combiner, DType dtype, LLVMValueRef lanes) const {
@@ -264,12 +280,9 @@ LLVMValueRef Instructions::fold(ScalarOp combiner, DType dtype, LLVMValueRef lan
     return intrinsic(any ? "llvm.vector.reduce.or" : "llvm.vector.reduce.and", {LLVMTypeOf(lanes)},
                      {lanes});
   }
-  for (int64_t distance = target_.lanes / 2; distance > 0; distance /= 2) {
-    LLVMValueRef partners =
-        apply(Xor, DType::Int32, {ramp(1, DType::Int32), integer(distance, DType::Int32)});
-    lanes = apply(combiner, dtype,
-                  {lanes, LLVMBuildShuffleVector(builder_, lanes, lanes, partners, "")});
-  }
+  for (int64_t half = LLVMGetVectorSize(LLVMTypeOf(lanes)) / 2; half > 0; half /= 2)
+    lanes =
+        apply(combiner, dtype, {run_of(lanes, lanes, 0, half), run_of(lanes, lanes, half, half)});
   return LLVMBuildExtractElement(builder_, lanes, integer(0), "");
 }
 
@@ -280,8 +293,9 @@ LLVMValueRef Instructions::advance(LLVMValueRef pointer, DType dtype, LLVMValueR
 LLVMValueRef Instructions::zero_cell() const {
   LLVMValueRef cell = LLVMGetNamedGlobal(module_, "zero");
   if (cell != nullptr) return cell;
-  cell = LLVMAddGlobal(module_, type(DType::Int64, true), "zero");
-  LLVMSetInitializer(cell, LLVMConstNull(type(DType::Int64, true)));
+  LLVMTypeRef widest = LLVMArrayType2(type(DType::Int64), target_.most_lanes());
+  cell = LLVMAddGlobal(module_, widest, "zero");
+  LLVMSetInitializer(cell, LLVMConstNull(widest));
   LLVMSetGlobalConstant(cell, 1);
   LLVMSetLinkage(cell, LLVMPrivateLinkage);
   return cell;
@@ -318,6 +332,25 @@ void Instructions::store(LLVMValueRef pointer, DType dtype, bool contiguous, LLV
   } else {
     LLVMSetAlignment(LLVMBuildStore(builder_, value, pointer), 1);
   }
+}
+
+LLVMValueRef Instructions::load_strided(LLVMValueRef pointer, DType dtype,
+                                        LLVMValueRef stride) const {
+  const DType stored = in_memory(dtype);
+  LLVMValueRef lanes = LLVMGetPoison(type(stored, true));
+  for (int64_t lane = 0; lane < lanes_; ++lane, pointer = advance(pointer, stored, stride))
+    lanes = LLVMBuildInsertElement(builder_, lanes, load(pointer, stored, false, nullptr),
+                                   integer(lane), "");
+  return cast(lanes, stored, dtype);
+}
+
+void Instructions::store_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride,
+                                 LLVMValueRef value) const {
+  const DType stored = in_memory(dtype);
+  LLVMValueRef lanes = cast(broadcast(value), dtype, stored);
+  for (int64_t lane = 0; lane < lanes_; ++lane, pointer = advance(pointer, stored, stride))
+    store(pointer, stored, false, nullptr,
+          LLVMBuildExtractElement(builder_, lanes, integer(lane), ""));
 }
 
 void Instructions::prefetch(LLVMValueRef pointer) const {

@@ -18,7 +18,12 @@ class Instructions {
       : module_(module),
         context_(LLVMGetModuleContext(module)),
         builder_(builder),
-        target_(target) {}
+        target_(target),
+        lanes_(target.lanes) {}
+
+  /// Of the vectors that are made from now on.
+  int64_t lanes() const { return lanes_; }
+  void set_lanes(int64_t lanes) { lanes_ = lanes; }
 
   static bool is_vector(LLVMValueRef value) {
     return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
@@ -46,6 +51,10 @@ class Instructions {
   LLVMValueRef load(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask) const;
   void store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask,
              LLVMValueRef value) const;
+  /// Lanes that lie `stride` elements apart, moved one by one, which beats a gather or a scatter.
+  LLVMValueRef load_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride) const;
+  void store_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride,
+                     LLVMValueRef value) const;
   void prefetch(LLVMValueRef pointer) const;
 
  private:
@@ -58,12 +67,16 @@ class Instructions {
   LLVMValueRef apply_integer(ir::ScalarOp op, DType dtype, LLVMValueRef a, LLVMValueRef b) const;
   LLVMValueRef widen(LLVMValueRef half, DType from) const;
   LLVMValueRef narrow(LLVMValueRef single, DType to) const;
+  /// The lanes from `first` on, counting through `a` and then `b`.
+  LLVMValueRef run_of(LLVMValueRef a, LLVMValueRef b, int64_t first, int64_t count) const;
+  LLVMValueRef scale_natively(LLVMValueRef x, LLVMValueRef exponent) const;
   LLVMValueRef zero_cell() const;
 
   LLVMModuleRef module_;
   LLVMContextRef context_;
   LLVMBuilderRef builder_;
   const Target& target_;
+  int64_t lanes_;
 };
 
 }  // namespace wick::cpu

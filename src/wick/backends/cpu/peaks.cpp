@@ -23,11 +23,11 @@ double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
   const int64_t lanes = host_target().lanes;
   kir::Builder builder(tasks, 0);
   const Value array = builder.argument(0, f32);
-  builder.vector_loop(lanes, [&](const Sym& lane) {
+  builder.vector_loop(lanes, lanes, [&](const Sym& lane) {
     const Sym start = builder.task() * task_elements + lane;
     std::vector<Value> sums;
     for (int64_t i = 0; i < chains; ++i)
-      sums.push_back(builder.declare(builder.load(array, start + i * lanes), true));
+      sums.push_back(builder.declare(builder.load(array, start + i * lanes), lanes));
     builder.loop(steps, [&](const Sym& step) {
       for (int64_t i = 0; i < chains; ++i)
         builder.assign(sums[i],

@@ -11,16 +11,21 @@ int64_t tile_rows(const Target& target, DType dtype, int64_t width) {
   return std::min((target.vectors(dtype) - vectors - 1) / vectors, most_rows);
 }
 
+std::array<Tiles, 2> even_tiles(int64_t rows, int64_t most) {
+  const int64_t count = std::max<int64_t>((rows + most - 1) / most, 1);
+  return {{{rows % count, rows / count + 1}, {rows == 0 ? 0 : count - rows % count, rows / count}}};
+}
+
 void RegisterTile::with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width,
                         const ByCell& initial, const std::function<void(RegisterTile&)>& body) {
-  builder.vector_loop(target.lanes, [&](const Sym& lane) {
+  builder.vector_loop(target.lanes, target.lanes, [&](const Sym& lane) {
     RegisterTile tile(builder);
     for (int64_t column = 0; column < width; column += target.lanes)
       tile.columns_.push_back(lane + column);
     tile.sums_.resize(rows);
     for (int64_t row = 0; row < rows; ++row) {
       for (const Sym& column : tile.columns_)
-        tile.sums_[row].push_back(builder.declare(initial(row, column), true));
+        tile.sums_[row].push_back(builder.declare(initial(row, column), target.lanes));
     }
     body(tile);
   });

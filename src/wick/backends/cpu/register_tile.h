@@ -2,6 +2,7 @@
 // registers while one operand is broadcast by element and the other is read by vector.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <vector>
 
@@ -12,6 +13,14 @@ namespace wick::cpu {
 
 /// The most rows that leave a register for each vector of one operand and one for the other.
 int64_t tile_rows(const Target& target, DType dtype, int64_t width);
+
+struct Tiles {
+  int64_t count;
+  int64_t rows;
+};
+/// The fewest tiles of at most `most` rows that cover `rows`, in two heights that differ by one. A
+/// short tile for the remainder would have too few sums to hide their latency.
+std::array<Tiles, 2> even_tiles(int64_t rows, int64_t most);
 
 class RegisterTile {
  public:

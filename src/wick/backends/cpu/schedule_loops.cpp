@@ -15,7 +15,6 @@ using compiler::Term;
 using compiler::TermId;
 using kir::ScalarOp;
 using kir::Value;
-using Mode = kir::For::Mode;
 
 constexpr int64_t enough_tasks = 512;
 // The elements of a long innermost axis that one task takes.
@@ -26,6 +25,7 @@ constexpr int64_t most_unrolled_steps = 27;
 // A term that costs more than this is kept for the row's later loops.
 constexpr int worth_keeping = 12;
 constexpr int memory_cost = 3;
+constexpr int most_interleaved_terms = 64;
 
 /// How the axes divide between the task number and the loops within a task.
 struct Division {
@@ -64,7 +64,7 @@ Division divide_axes(const Fusion& fusion, const Target& target) {
   while (division.parallel < limit && !known(product(division.counts) >= enough_tasks)) {
     const Sym& extent = sym::extent_of(axes[division.parallel]);
     if (division.vector && division.parallel + 1 == axes.size()) {
-      const int64_t chunk = reduces ? target.lanes : pointwise_chunk;
+      const int64_t chunk = reduces ? target.lanes_for(extent) : pointwise_chunk;
       if (known(extent <= chunk) || (reduces && known(product(division.counts) >= 16))) break;
       division.chunk = chunk;
       division.counts.push_back(sym::ceil_div(extent, chunk));
@@ -80,17 +80,18 @@ Division divide_axes(const Fusion& fusion, const Target& target) {
 struct Scope {
   compiler::TermEmitter terms;
   std::vector<int64_t> bound;
-  bool in_vector = false;
+  /// Of the vector loop that it is in, or 0.
+  int64_t lanes = 0;
   /// How often this point is reached in all tasks together.
   Sym visits = 1;
   /// Terms that an earlier loop left in scratch memory, with that loop's variable.
   std::map<TermId, std::pair<Value, Sym>> kept;
 
-  Scope with(const Sym& variable, const Sym& value, bool vector = false) const {
+  Scope with(const Sym& variable, const Sym& value, int64_t own_lanes = 0) const {
     Scope inner = *this;
     inner.terms.bind(variable, value);
     inner.bound.push_back(sym::id_of(variable));
-    inner.in_vector |= vector;
+    inner.lanes = std::max(lanes, own_lanes);
     inner.visits *= sym::extent_of(variable);
     return inner;
   }
@@ -101,7 +102,7 @@ class Scheduler {
   Scheduler(const Fusion& fusion, const Target& target)
       : fusion_(fusion),
         terms_(fusion.terms),
-        lanes_(target.lanes),
+        target_(target),
         division_(divide_axes(fusion, target)),
         builder_(product(division_.counts), fusion.variable_count) {}
 
@@ -114,7 +115,7 @@ class Scheduler {
     }
     if (division_.chunk != 0) chunk_start_ = task.back() * division_.chunk;
     loop_over_axes(std::move(scope), division_.parallel);
-    return builder_.finish(work_ / lanes_);
+    return builder_.finish(work_ / target_.lanes);
   }
 
  private:
@@ -124,16 +125,34 @@ class Scheduler {
     if (depth == axes.size())
       return fusion_.scanned ? scan(scope, *fusion_.scanned)
                              : store(scope, compute(scope, fusion_.result.term));
-    const bool innermost = depth + 1 == axes.size();
-    const bool vector = innermost && division_.vector;
     const Sym& extent = sym::extent_of(axes[depth]);
-    const bool chunked = innermost && division_.chunk != 0;
-    builder_.loop(vector ? Mode::Vector : Mode::Serial,
-                  chunked ? sym::min(extent - chunk_start_, division_.chunk) : extent,
-                  chunked ? division_.chunk : extent, [&](const Sym& i) {
-                    loop_over_axes(scope.with(axes[depth], chunked ? chunk_start_ + i : i, vector),
-                                   depth + 1);
-                  });
+    const auto run = [&](int64_t lanes, const Sym& start, const Sym& count, const Sym& most) {
+      builder_.vector_loop(lanes, count, most, [&](const Sym& i) {
+        Scope inner = scope.with(axes[depth], start + i, lanes);
+        if (count.is_constant()) inner.visits = scope.visits * count;
+        loop_over_axes(std::move(inner), depth + 1);
+      });
+    };
+    if (depth + 1 < axes.size() || !division_.vector) return run(0, 0, extent, extent);
+    if (const int64_t chunk = division_.chunk; chunk != 0)
+      return run(lanes_for(chunk), chunk_start_, sym::min(extent - chunk_start_, chunk), chunk);
+
+    const Shape edges = edges_along(fusion_, axes[depth]);
+    for (size_t i = 1; i < edges.size(); ++i) {
+      const Sym count = edges[i] - edges[i - 1];
+
+      run(edges.size() > 2 && count.is(1) ? 0 : lanes_for(count), edges[i - 1], count, count);
+    }
+  }
+
+  /// Wide values of eight bytes, or very many of them, would not stay in registers.
+  int64_t lanes_for(const Sym& count) const {
+    const auto is_wide = [](const Term& term) {
+      return size_of(term.dtype) > 4 && term.operands.size() > 1;
+    };
+    const bool crowded =
+        terms_.size() > most_interleaved_terms || std::ranges::any_of(terms_, is_wide);
+    return crowded ? target_.lanes : target_.lanes_for(count);
   }
 
   void store(const Scope& scope, Value value) {
@@ -149,7 +168,7 @@ class Scheduler {
     const ScalarOp combiner = fusion_.combiner.value_or(ScalarOp::Add);
     const DType carried = dtype == DType::Float32 ? DType::Float64 : dtype;
     const Value total =
-        builder_.declare(builder_.constant(identity(combiner, carried)), scope.in_vector);
+        builder_.declare(builder_.constant(identity(combiner, carried)), scope.lanes);
     builder_.loop(sym::extent_of(variable), [&](const Sym& i) {
       Scope inner = scope.with(variable, i);
       combine(total, combiner, cast(compute(inner, fusion_.result.term), carried));
@@ -162,7 +181,7 @@ class Scheduler {
   }
 
   void count_work(const Scope& scope, int cost) {
-    work_ += scope.visits * (scope.in_vector ? cost : cost * lanes_);
+    work_ += scope.visits * (scope.lanes != 0 ? cost : cost * target_.lanes);
   }
 
   /// Computes all that the term needs and that can be computed here.
@@ -192,6 +211,8 @@ class Scheduler {
                       builder_.load(kept->second.first, scope.terms.resolve(kept->second.second)));
     } else if (const auto* reduction = term.as<Term::Reduction>()) {
       scope.terms.set(id, reduce(scope, id, *reduction));
+    } else if (const std::optional<TermId> chosen = scope.terms.decided(id)) {
+      compute(scope, *chosen);
     } else {
       for (const TermId operand : term.operands) compute(scope, operand);
       count_work(scope, own_cost(term));
@@ -240,7 +261,8 @@ class Scheduler {
   struct Nest {
     const Term::Reduction& reduction;
     TermId body;
-    bool vector;
+    /// Of its innermost loop, or 0.
+    int64_t lanes;
     bool unrolled;
     /// Partial sums are float32 and their total is float64.
     bool two_level;
@@ -255,16 +277,17 @@ class Scheduler {
     hoist(scope, body);
     Sym steps = 1;
     for (const Sym& variable : reduction.variables) steps *= sym::extent_of(variable);
-    const bool vector = !scope.in_vector && takes_lanes(terms_, body, innermost, lanes_);
+    const bool in_vector = scope.lanes != 0;
+    const bool vector = !in_vector && takes_lanes(terms_, body, innermost, target_.lanes);
+    const int64_t lanes = vector ? lanes_for(sym::extent_of(innermost)) : 0;
     const bool two_level = reduction.combiner == ScalarOp::Add && term.dtype == DType::Float32 &&
-                           !known(steps <= exact_steps * (vector ? lanes_ : 1));
+                           !known(steps <= exact_steps * std::max<int64_t>(lanes, 1));
     const Value start =
         builder_.constant(identity(reduction.combiner, two_level ? DType::Float64 : term.dtype));
-    const bool unrolled =
-        scope.in_vector && steps.is_constant() && steps.value() <= most_unrolled_steps;
-    Nest nest{reduction, body,      vector,
-              unrolled,  two_level, builder_.declare(start, vector || scope.in_vector)};
-    if (reduction.variables.size() == 1 && !scope.in_vector) {
+    const bool unrolled = in_vector && steps.is_constant() && steps.value() <= most_unrolled_steps;
+    Nest nest{reduction, body,      lanes,
+              unrolled,  two_level, builder_.declare(start, std::max(lanes, scope.lanes))};
+    if (reduction.variables.size() == 1 && !in_vector) {
       for (const TermId each : terms_to_keep(scope, id, innermost))
         nest.keep.emplace_back(each, builder_.scratch(terms_[each].dtype, steps));
     }
@@ -279,23 +302,22 @@ class Scheduler {
     const Sym& variable = nest.reduction.variables[depth];
     const Sym& extent = sym::extent_of(variable);
     const bool innermost = depth + 1 == nest.reduction.variables.size();
-    const bool vector = innermost && nest.vector;
+    const int64_t lanes = innermost ? nest.lanes : 0;
     hoist(scope, nest.body);
     const auto run = [&](const Sym& start, const Sym& count, const Sym& most, Value sum) {
       const auto step = [&](const Sym& i) {
-        Scope inner = scope.with(variable, start + i, vector);
+        Scope inner = scope.with(variable, start + i, lanes);
         innermost ? accumulate(inner, nest, sum)
                   : loop_over_reduced(std::move(inner), nest, depth + 1);
       };
-      if (!nest.unrolled)
-        return builder_.loop(vector ? Mode::Vector : Mode::Serial, count, most, step);
+      if (!nest.unrolled) return builder_.vector_loop(lanes, count, most, step);
       for (int64_t i = 0; i < count.value(); ++i) step(i);
     };
     if (!innermost || !nest.two_level) return run(0, extent, extent, nest.total);
-    const int64_t length = exact_steps * (vector ? lanes_ : 1);
+    const int64_t length = exact_steps * std::max<int64_t>(lanes, 1);
     builder_.loop(sym::ceil_div(extent, length), [&](const Sym& piece) {
       const Value partial =
-          builder_.declare(builder_.constant(0, DType::Float32), vector || scope.in_vector);
+          builder_.declare(builder_.constant(0, DType::Float32), std::max(lanes, scope.lanes));
       run(piece * length, sym::min(extent - piece * length, length), length, partial);
       combine(nest.total, ScalarOp::Add, cast(builder_.read(partial), DType::Float64));
     });
@@ -322,7 +344,7 @@ class Scheduler {
 
   const Fusion& fusion_;
   const compiler::Terms& terms_;
-  int64_t lanes_;
+  const Target& target_;
   Division division_;
   kir::Builder builder_;
   Sym chunk_start_;

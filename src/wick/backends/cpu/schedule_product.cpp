@@ -1,13 +1,15 @@
-// A task is one block of rows by one panel of columns. It walks the panel in chunks that fit the L2
-// cache, runs a register tile over each few rows, and prefetches the next chunk meanwhile. The sums
-// wait in scratch memory, and a plain loop then applies the epilogue.
+// A task is one block of rows by a few panels of columns. It walks each panel in chunks that fit
+// the L2 cache, runs a register tile over each few rows, and prefetches the next chunk meanwhile.
+// The sums wait in scratch memory, and a plain loop then applies the epilogue.
 #include <algorithm>
+#include <bit>
 
 #include "wick/backends/cpu/product.h"
 #include "wick/backends/cpu/register_tile.h"
 #include "wick/backends/cpu/schedules.h"
 #include "wick/compiler/term_emitter.h"
 #include "wick/runtime/threads.h"
+#include "wick/sym/polynomial.h"
 
 namespace wick::cpu {
 namespace {
@@ -19,9 +21,8 @@ constexpr int64_t cache_line = 64;
 // A block's sums should stay in the L1 cache, unless a taller block saves a pass over the panel.
 constexpr int64_t usual_block = 96;
 constexpr int64_t tallest_block = 256;
+constexpr int64_t usual_columns = 64;
 constexpr int64_t tasks_per_thread = 4;
-// The tile for the last rows when their number is not known.
-constexpr int64_t spare_rows = 2;
 
 struct Blocking {
   int64_t width;
@@ -29,6 +30,9 @@ struct Blocking {
   int64_t block_rows;
   Sym blocks;
   Sym panels;
+  /// The panels of a task, and how many such groups there are.
+  int64_t group;
+  Sym groups;
   /// A chunk is some whole taps or, if there is only one tap, a part of the depth.
   Sym chunks;
   Sym chunk_taps;
@@ -41,6 +45,11 @@ struct Blocking {
 Sym even_part(const Sym& total, const Sym& most) {
   if (!total.is_constant() || !most.is_constant()) return most;
   return sym::ceil_div(total, sym::ceil_div(total, most));
+}
+
+/// The length of the part that starts at `first`, a multiple of `length`.
+Sym part(const Sym& total, const Sym& first, const Sym& length) {
+  return sym::divide_exactly(total, length) ? length : sym::min(total - first, length);
 }
 
 Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Target& target,
@@ -57,10 +66,24 @@ Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Tar
   blocking.chunks = sym::max(one_tap ? sym::ceil_div(problem.depth, blocking.chunk_depth)
                                      : sym::ceil_div(problem.taps, blocking.chunk_taps),
                              1);
+  // Shallow panels go in groups, so that the epilogue walks several cache lines of each row.
+  const Sym panel_steps = problem.taps * problem.depth;
+  blocking.group = 1;
+  if (panel_steps.is_constant() && blocking.panels.is_constant()) {
+    const Sym most = sym::min(steps / sym::max(panel_steps, 1), usual_columns / width);
+    const Sym spared = problem.rows.is_constant() ? blocking.panels * problem.batches *
+                                                        sym::ceil_div(problem.rows, usual_block)
+                                                  : blocking.panels;
+    blocking.group =
+        even_part(sym::max(blocking.panels, 1),
+                  sym::max(sym::min(most, spared / (tasks_per_thread * num_threads())), 1))
+            .value();
+  }
+  blocking.groups = sym::ceil_div(blocking.panels, blocking.group);
   blocking.panels_outermost = !known(problem.rows > problem.columns * problem.taps);
 
   int64_t rows = blocking.panels_outermost ? tallest_block : usual_block;
-  if (const Sym others = blocking.panels * problem.batches;
+  if (const Sym others = blocking.groups * problem.batches;
       problem.rows.is_constant() && others.is_constant()) {
     const int64_t wanted = sym::ceil_div(tasks_per_thread * num_threads(), others).value();
     rows = std::min(rows,
@@ -81,19 +104,24 @@ class Scheduler {
         right_(fusion.operands[1]),
         dtype_(fusion.terms[left_.term].dtype),
         blocking_(choose_blocking(problem_, fusion, target, width, dtype_)),
-        builder_(problem_.batches * blocking_.blocks * blocking_.panels, fusion.variable_count),
+        builder_(problem_.batches * blocking_.blocks * blocking_.groups, fusion.variable_count),
         terms_(builder_, fusion) {}
 
   kir::Kernel run() {
     locate_task();
-    sums_ = builder_.scratch(dtype_, blocking_.block_rows * blocking_.width);
+    sums_ = builder_.scratch(dtype_, blocking_.block_rows * task_columns());
     if (problem_.inside) {
       zeros_ = builder_.scratch(dtype_, problem_.depth);
-      builder_.vector_loop(problem_.depth, [&](const Sym& k) {
+      builder_.vector_loop(target_.lanes, problem_.depth, [&](const Sym& k) {
         builder_.store(zeros_, k, builder_.constant(0, dtype_));
       });
     }
-    builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); });
+    builder_.loop(part(blocking_.panels, first_panel_, blocking_.group), blocking_.group,
+                  [&](const Sym& panel) {
+                    panel_ = first_panel_ + panel;
+                    builder_.loop(blocking_.chunks,
+                                  [&](const Sym& chunk) { multiply_block(chunk); });
+                  });
     apply_epilogue();
     const Sym products =
         problem_.batches * problem_.rows * problem_.columns * problem_.taps * problem_.depth;
@@ -103,61 +131,74 @@ class Scheduler {
   }
 
  private:
+  int64_t task_columns() const { return blocking_.group * blocking_.width; }
+
   void locate_task() {
-    Shape counts{problem_.batches, blocking_.blocks, blocking_.panels};
+    Shape counts{problem_.batches, blocking_.blocks, blocking_.groups};
     if (blocking_.panels_outermost) std::swap(counts[1], counts[2]);
     sym::Index task = sym::unflatten(builder_.task(), counts);
     for (size_t i = 0; i < task.size(); ++i) task[i] = builder_.named(task[i], counts[i]);
     batch_ = task[0];
-    panel_ = task[blocking_.panels_outermost ? 1 : 2];
+    first_panel_ = task[blocking_.panels_outermost ? 1 : 2] * blocking_.group;
     first_row_ = task[blocking_.panels_outermost ? 2 : 1] * blocking_.block_rows;
-    row_count_ = sym::min(problem_.rows - first_row_, blocking_.block_rows);
+    row_count_ = part(problem_.rows, first_row_, blocking_.block_rows);
   }
 
   void multiply_block(const Sym& chunk) {
     const int64_t rows = blocking_.tile_rows;
-    const Sym whole = row_count_ / rows;
-    builder_.loop(kir::For::Mode::Serial, whole, blocking_.block_rows / rows,
-                  [&](const Sym& tile) { multiply_tile(chunk, tile * rows, rows, false); });
+    Sym first = 0;
+    Sym number = 0;
+    const auto run = [&](const Sym& count, int64_t height) {
+      builder_.loop(count, blocking_.block_rows / height, [&](const Sym& tile) {
+        multiply_tile(chunk, first + tile * height, height, number + tile);
+      });
+      first += count * height;
+      number += count;
+    };
     if (problem_.rows.is_constant()) {
-      const int64_t rest = problem_.rows.value() % rows;
-      if (rest != 0)
-        builder_.when(row_count_ % rows != 0,
-                      [&] { multiply_tile(chunk, whole * rows, rest, false); });
+      // Only the last block has short tiles.
+      const int64_t last = (problem_.rows.value() - 1) % blocking_.block_rows + 1;
+      const Sym is_last = (row_count_ == last).as_int();
+      const auto [taller, shorter] = even_tiles(last, rows);
+      const Sym others = (1 - is_last) * (blocking_.block_rows / rows);
+      const int64_t whole =
+          (taller.rows == rows ? taller.count : 0) + (shorter.rows == rows ? shorter.count : 0);
+      run(others + is_last * whole, rows);
+      for (const Tiles& tiles : {taller, shorter}) {
+        if (tiles.rows != rows && tiles.count > 0) run(is_last * tiles.count, tiles.rows);
+      }
       return;
     }
-    const int64_t spare = rows % spare_rows == 0 ? spare_rows : 1;
-    builder_.loop(
-        kir::For::Mode::Serial, sym::ceil_div(row_count_ % rows, spare), rows,
-        [&](const Sym& tile) { multiply_tile(chunk, whole * rows + tile * spare, spare, true); });
+    run(row_count_ / rows, rows);
+    for (int64_t height = std::bit_floor(static_cast<uint64_t>(rows - 1)); height > 0; height /= 2)
+      run(row_count_ % rows / height % 2, height);
   }
 
-  /// `first` counts from the block's first row. With `clamp`, rows past the end repeat the last.
-  void multiply_tile(const Sym& chunk, const Sym& first, int64_t rows, bool clamp) {
+  /// `first` counts from the block's first row, and `number` from its first tile.
+  void multiply_tile(const Sym& chunk, const Sym& first_expression, int64_t rows,
+                     const Sym& number) {
+    const Sym first = builder_.named(first_expression, blocking_.block_rows - rows + 1);
     const bool one_tap = problem_.taps.is(1);
     const Sym first_tap = one_tap ? Sym(0) : chunk * blocking_.chunk_taps;
     const Sym first_k = one_tap ? chunk * blocking_.chunk_depth : Sym(0);
     const Sym depth =
-        one_tap ? sym::min(problem_.depth - first_k, blocking_.chunk_depth) : problem_.depth;
+        one_tap ? part(problem_.depth, first_k, blocking_.chunk_depth) : problem_.depth;
     const auto cell = [&](int64_t row, const Sym& column) {
-      return (first + row) * blocking_.width + column;
+      return (first + row) * task_columns() + (panel_ - first_panel_) * blocking_.width + column;
     };
     const auto initial = [&](int64_t row, const Sym& column) {
       return chunk.is(0) ? builder_.constant(0, dtype_)
                          : builder_.load(sums_, cell(row, column), chunk > 0);
     };
     std::vector<Sym> row_numbers;
-    for (int64_t row = 0; row < rows; ++row) {
-      row_numbers.push_back(clamp ? sym::min(first_row_ + first + row, problem_.rows - 1)
-                                  : first_row_ + first + row);
-    }
+    for (int64_t row = 0; row < rows; ++row) row_numbers.push_back(first_row_ + first + row);
     RegisterTile::with(builder_, target_, rows, blocking_.width, initial, [&](RegisterTile& tile) {
-      const Sym taps = sym::min(problem_.taps - first_tap, blocking_.chunk_taps);
-      builder_.loop(kir::For::Mode::Serial, taps, blocking_.chunk_taps, [&](const Sym& tap) {
+      const Sym taps = part(problem_.taps, first_tap, blocking_.chunk_taps);
+      builder_.loop(taps, blocking_.chunk_taps, [&](const Sym& tap) {
         const Rows left = locate_rows(row_numbers, first_tap + tap);
         builder_.when(problem_.padding_is_shared ? left.any_inside : SymBool(true), [&] {
-          builder_.loop(kir::For::Mode::Serial, depth, blocking_.chunk_depth, [&](const Sym& k) {
-            prefetch(first_tap, first_k, first, tap * blocking_.chunk_depth + k);
+          builder_.loop(depth, blocking_.chunk_depth, [&](const Sym& k) {
+            prefetch(first_tap, first_k, number, tap * blocking_.chunk_depth + k);
             tile.multiply_add(
                 [&](int64_t row) { return left.element(row, first_k + k); },
                 [&](const Sym& column) {
@@ -200,8 +241,8 @@ class Scheduler {
   }
 
   /// The next chunk follows this one in memory. Each tile of the block fetches its share of it.
-  void prefetch(const Sym& first_tap, const Sym& first_k, const Sym& first_row, const Sym& step) {
-    if (blocking_.panels.is(1) && blocking_.chunks.is(1)) return;
+  void prefetch(const Sym& first_tap, const Sym& first_k, const Sym& tile, const Sym& step) {
+    if (blocking_.groups.is(1) && blocking_.chunks.is(1) && problem_.batches.is(1)) return;
     const auto [array, start] =
         terms_.address(right_, problem_.right(batch_, panel_, first_tap, first_k, 0));
     const Sym steps =
@@ -209,22 +250,26 @@ class Scheduler {
     const Sym tiles =
         sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
     const Sym share = sym::ceil_div(blocking_.width, tiles);
-    const Sym offset =
-        start + steps * blocking_.width + (first_row / blocking_.tile_rows * steps + step) * share;
+    const Sym offset = start + steps * blocking_.width + (tile * steps + step) * share;
     const int64_t line = cache_line / size_of(array.dtype);
     for (int64_t ahead = 0; ahead < (share.is_constant() ? share.value() : 1); ahead += line)
       builder_.prefetch(array, offset + ahead);
   }
 
   void apply_epilogue() {
-    const Sym first_column = panel_ * blocking_.width;
-    const Sym columns = sym::min(problem_.columns - first_column, blocking_.width);
+    const Sym first_column = first_panel_ * blocking_.width;
+    const Sym columns = part(problem_.columns, first_column, task_columns());
     // A single column drops out of the result's index, which would leave all lanes one address.
-    const auto mode = problem_.columns.is(1) ? kir::For::Mode::Serial : kir::For::Mode::Vector;
-    builder_.loop(kir::For::Mode::Serial, row_count_, blocking_.block_rows, [&](const Sym& row) {
-      builder_.loop(mode, columns, blocking_.width, [&](const Sym& column) {
+    const int64_t lanes =
+        problem_.columns.is(1)
+            ? 0
+            : std::min(target_.lanes_for(task_columns()), problem_.columns.is_constant()
+                                                              ? target_.lanes_for(problem_.columns)
+                                                              : target_.lanes);
+    builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
+      builder_.vector_loop(lanes, columns, task_columns(), [&](const Sym& column) {
         terms_.store_product(problem_.result(batch_, first_row_ + row, first_column + column),
-                             builder_.load(sums_, row * blocking_.width + column));
+                             builder_.load(sums_, row * task_columns() + column));
       });
     });
   }
@@ -238,6 +283,7 @@ class Scheduler {
   kir::Builder builder_;
   compiler::TermEmitter terms_;
   Sym batch_;
+  Sym first_panel_;
   Sym panel_;
   Sym first_row_;
   Sym row_count_;

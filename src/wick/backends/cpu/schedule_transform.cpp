@@ -11,8 +11,9 @@ using kir::Value;
 
 class Scheduler {
  public:
-  Scheduler(const Fusion& fusion, const ir::BlockTransform& transform)
+  Scheduler(const Fusion& fusion, const ir::BlockTransform& transform, const Target& target)
       : fusion_(fusion),
+        lanes_(target.lanes),
         transform_(transform),
         operand_(fusion.operands[0].sizes()),
         blocks_(operand_.begin(), operand_.end() - 3),
@@ -22,17 +23,17 @@ class Scheduler {
         builder_(product(blocks_), fusion.variable_count),
         terms_(builder_, fusion) {}
 
-  kir::Kernel run(int64_t lanes) {
+  kir::Kernel run() {
     block_ = sym::unflatten(builder_.task(), blocks_);
     for (size_t d = 0; d < block_.size(); ++d) block_[d] = builder_.named(block_[d], blocks_[d]);
     // A spare vector in each line keeps the lines out of one another's cache sets.
-    line_ = channels_ + lanes;
+    line_ = channels_ + lanes_;
     halfway_ =
         builder_.scratch(fusion_.terms[fusion_.operands[0].term].dtype, rows_ * size_ * line_);
     builder_.loop(size_, [&](const Sym& column) { transform_column(column); });
     builder_.loop(
         rows_, [&](const Sym& row) { builder_.when(inside(0, row), [&] { transform_row(row); }); });
-    return builder_.finish(product(operand_) * size_ / lanes);
+    return builder_.finish(product(operand_) * size_ / lanes_);
   }
 
  private:
@@ -52,7 +53,7 @@ class Scheduler {
   Sym cell(const Sym& row, const Sym& column) const { return (row * size_ + column) * line_; }
 
   void transform_column(const Sym& column) {
-    builder_.vector_loop(channels_, [&](const Sym& channel) {
+    builder_.vector_loop(lanes_, channels_, [&](const Sym& channel) {
       std::vector<Value> values;
       for (int64_t row = 0; row < size_; ++row) {
         sym::Index index = block_;
@@ -65,7 +66,7 @@ class Scheduler {
   }
 
   void transform_row(const Sym& row) {
-    builder_.vector_loop(channels_, [&](const Sym& channel) {
+    builder_.vector_loop(lanes_, channels_, [&](const Sym& channel) {
       std::vector<Value> values;
       for (int64_t column = 0; column < size_; ++column)
         values.push_back(builder_.load(halfway_, cell(row, column) + channel));
@@ -94,6 +95,7 @@ class Scheduler {
   }
 
   const Fusion& fusion_;
+  int64_t lanes_;
   const ir::BlockTransform& transform_;
   Shape operand_;
   Shape blocks_;
@@ -111,7 +113,7 @@ class Scheduler {
 
 kir::Kernel schedule_transform(const Fusion& fusion, const ir::BlockTransform& transform,
                                const Target& target) {
-  return Scheduler(fusion, transform).run(target.lanes);
+  return Scheduler(fusion, transform, target).run();
 }
 
 }  // namespace wick::cpu

@@ -36,6 +36,13 @@ Target detect() {
 
 }  // namespace
 
+int64_t Target::lanes_for(const Sym& count) const {
+  if (!count.is_constant()) return has_avx512 ? lanes : 2 * lanes;
+  int64_t wide = most_lanes();
+  while (wide > lanes && count.value() % wide != 0 && count.value() < 8 * wide) wide /= 2;
+  return wide;
+}
+
 const Target& host_target() {
   static const Target target = detect();
   return target;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "wick/base/dtype.h"
+#include "wick/sym/sym.h"
 
 namespace wick::cpu {
 
@@ -20,6 +21,10 @@ struct Target {
   /// Vector indices are 64 bits wide even where 32 would do.
   bool wide_indices = false;
 
+  /// The widest loop that is worth having, at several registers to a value.
+  int64_t most_lanes() const { return has_avx512 ? 2 * lanes : 4 * lanes; }
+  /// For a loop of this length: as wide as it fills, which hides the latency of long chains.
+  int64_t lanes_for(const Sym& count) const;
   /// How many vectors of this dtype the registers hold.
   int64_t vectors(DType dtype) const { return dtype == DType::Float64 ? registers / 2 : registers; }
 };

@@ -1,6 +1,9 @@
 #include "wick/backends/cpu/vector_choice.h"
 
 #include <algorithm>
+#include <set>
+
+#include "wick/sym/node.h"
 
 namespace wick::cpu {
 namespace {
@@ -58,6 +61,16 @@ double best_cost(const Terms& terms, TermId reduction, int64_t lanes) {
   return best;
 }
 
+void collect_edges(const Sym& condition, const Sym& variable, std::set<int64_t>& edges) {
+  if (sym::is(condition, sym::Kind::And) || sym::is(condition, sym::Kind::Or)) {
+    for (const Sym& side : condition.node()->args) collect_edges(side, variable, edges);
+  } else if (sym::is(condition, sym::Kind::NonNegative)) {
+    const Sym& gap = condition.node()->args[0];
+    if (const Sym first = variable - gap; first.is_constant()) edges.insert(first.value());
+    if (const Sym last = gap + variable; last.is_constant()) edges.insert(last.value() + 1);
+  }
+}
+
 }  // namespace
 
 bool takes_lanes(const Terms& terms, TermId root, const Sym& variable, int64_t lanes) {
@@ -66,6 +79,19 @@ bool takes_lanes(const Terms& terms, TermId root, const Sym& variable, int64_t l
     saving += best_cost(terms, reduction, lanes) - cost_along(terms, reduction, variable, lanes);
   }
   return saving >= 0;
+}
+
+Shape edges_along(const compiler::Fusion& fusion, const Sym& variable) {
+  // Each run has its own copy of the code.
+  constexpr size_t most_edges = 3;
+  const Sym& extent = sym::extent_of(variable);
+  std::set<int64_t> found;
+  for (const Term& term : fusion.terms) collect_edges(term.guard.as_int(), variable, found);
+  std::erase_if(found, [&](int64_t edge) { return edge <= 0 || !known(edge < extent); });
+  Shape edges{0};
+  if (found.size() <= most_edges) edges.insert(edges.end(), found.begin(), found.end());
+  edges.push_back(extent);
+  return edges;
 }
 
 }  // namespace wick::cpu

@@ -1,4 +1,4 @@
-// Which loop of a nest gets the lanes.
+// Which loop of a nest gets the lanes, and where it is cut so that they need no masks.
 #pragma once
 
 #include "wick/compiler/fusion.h"
@@ -10,5 +10,9 @@ namespace wick::cpu {
 /// never by an example size.
 bool takes_lanes(const compiler::Terms& terms, compiler::TermId root, const Sym& variable,
                  int64_t lanes);
+
+/// The bounds of the runs of a loop within which no padding or concatenation changes sides, from 0
+/// to its extent.
+Shape edges_along(const compiler::Fusion& fusion, const Sym& variable);
 
 }  // namespace wick::cpu

@@ -1,0 +1,50 @@
+// Attention as its two schedules see it: tiles for many queries, and rows for a few.
+#pragma once
+
+#include <limits>
+
+#include "wick/backends/cpu/target.h"
+#include "wick/compiler/term_emitter.h"
+
+namespace wick::cpu {
+
+/// With fewer queries than this, most lanes of a tile would idle.
+inline constexpr int64_t few_queries = 4;
+
+/// One task: a block of the queries of one head.
+struct AttentionTask {
+  enum Role : uint8_t { Query, Key, Values, Scale, Bias };
+  static constexpr double minus_infinity = -std::numeric_limits<double>::infinity();
+
+  kir::Builder& builder;
+  const compiler::Fusion& fusion;
+  const Target& target;
+  compiler::TermEmitter terms;
+  bool causal;
+  Sym queries, keys, depth, features;
+  /// The most queries of a task.
+  int64_t block;
+  sym::Index head;
+  Sym first_query, query_count;
+
+  bool has_bias() const { return fusion.operands.size() > Bias; }
+  kir::Value number(double value) const { return builder.constant(value, DType::Float32); }
+  kir::Value scale() const;
+  /// As float32. The rows of queries and of the bias count from the task's first.
+  kir::Value element(Role role, const Sym& row, const Sym& column,
+                     const SymBool& guard = true) const;
+  /// How many keys the task's queries before `end` can see.
+  Sym visible_keys(const Sym& end) const {
+    return causal ? sym::min(keys, first_query + end) : keys;
+  }
+  void store(const Sym& query, const Sym& feature, kir::Value result) const;
+  /// What to subtract from scores whose highest is `peak`.
+  kir::Value shift_for(kir::Value peak) const;
+  /// What to multiply by to normalise. A row that saw no key gives zeros.
+  kir::Value factor_for(kir::Value total) const;
+};
+
+void attend_in_tiles(const AttentionTask& task);
+void attend_by_row(const AttentionTask& task);
+
+}  // namespace wick::cpu
