@@ -38,10 +38,12 @@ int64_t Claimer::tile_width(const Sym& columns) const {
   if (generic || !columns.is_constant()) return most_vectors() * target.lanes;
   const auto cost = [&](int64_t vectors) {
     const int64_t panels = sym::ceil_div(columns, vectors * target.lanes).value();
-    return static_cast<double>(panels) * (static_cast<double>(vectors) + 0.25);
+    // The widest has few rows, and so reads more of its panel for each product.
+    return static_cast<double>(panels) *
+           (static_cast<double>(vectors) + (vectors > most_vectors() ? 0.5 : 0.25));
   };
   int64_t best = most_vectors();
-  for (int64_t vectors = best - 1; vectors > 0; --vectors)
+  for (int64_t vectors = best + (node.dtype == DType::Float32 ? 1 : 0); vectors > 0; --vectors)
     best = cost(vectors) < cost(best) ? vectors : best;
   return best * target.lanes;
 }

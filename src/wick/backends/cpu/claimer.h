@@ -28,9 +28,9 @@ struct Claimer {
   /// Whether whatever is done to the value alone is done once, at load.
   bool is_weight(ir::Value value) const;
 
-  /// The most vectors that a register tile is wide.
+  /// How many vectors wide a register tile usually is.
   int64_t most_vectors() const { return target.vectors(node.dtype) / 8; }
-  /// The widest tile, unless a narrower one wastes markedly less on the last panel.
+  /// The usual tile, unless another wastes markedly less on the last panel.
   int64_t tile_width(const Sym& columns) const;
 
   /// [batch..., inner..., column] to [batch..., panel, inner..., tile], with `inner` such

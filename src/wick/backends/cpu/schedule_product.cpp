@@ -1,6 +1,7 @@
 // A task is one block of rows by a few panels of columns. It walks each panel in chunks that fit
 // the L2 cache, runs a register tile over each few rows, and prefetches the next chunk meanwhile.
-// The sums wait in scratch memory, and a plain loop then applies the epilogue.
+// The sums wait in scratch memory, and a plain loop then applies the epilogue; but where both are
+// short, the epilogue works on the registers, so that its stores overlap the next tile's products.
 #include <algorithm>
 #include <bit>
 
@@ -22,6 +23,8 @@ constexpr int64_t cache_line = 64;
 constexpr int64_t usual_block = 96;
 constexpr int64_t tallest_block = 256;
 constexpr int64_t usual_columns = 64;
+// Up to this depth, the epilogue is a notable part of the time.
+constexpr int64_t shallow = 512;
 constexpr int64_t tasks_per_thread = 4;
 
 struct Blocking {
@@ -39,6 +42,7 @@ struct Blocking {
   Sym chunk_depth;
   /// Neighbouring tasks share a panel rather than a block of rows.
   bool panels_outermost;
+  bool epilogue_in_registers;
 };
 
 /// The length of each of the fewest equal parts that are at most `most` long.
@@ -50,6 +54,18 @@ Sym even_part(const Sym& total, const Sym& most) {
 /// The length of the part that starts at `first`, a multiple of `length`.
 Sym part(const Sym& total, const Sym& first, const Sym& length) {
   return sym::divide_exactly(total, length) ? length : sym::min(total - first, length);
+}
+
+/// Each vector of a tile has its own copy of the epilogue's code.
+bool has_short_epilogue(const Fusion& fusion) {
+  constexpr int most_cost = 10;
+  int total = 0;
+  for (const compiler::TermId id : fusion.terms.reachable(fusion.result.term)) {
+    const compiler::Term& term = fusion.terms[id];
+    if (const auto* apply = term.as<compiler::Term::Apply>()) total += ir::cost(apply->op);
+    if (term.as<compiler::Term::Position>() != nullptr) return false;
+  }
+  return total <= most_cost;
 }
 
 Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Target& target,
@@ -68,9 +84,12 @@ Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Tar
                              1);
   // Shallow panels go in groups, so that the epilogue walks several cache lines of each row.
   const Sym panel_steps = problem.taps * problem.depth;
+  blocking.epilogue_in_registers = known(panel_steps <= shallow) && blocking.chunks.is(1) &&
+                                   (problem.columns % width).is(0) && has_short_epilogue(fusion);
   blocking.group = 1;
   if (panel_steps.is_constant() && blocking.panels.is_constant()) {
-    const Sym most = sym::min(steps / sym::max(panel_steps, 1), usual_columns / width);
+    const Sym most = sym::min(steps / sym::max(panel_steps, 1),
+                              (blocking.epilogue_in_registers ? 4 : 1) * usual_columns / width);
     const Sym spared = problem.rows.is_constant() ? blocking.panels * problem.batches *
                                                         sym::ceil_div(problem.rows, usual_block)
                                                   : blocking.panels;
@@ -116,13 +135,9 @@ class Scheduler {
         builder_.store(zeros_, k, builder_.constant(0, dtype_));
       });
     }
-    builder_.loop(part(blocking_.panels, first_panel_, blocking_.group), blocking_.group,
-                  [&](const Sym& panel) {
-                    panel_ = first_panel_ + panel;
-                    builder_.loop(blocking_.chunks,
-                                  [&](const Sym& chunk) { multiply_block(chunk); });
-                  });
-    apply_epilogue();
+    builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); });
+    if (!blocking_.epilogue_in_registers) apply_epilogue();
+
     const Sym products =
         problem_.batches * problem_.rows * problem_.columns * problem_.taps * problem_.depth;
     // Reading the panels takes time of its own, which matters when there are few rows.
@@ -150,7 +165,12 @@ class Scheduler {
     Sym number = 0;
     const auto run = [&](const Sym& count, int64_t height) {
       builder_.loop(count, blocking_.block_rows / height, [&](const Sym& tile) {
-        multiply_tile(chunk, first + tile * height, height, number + tile);
+        const Sym start = builder_.named(first + tile * height, blocking_.block_rows - height + 1);
+        builder_.loop(part(blocking_.panels, first_panel_, blocking_.group), blocking_.group,
+                      [&](const Sym& panel) {
+                        panel_ = first_panel_ + panel;
+                        multiply_tile(chunk, start, height, number + tile);
+                      });
       });
       first += count * height;
       number += count;
@@ -175,9 +195,7 @@ class Scheduler {
   }
 
   /// `first` counts from the block's first row, and `number` from its first tile.
-  void multiply_tile(const Sym& chunk, const Sym& first_expression, int64_t rows,
-                     const Sym& number) {
-    const Sym first = builder_.named(first_expression, blocking_.block_rows - rows + 1);
+  void multiply_tile(const Sym& chunk, const Sym& first, int64_t rows, const Sym& number) {
     const bool one_tap = problem_.taps.is(1);
     const Sym first_tap = one_tap ? Sym(0) : chunk * blocking_.chunk_taps;
     const Sym first_k = one_tap ? chunk * blocking_.chunk_depth : Sym(0);
@@ -210,7 +228,9 @@ class Scheduler {
         });
       });
       tile.for_each([&](int64_t row, const Sym& column, Value sum) {
-        builder_.store(sums_, cell(row, column), sum);
+        if (!blocking_.epilogue_in_registers) return builder_.store(sums_, cell(row, column), sum);
+        terms_.store_product(
+            problem_.result(batch_, row_numbers[row], panel_ * blocking_.width + column), sum);
       });
     });
   }
@@ -240,7 +260,8 @@ class Scheduler {
             any_inside};
   }
 
-  /// The next chunk follows this one in memory. Each tile of the block fetches its share of it.
+  /// The next chunk, or group of panels, follows this one in memory. Each tile of the block fetches
+  /// its share of it.
   void prefetch(const Sym& first_tap, const Sym& first_k, const Sym& tile, const Sym& step) {
     if (blocking_.groups.is(1) && blocking_.chunks.is(1) && problem_.batches.is(1)) return;
     const auto [array, start] =
@@ -250,7 +271,7 @@ class Scheduler {
     const Sym tiles =
         sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
     const Sym share = sym::ceil_div(blocking_.width, tiles);
-    const Sym offset = start + steps * blocking_.width + (tile * steps + step) * share;
+    const Sym offset = start + steps * task_columns() + (tile * steps + step) * share;
     const int64_t line = cache_line / size_of(array.dtype);
     for (int64_t ahead = 0; ahead < (share.is_constant() ? share.value() : 1); ahead += line)
       builder_.prefetch(array, offset + ahead);

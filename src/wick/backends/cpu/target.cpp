@@ -1,8 +1,11 @@
 #include "wick/backends/cpu/target.h"
 
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <unistd.h>
+
+#include <array>
 
 #include "wick/backends/cpu/llvm.h"
 #include "wick/base/settings.h"
@@ -13,6 +16,10 @@ namespace {
 Target detect() {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
+  // Instructions come in the order that they should run. LLVM's scheduler would undo the
+  // interleaving of a wide vector's parts to save registers. This LLVM is wick's alone.
+  const std::array options{"wick", "-enable-misched=false"};
+  LLVMParseCommandLineOptions(options.size(), options.data(), nullptr);
   Target target{take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()),
                 take_message(LLVMGetHostCPUFeatures())};
   const auto has = [&](const std::string& feature) {
