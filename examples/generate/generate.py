@@ -2,10 +2,11 @@
 
 import argparse
 import json
-import os
+import operator
 import sys
 import time
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,7 @@ def main() -> None:
         print(f"answer: {len(answer)} tokens, {steps / (times[-1] - times[1]):.1f} a second")
     if args.prompt is None:
         expected = settings["sample_answer"]
-        agreed = len(os.path.commonprefix([answer, expected]))
+        agreed = sum(takewhile(bool, map(operator.eq, answer, expected)))
         print(f"the first {agreed} of PyTorch's {len(expected)} tokens are the same")
         # In bfloat16 scores often tie, and the order of a sum decides between them.
         if answer != expected and settings["dtype"] == "float32":

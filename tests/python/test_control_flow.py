@@ -149,14 +149,11 @@ def test_associative_scan(load, mode, lengths):
 
 def test_nested_vmap(load):
     def forward(self, xs, ys):
-        def distances(x):
-            return torch.vmap(lambda y: (x - y).abs().sum(), 1)(ys)
+        return torch.vmap(torch.vmap(torch.outer, (0, 1)))(xs, ys)
 
-        return torch.vmap(distances, out_dims=1)(xs)
-
-    net = program(forward)
-    model = load(net, randn(3, 4), randn(4, 2), dynamic_shapes=(*ROWS, None), strict=True)
-    xs, ys = randn(5, 4), randn(4, 2)
+    net, rows = program(forward), {0: Dim("n")}
+    model = load(net, randn(3, 2, 4), randn(3, 5, 2), dynamic_shapes=(rows, rows))
+    xs, ys = randn(6, 2, 4), randn(6, 5, 2)
     assert_same(model(xs, ys), net(xs, ys))
 
 
