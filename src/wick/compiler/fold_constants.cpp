@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "wick/compiler/passes.h"
+#include "wick/runtime/huge_pages.h"
 
 namespace wick::compiler {
 namespace {
@@ -84,7 +85,8 @@ void run_now(runtime::Plan& plan, const std::vector<bool>& chosen, const std::ve
     for (const ArrayId id : step.arrays) {
       Array& array = plan.arrays[id];
       if (array.kind == Array::Kind::Temporary)
-        array.constant = Buffer::allocate(array.bytes().value());
+        array.constant =
+            (kept[id] ? runtime::allocate_lasting : Buffer::allocate)(array.bytes().value());
       array.kind = Array::Kind::Constant;
       addresses.push_back(array.constant.data());
     }

@@ -1,11 +1,11 @@
 #include "wick/runtime/buffer.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstdlib>
 
 #include "wick/base/error.h"
+#include "wick/runtime/huge_pages.h"
 #include "wick/runtime/stats.h"
 
 namespace wick {
@@ -13,13 +13,6 @@ namespace {
 
 constexpr uintptr_t alignment = 64;
 constexpr int64_t huge_page = 2 << 20;
-
-/// Gives advice on the whole pages of a range.
-void advise(std::byte* data, int64_t size, int advice) {
-  static const int64_t page = sysconf(_SC_PAGESIZE);
-  const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(data) % page);
-  if (size - skipped >= page) madvise(data + skipped, (size - skipped) / page * page, advice);
-}
 
 }  // namespace
 
@@ -29,7 +22,7 @@ Buffer Buffer::allocate(int64_t size) {
   check(block != nullptr, "cannot allocate {} bytes", size);
   std::byte* data =
       static_cast<std::byte*>(block) + -reinterpret_cast<uintptr_t>(block) % alignment;
-  if (size >= huge_page) advise(data, size, MADV_HUGEPAGE);
+  if (size >= huge_page) runtime::advise_pages(data, size, MADV_HUGEPAGE);
   runtime::counters().bytes_allocated.fetch_add(size, std::memory_order_relaxed);
   return {data, size, std::shared_ptr<void>(block, std::free)};
 }
@@ -41,7 +34,7 @@ Buffer Buffer::slice(int64_t offset, int64_t size) const {
 }
 
 void Buffer::release_pages() const {
-  if (backing_ == Backing::File) advise(data(), size_, MADV_DONTNEED);
+  if (backing_ == Backing::File) runtime::advise_pages(data(), size_, MADV_DONTNEED);
 }
 
 }  // namespace wick

@@ -6,6 +6,7 @@
 
 #include "wick/base/overloaded.h"
 #include "wick/ir/kernel.h"
+#include "wick/runtime/huge_pages.h"
 #include "wick/runtime/profile.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
@@ -25,7 +26,7 @@ void* reserve(Buffer& block, int64_t bytes) {
     // Headroom, so that slowly rising sizes seldom allocate.
     const int64_t size = std::max(bytes, block.size() + block.size() / 2);
     block = {};
-    block = Buffer::allocate(size);
+    block = allocate_lasting(size);
   }
   return block.data();
 }
@@ -88,7 +89,9 @@ class Call {
       case Array::Kind::Constant: return address = array.constant.data();
       case Array::Kind::Temporary:
         return address = reserve(workspace_.blocks[array.position], bytes_of(array));
-      case Array::Kind::Output: return address = reserve(outputs_[array.position], bytes_of(array));
+      case Array::Kind::Output:
+        outputs_[array.position] = Buffer::allocate(bytes_of(array));
+        return address = outputs_[array.position].data();
     }
     return nullptr;
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
+
 
 #include "wick/backends/cpu/jit.h"
 #include "wick/ir/kernel_builder.h"
@@ -41,7 +41,9 @@ double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
       load_kernels({&kernel, 1}, host_target())[0], {}, tasks, 0, kernel.work};
 
   const Buffer memory = Buffer::allocate(tasks * task_elements * size_of(f32));
-  std::memset(memory.data(), 0, memory.size());
+  // Distinct pages, which a hypervisor cannot merge, of values that multiply-adds drive to infinity.
+  const std::span values(reinterpret_cast<float*>(memory.data()), tasks * task_elements);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i + 1);
   void* const address = memory.data();
   std::chrono::duration<double> least = std::chrono::hours(1);
   for (int round = 0; round < 8; ++round) {

@@ -42,6 +42,19 @@ void RegisterTile::multiply_add(const std::function<kir::Value(int64_t)>& left,
   }
 }
 
+void RegisterTile::multiply_add(int64_t row, kir::Value left, const std::function<kir::Value(const Sym&)>& right) {
+  for (size_t i = 0; i < columns_.size(); ++i)
+    builder_.assign(sums_[row][i], fma(left, right(columns_[i]), builder_.read(sums_[row][i])));
+}
+
+void RegisterTile::for_each_total(const std::function<void(const Sym&, kir::Value)>& visit) const {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    kir::Value total = builder_.read(sums_[0][i]);
+    for (size_t row = 1; row < sums_.size(); ++row) total = total + builder_.read(sums_[row][i]);
+    visit(columns_[i], total);
+  }
+}
+
 void RegisterTile::for_each(
     const std::function<void(int64_t, const Sym&, kir::Value)>& visit) const {
   for (int64_t row = 0; row < std::ssize(sums_); ++row) {

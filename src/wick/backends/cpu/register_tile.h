@@ -34,7 +34,12 @@ class RegisterTile {
   void multiply_add(const std::function<kir::Value(int64_t row)>& left,
                     const std::function<kir::Value(const Sym& column)>& right);
 
-  void for_each(
+  /// The same for one row alone.
+void multiply_add(int64_t row, kir::Value left, const std::function<kir::Value(const Sym& column)>& right);
+
+/// With the sum down each column.
+void for_each_total(const std::function<void(const Sym& column, kir::Value sum)>& visit) const;
+void for_each(
       const std::function<void(int64_t row, const Sym& column, kir::Value sum)>& visit) const;
 
  private:

@@ -25,6 +25,8 @@ constexpr int64_t tallest_block = 256;
 constexpr int64_t usual_columns = 64;
 // Up to this depth, the epilogue is a notable part of the time.
 constexpr int64_t shallow = 512;
+// With this few rows, the time is that of reading the panels.
+constexpr int64_t streamed_rows = 2;
 constexpr int64_t tasks_per_thread = 4;
 
 struct Blocking {
@@ -135,7 +137,9 @@ class Scheduler {
         builder_.store(zeros_, k, builder_.constant(0, dtype_));
       });
     }
-    builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); });
+    const SymBool streams = problem_.taps.is(1) && !problem_.inside ? problem_.rows <= streamed_rows : SymBool(false);
+builder_.when(streams, [&] { stream_rows(); });
+builder_.when(!streams, [&] { builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); }); });
     if (!blocking_.epilogue_in_registers) apply_epilogue();
 
     const Sym products =
@@ -159,20 +163,60 @@ class Scheduler {
     row_count_ = part(problem_.rows, first_row_, blocking_.block_rows);
   }
 
-  void multiply_block(const Sym& chunk) {
+  void for_each_panel(const std::function<void()>& body) {
+    builder_.loop(part(blocking_.panels, first_panel_, blocking_.group), blocking_.group, [&](const Sym& panel) {
+      panel_ = first_panel_ + panel;
+      body();
+    });
+  }
+
+  Value weight(const Sym& tap, const Sym& k, const Sym& column) const {
+    return cast(terms_.element(right_, problem_.right(batch_, panel_, tap, k, column)), dtype_);
+  }
+
+  /// Rows count from the block's first, and columns from the panel's.
+  Sym cell(const Sym& row, const Sym& column) const {
+    return row * task_columns() + (panel_ - first_panel_) * blocking_.width + column;
+  }
+
+  void deliver(const Sym& row, const Sym& column, Value sum) {
+    if (!blocking_.epilogue_in_registers) return builder_.store(sums_, cell(row, column), sum);
+    terms_.store_product(problem_.result(batch_, first_row_ + row, panel_ * blocking_.width + column), sum);
+  }
+
+  /// One row at a time, over several parts of the depth at once. That gives enough sums to hide
+  /// their latency, and memory is faster in several streams than in one.
+  void stream_rows() {
+    const int64_t parts = std::min<int64_t>(blocking_.tile_rows, 4);
+    const Sym length = problem_.depth / parts;
+    const auto zero = [&](int64_t, const Sym&) { return builder_.constant(0, dtype_); };
+    for_each_panel([&] {
+      builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
+        RegisterTile::with(builder_, target_, parts, blocking_.width, zero, [&](RegisterTile& tile) {
+          const auto step = [&](int64_t part, const Sym& k) {
+            tile.multiply_add(part, terms_.element(left_, problem_.left(batch_, first_row_ + row, 0, k)),
+                              [&](const Sym& column) { return weight(0, k, column); });
+          };
+          builder_.loop(length, [&](const Sym& k) {
+            for (int64_t part = 0; part < parts; ++part) step(part, part * length + k);
+          });
+          builder_.loop(problem_.depth % parts, [&](const Sym& k) { step(0, parts * length + k); });
+          tile.for_each_total([&](const Sym& column, Value sum) { deliver(row, column, sum); });
+        });
+      });
+    });
+  }
+
+void multiply_block(const Sym& chunk) {
     const int64_t rows = blocking_.tile_rows;
     Sym first = 0;
     Sym number = 0;
     const auto run = [&](const Sym& count, int64_t height) {
       builder_.loop(count, blocking_.block_rows / height, [&](const Sym& tile) {
         const Sym start = builder_.named(first + tile * height, blocking_.block_rows - height + 1);
-        builder_.loop(part(blocking_.panels, first_panel_, blocking_.group), blocking_.group,
-                      [&](const Sym& panel) {
-                        panel_ = first_panel_ + panel;
-                        multiply_tile(chunk, start, height, number + tile);
-                      });
-      });
-      first += count * height;
+        for_each_panel([&] { multiply_tile(chunk, start, height, number + tile); });
+});
+first += count * height;
       number += count;
     };
     if (problem_.rows.is_constant()) {
@@ -201,12 +245,9 @@ class Scheduler {
     const Sym first_k = one_tap ? chunk * blocking_.chunk_depth : Sym(0);
     const Sym depth =
         one_tap ? part(problem_.depth, first_k, blocking_.chunk_depth) : problem_.depth;
-    const auto cell = [&](int64_t row, const Sym& column) {
-      return (first + row) * task_columns() + (panel_ - first_panel_) * blocking_.width + column;
-    };
     const auto initial = [&](int64_t row, const Sym& column) {
       return chunk.is(0) ? builder_.constant(0, dtype_)
-                         : builder_.load(sums_, cell(row, column), chunk > 0);
+                         : builder_.load(sums_, cell(first + row, column), chunk > 0);
     };
     std::vector<Sym> row_numbers;
     for (int64_t row = 0; row < rows; ++row) row_numbers.push_back(first_row_ + first + row);
@@ -219,23 +260,15 @@ class Scheduler {
             prefetch(first_tap, first_k, number, tap * blocking_.chunk_depth + k);
             tile.multiply_add(
                 [&](int64_t row) { return left.element(row, first_k + k); },
-                [&](const Sym& column) {
-                  return cast(terms_.element(right_, problem_.right(batch_, panel_, first_tap + tap,
-                                                                    first_k + k, column)),
-                              dtype_);
-                });
+                [&](const Sym& column) { return weight(first_tap + tap, first_k + k, column); });
           });
         });
       });
-      tile.for_each([&](int64_t row, const Sym& column, Value sum) {
-        if (!blocking_.epilogue_in_registers) return builder_.store(sums_, cell(row, column), sum);
-        terms_.store_product(
-            problem_.result(batch_, row_numbers[row], panel_ * blocking_.width + column), sum);
-      });
+      tile.for_each([&](int64_t row, const Sym& column, Value sum) { deliver(first + row, column, sum); });
     });
   }
 
-  struct Rows {
+struct Rows {
     std::function<Value(int64_t row, const Sym& k)> element;
     SymBool any_inside = true;
   };
