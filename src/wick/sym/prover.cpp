@@ -3,6 +3,7 @@
 #include "wick/sym/prover.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "wick/sym/assumptions.h"
 #include "wick/sym/bindings.h"
@@ -129,15 +130,40 @@ class Prover {
   int fuel_ = 100;
 };
 
-}  // namespace
-
-bool proves_non_negative(const Sym& expression) {
+bool prove(const Sym& expression) {
   constexpr int depth = 6;
   try {
     return Prover().non_negative(expression, depth);
   } catch (const Error&) {
     return false;  // A bound overflowed.
   }
+}
+
+uint64_t hash_of_assumptions() {
+  uint64_t hash = 0;
+  if (const Assumptions* assumptions = Assumptions::current()) {
+    for (const Sym& truth : assumptions->truths()) hash = std::rotl(hash, 7) + hash_of(truth);
+  }
+  return hash;
+}
+
+}  // namespace
+
+// A proof builds quotients, which ask for proofs in turn, so the same few recur very often.
+bool proves_non_negative(const Sym& expression) {
+  const Range range = range_of(expression);
+  if (range.min >= 0 || range.max < 0) return range.min >= 0;
+  struct Answer {
+    Sym expression;
+    uint64_t assumptions = 0;
+    bool proved = false;
+  };
+  thread_local std::vector<Answer> answers(4096);
+  const uint64_t assumptions = hash_of_assumptions();
+  Answer& answer = answers[((hash_of(expression) ^ assumptions) >> 32) % answers.size()];
+  if (answer.assumptions != assumptions || !same(answer.expression, expression))
+    answer = {expression, assumptions, prove(expression)};
+  return answer.proved;
 }
 
 }  // namespace wick::sym
