@@ -92,9 +92,10 @@ Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Tar
   if (panel_steps.is_constant() && blocking.panels.is_constant()) {
     const Sym most = sym::min(steps / sym::max(panel_steps, 1),
                               (blocking.epilogue_in_registers ? 4 : 1) * usual_columns / width);
-    const Sym spared = problem.rows.is_constant() ? blocking.panels * problem.batches *
-                                                        sym::ceil_div(problem.rows, usual_block)
-                                                  : blocking.panels;
+    const Sym spared =
+        problem.rows.is_constant() && problem.batches.is_constant()
+            ? blocking.panels * problem.batches * sym::ceil_div(problem.rows, usual_block)
+            : blocking.panels;
     blocking.group =
         even_part(sym::max(blocking.panels, 1),
                   sym::max(sym::min(most, spared / (tasks_per_thread * num_threads())), 1))
@@ -137,9 +138,12 @@ class Scheduler {
         builder_.store(zeros_, k, builder_.constant(0, dtype_));
       });
     }
-    const SymBool streams = problem_.taps.is(1) && !problem_.inside ? problem_.rows <= streamed_rows : SymBool(false);
-builder_.when(streams, [&] { stream_rows(); });
-builder_.when(!streams, [&] { builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); }); });
+    const SymBool streams =
+        problem_.taps.is(1) && !problem_.inside ? problem_.rows <= streamed_rows : SymBool(false);
+    builder_.when(streams, [&] { stream_rows(); });
+    builder_.when(!streams, [&] {
+      builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); });
+    });
     if (!blocking_.epilogue_in_registers) apply_epilogue();
 
     const Sym products =
@@ -164,10 +168,11 @@ builder_.when(!streams, [&] { builder_.loop(blocking_.chunks, [&](const Sym& chu
   }
 
   void for_each_panel(const std::function<void()>& body) {
-    builder_.loop(part(blocking_.panels, first_panel_, blocking_.group), blocking_.group, [&](const Sym& panel) {
-      panel_ = first_panel_ + panel;
-      body();
-    });
+    builder_.loop(part(blocking_.panels, first_panel_, blocking_.group), blocking_.group,
+                  [&](const Sym& panel) {
+                    panel_ = first_panel_ + panel;
+                    body();
+                  });
   }
 
   Value weight(const Sym& tap, const Sym& k, const Sym& column) const {
@@ -181,7 +186,8 @@ builder_.when(!streams, [&] { builder_.loop(blocking_.chunks, [&](const Sym& chu
 
   void deliver(const Sym& row, const Sym& column, Value sum) {
     if (!blocking_.epilogue_in_registers) return builder_.store(sums_, cell(row, column), sum);
-    terms_.store_product(problem_.result(batch_, first_row_ + row, panel_ * blocking_.width + column), sum);
+    terms_.store_product(
+        problem_.result(batch_, first_row_ + row, panel_ * blocking_.width + column), sum);
   }
 
   /// One row at a time, over several parts of the depth at once. That gives enough sums to hide
@@ -192,22 +198,25 @@ builder_.when(!streams, [&] { builder_.loop(blocking_.chunks, [&](const Sym& chu
     const auto zero = [&](int64_t, const Sym&) { return builder_.constant(0, dtype_); };
     for_each_panel([&] {
       builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
-        RegisterTile::with(builder_, target_, parts, blocking_.width, zero, [&](RegisterTile& tile) {
-          const auto step = [&](int64_t part, const Sym& k) {
-            tile.multiply_add(part, terms_.element(left_, problem_.left(batch_, first_row_ + row, 0, k)),
-                              [&](const Sym& column) { return weight(0, k, column); });
-          };
-          builder_.loop(length, [&](const Sym& k) {
-            for (int64_t part = 0; part < parts; ++part) step(part, part * length + k);
-          });
-          builder_.loop(problem_.depth % parts, [&](const Sym& k) { step(0, parts * length + k); });
-          tile.for_each_total([&](const Sym& column, Value sum) { deliver(row, column, sum); });
-        });
+        RegisterTile::with(
+            builder_, target_, parts, blocking_.width, zero, [&](RegisterTile& tile) {
+              const auto step = [&](int64_t part, const Sym& k) {
+                tile.multiply_add(
+                    part, terms_.element(left_, problem_.left(batch_, first_row_ + row, 0, k)),
+                    [&](const Sym& column) { return weight(0, k, column); });
+              };
+              builder_.loop(length, [&](const Sym& k) {
+                for (int64_t part = 0; part < parts; ++part) step(part, part * length + k);
+              });
+              builder_.loop(problem_.depth % parts,
+                            [&](const Sym& k) { step(0, parts * length + k); });
+              tile.for_each_total([&](const Sym& column, Value sum) { deliver(row, column, sum); });
+            });
       });
     });
   }
 
-void multiply_block(const Sym& chunk) {
+  void multiply_block(const Sym& chunk) {
     const int64_t rows = blocking_.tile_rows;
     Sym first = 0;
     Sym number = 0;
@@ -215,8 +224,8 @@ void multiply_block(const Sym& chunk) {
       builder_.loop(count, blocking_.block_rows / height, [&](const Sym& tile) {
         const Sym start = builder_.named(first + tile * height, blocking_.block_rows - height + 1);
         for_each_panel([&] { multiply_tile(chunk, start, height, number + tile); });
-});
-first += count * height;
+      });
+      first += count * height;
       number += count;
     };
     if (problem_.rows.is_constant()) {
@@ -264,11 +273,12 @@ first += count * height;
           });
         });
       });
-      tile.for_each([&](int64_t row, const Sym& column, Value sum) { deliver(first + row, column, sum); });
+      tile.for_each(
+          [&](int64_t row, const Sym& column, Value sum) { deliver(first + row, column, sum); });
     });
   }
 
-struct Rows {
+  struct Rows {
     std::function<Value(int64_t row, const Sym& k)> element;
     SymBool any_inside = true;
   };
