@@ -21,6 +21,10 @@ FUNCTIONS = {
     "windows": lambda x: F.max_pool2d(
         F.conv2d(x.unflatten(2, (4, 2)).transpose(1, 2), WEIGHT, padding=1), 3, 1, 1
     ),
+    "fixed_products": lambda x: x[:, :3].mT @ x[:, :3],
+    "huge_windows": lambda x: (
+        F.avg_pool2d(x, 40_000, ceil_mode=True) + F.max_pool2d(x, 40_000, ceil_mode=True)
+    ),
     "resizing": lambda x: F.interpolate(x.mT, scale_factor=2.0, mode="linear"),
 }
 

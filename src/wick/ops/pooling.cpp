@@ -31,6 +31,18 @@ Windows pooling_windows(int64_t rank, const Tensor& x, const Ints& kernel_size, 
   return windows;
 }
 
+/// Without the taps that lie past the input in every window. With `ceil_mode` a window may be any
+/// amount larger than the input, which some models use for global pooling.
+Windows cropped(Windows windows, const Tensor& x) {
+  for (int64_t dim = 0; dim < windows.rank(); ++dim) {
+    const Sym reach = x.size(dim - windows.rank()) + windows.padding[dim];
+    const Sym taps = sym::ceil_div(reach, windows.dilation[dim]);
+    Sym& kernel = windows.kernel[dim];
+    if (2 * sym::estimate(taps) < sym::estimate(kernel)) kernel = sym::min(kernel, taps);
+  }
+  return windows;
+}
+
 /// Combines each window, which is the last `rank` dimensions. They remain with size 1.
 Tensor combine(ScalarOp combiner, const Tensor& windows, int64_t rank) {
   return reduce_over(combiner, windows, dim_range(windows.dim() - rank, windows.dim()));
@@ -65,7 +77,7 @@ TensorPair max_pool_with_indices(int64_t rank, const Tensor& x, const Ints& kern
   const Windows windows = pooling_windows(rank, x, kernel, stride, padding, dilation);
   const Shape counts = windows.counts(x, ceil_mode);
   return maxima(rank, x, [&](const Tensor& source, const Scalar& outside) {
-    return windows.extract(source, counts, outside);
+    return cropped(windows, x).extract(source, counts, outside);
   });
 }
 
@@ -94,7 +106,8 @@ Tensor avg_pool(int64_t rank, const Tensor& x, const Ints& kernel, const Ints& s
   check(divisor_override != 0, "divisor_override cannot be 0");
   const Windows windows = pooling_windows(rank, x, kernel, stride, padding, {1});
   const Shape counts = windows.counts(x, ceil_mode);
-  const Tensor sums = combine(ScalarOp::Add, windows.extract(widen(x), counts, 0), rank);
+  const Tensor sums =
+      combine(ScalarOp::Add, cropped(windows, x).extract(widen(x), counts, 0), rank);
   const auto length = [&](int64_t dim, const Sym& position) {
     const Sym margin = count_include_pad ? windows.padding[dim] : 0;
     if (!ceil_mode && same(margin, windows.padding[dim])) return windows.kernel[dim];
