@@ -47,6 +47,15 @@ def test_branches_may_differ_in_sizes_and_numbers(load):
         assert_same(model(x), net(x))
 
 
+def test_results_have_the_layouts_that_later_views_need(load):
+    def forward(self, x):
+        y = torch.cond(x.sum() > 0, torch.sin, torch.cos, (x.t(),))
+        return y.t().view(-1)
+
+    x = rand(3, 4)
+    assert_same(load(program(forward), x)(x), x.sin().view(-1))
+
+
 def test_only_the_branch_that_is_taken_can_fail(load):
     def forward(self, table, index):
         return torch.cond(index[0] < 3, lambda: table[index], lambda: table[:1] * 0)

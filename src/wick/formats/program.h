@@ -42,15 +42,22 @@ struct Node {
   Operand::List outputs;
 };
 
+/// What a tensor was during the export.
+struct Recorded {
+  DType dtype;
+  /// Its dimensions from the outermost in memory to the innermost, if the archive tells.
+  std::optional<std::vector<int64_t>> order;
+};
+
 struct Graph {
   Operand::List inputs;
   std::vector<Node> nodes;
   Operand::List outputs;
-  /// The dtype that each named tensor had during the export.
-  std::unordered_map<std::string, DType> dtypes;
+  /// By name.
+  std::unordered_map<std::string, Recorded> tensors;
 };
 
-/// A size, a stride or an integer input.
+/// A size or an integer input.
 struct Extent {
   /// In the syntax of `parse_expression`.
   std::string expression;
@@ -63,10 +70,12 @@ struct UserInput {
   /// Among the graph's inputs.
   size_t position = 0;
   DType dtype = DType::Int64;
-  /// An integer is described by one size and no stride.
+  /// An integer is described by one size.
   bool is_integer = false;
   std::vector<Extent> sizes;
-  std::vector<Extent> strides;
+  /// The order of the example's dimensions in memory. A gap or a repeat in the example was an
+  /// accident of that one call, so it is not kept.
+  std::vector<int64_t> order;
 };
 
 /// A parameter, a buffer or a constant.

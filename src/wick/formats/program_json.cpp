@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <tuple>
 #include <unordered_map>
 
 #include "wick/base/error.h"
@@ -128,13 +130,45 @@ Node parse_node(const Json& node) {
   return result;
 }
 
+std::optional<int64_t> example_of(const Json& extent) {
+  const auto& [tag, value] = extent.tagged();
+  if (tag == "as_int") return value.integer();
+  const Json* hint = value.find("hint");
+  return hint == nullptr ? std::nullopt : std::optional((*hint)["as_int"].integer());
+}
+
+std::vector<int64_t> in_sequence(size_t rank) {
+  std::vector<int64_t> order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+/// Nothing if a stride repeats elements, or depends on data.
+std::optional<std::vector<int64_t>> parse_order(const Json& description) {
+  const Json::Array& sizes = description["sizes"].array();
+  const Json::Array& strides = description["strides"].array();
+  check(sizes.size() == strides.size() && sizes.size() <= highest_rank,
+        "has {} sizes and {} strides", sizes.size(), strides.size());
+  // Of two dimensions with one stride, the inner has size 1.
+  std::vector<std::tuple<int64_t, bool, int64_t>> keys;
+  for (int64_t dim = 0; dim < std::ssize(sizes); ++dim) {
+    const int64_t stride = example_of(strides[dim]).value_or(0);
+    if (stride == 0) return std::nullopt;
+    keys.emplace_back(stride, example_of(sizes[dim]) != 1, -dim);
+  }
+  std::vector<int64_t> order = in_sequence(keys.size());
+  std::ranges::sort(order, std::greater(), [&](int64_t dim) { return keys[dim]; });
+  return order;
+}
+
 Graph parse_graph(const Json& graph) {
   Graph result{.inputs = parse_operands(graph["inputs"]),
                .outputs = parse_operands(graph["outputs"])};
   for (const Json& node : graph["nodes"].array()) result.nodes.push_back(parse_node(node));
   for (const auto& [name, description] : graph["tensor_values"].object()) {
     if (const auto dtype = parse_dtype(decode(dtype_codes, description["dtype"]))) {
-      result.dtypes.emplace(name, *dtype);
+      const auto order = [&json = description] { return parse_order(json); };
+      result.tensors.emplace(name, Recorded{*dtype, within(name, order)});
     }
   }
   return result;
@@ -142,10 +176,8 @@ Graph parse_graph(const Json& graph) {
 
 Extent parse_extent(const Json& extent) {
   const auto& [tag, value] = extent.tagged();
-  if (tag == "as_int") return {std::to_string(value.integer()), value.integer()};
-  const Json* hint = value.find("hint");
-  return {value["expr_str"].string(),
-          hint == nullptr ? std::nullopt : std::optional((*hint)["as_int"].integer())};
+  return {tag == "as_int" ? std::to_string(value.integer()) : value["expr_str"].string(),
+          example_of(extent)};
 }
 
 UserInput parse_user_input(const Json& graph, size_t position, const std::string& name) {
@@ -160,11 +192,7 @@ UserInput parse_user_input(const Json& graph, size_t position, const std::string
     const int64_t example = input.sizes.back().example.value_or(0);
     check(example >= 0, "the size {} is negative", example);
   }
-  for (const Json& stride : (*description)["strides"].array()) {
-    input.strides.push_back(parse_extent(stride));
-  }
-  check(input.sizes.size() == input.strides.size() && input.sizes.size() <= highest_rank,
-        "has {} sizes and {} strides", input.sizes.size(), input.strides.size());
+  input.order = parse_order(*description).value_or(in_sequence(input.sizes.size()));
   return input;
 }
 

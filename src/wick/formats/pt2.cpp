@@ -146,6 +146,7 @@ class SavedTensors {
     const auto integers = [&](std::string_view field) {
       std::vector<int64_t> values;
       for (const Json& item : description[field].array()) {
+        if (item.find("as_expr") != nullptr) refuse_meta_tensor();
         values.push_back(item["as_int"].integer());
       }
       return values;

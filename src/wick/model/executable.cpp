@@ -32,11 +32,7 @@ Executable::Executable(formats::Program program)
       checker_(program_, signature_),
       folded_(std::make_shared<compiler::FoldedConstants>()),
       first_(
-          specialise(program_, signature_, {checker_.examples()}, {}, {.folded = folded_.get()})) {
-  for (const formats::UserInput& input : program_.user_inputs) {
-    orders_.push_back(exported_order(input));
-  }
-}
+          specialise(program_, signature_, {checker_.examples()}, {}, {.folded = folded_.get()})) {}
 
 NamedTensors Executable::initial_state() const {
   std::unordered_map<const Storage*, std::shared_ptr<Storage>> copies;
@@ -105,7 +101,7 @@ Executable::Shared Executable::find_or_add_other(const Example& call) const {
 
 bool Executable::passes_as_is(const Specialisation& code, std::span<const Tensor> inputs) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (program_.user_inputs[i].is_integer || !lies_in_order(inputs[i], orders_[i])) return false;
+    if (program_.user_inputs[i].is_integer || !lies_in_order(inputs[i], order_of(i))) return false;
   }
   return code.state.empty() && code.mutated.empty();
 }
@@ -126,10 +122,10 @@ Argument Executable::run(const Specialisation& code, sym::Bindings bindings, Exa
     if (program_.user_inputs[i].is_integer) continue;
     if (const Tensor* block = block_of(i)) {
       operands.push_back(*block);
-    } else if (lies_in_order(inputs[i], orders_[i])) {
+    } else if (lies_in_order(inputs[i], order_of(i))) {
       operands.push_back(inputs[i]);
     } else {
-      operands.push_back(copy_in_order(inputs[i], orders_[i]));
+      operands.push_back(copy_in_order(inputs[i], order_of(i)));
       if (std::ranges::count(code.mutated, i) > 0)
         written_copies.emplace_back(inputs[i], operands.back());
     }
@@ -158,7 +154,7 @@ Overlap Executable::overlap_of(const Specialisation& code, std::span<const Tenso
   std::vector<Operand> operands(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!program_.user_inputs[i].is_integer)
-      operands[i] = {inputs[i], std::ranges::count(code.mutated, i) > 0, &orders_[i]};
+      operands[i] = {inputs[i], std::ranges::count(code.mutated, i) > 0, &order_of(i)};
   }
   for (const auto& [name, tensor] : state) operands.push_back({tensor, true});
   return find_overlap(operands);
@@ -171,9 +167,9 @@ Argument Executable::trace(std::span<const Tensor> inputs, const NamedTensors& r
     const formats::UserInput& input = program_.user_inputs[i];
     // The graph's views rely on the exported order.
     values[input.position] = input.is_integer ? Argument(item(inputs[i]))
-                             : is_dense(inputs[i], orders_[i])
+                             : is_dense(inputs[i], input.order)
                                  ? inputs[i]
-                                 : prim::with_order(inputs[i], orders_[i]);
+                                 : prim::with_order(inputs[i], input.order);
   }
   Recorder& recorder = Recorder::current();
   for (const formats::Weight& weight : program_.weights) {

@@ -42,6 +42,7 @@ class Executable {
  private:
   using Shared = std::shared_ptr<const Specialisation>;
 
+  const DimOrder& order_of(size_t input) const { return program_.user_inputs[input].order; }
   Shared find_other(const Example& call) const;
   Shared find_or_add_other(const Example& call) const;
   bool passes_as_is(const Specialisation& code, std::span<const Tensor> inputs) const;
@@ -53,8 +54,6 @@ class Executable {
   formats::Program program_;
   Signature signature_;
   InputChecker checker_;
-  /// One for each user input.
-  std::vector<DimOrder> orders_;
   /// The packed weights, which all the specialisations share.
   std::shared_ptr<compiler::FoldedConstants> folded_;
 

@@ -90,7 +90,7 @@ List cond(const Call& call) {
   Packing results;
   const auto branch = [&](size_t which) {
     return [&, which] {
-      return results.pack(call.subgraphs[which].play(leaves_of(call.positional[1])));
+      return results.pack(call.subgraphs[which].play(leaves_of(call.positional[1]), 0));
     };
   };
   return results.unpack(prim::branch(holds, branch(0), branch(1)));
@@ -102,7 +102,7 @@ List while_loop(const Call& call) {
   Packing carried;
   const auto play = [&](size_t which, const Tensors& values) {
     const List inputs = concatenated({carried.unpack(values), call.positional[1]});
-    return Packing().pack(call.subgraphs[which].play(inputs));
+    return Packing().pack(call.subgraphs[which].play(inputs, values.size()));
   };
   const auto more = [&](const Tensors& values) {
     const Tensors flags = play(0, values);
@@ -118,8 +118,8 @@ List scan_rows(const Call& call, const Tensors& initial, const Tensors& sequence
   Packing results;
   return results.unpack(
       prim::loop(common_length(sequences), initial, [&](const Sym& step, const Tensors& carried) {
-        return results.pack(
-            call.subgraphs[0].play(concatenated({carried, rows_at(sequences, step), extra})));
+        const List inputs = concatenated({carried, rows_at(sequences, step), extra});
+        return results.pack(call.subgraphs[0].play(inputs, carried.size() + sequences.size()));
       }));
 }
 
@@ -146,8 +146,8 @@ List associative_scan(const Call& call) {
   for (Tensor& sequence : rest) sequence = slice(sequence, 0, 1);
   const Tensors first = rows_at(sequences, 0);
   const Tensors looped = prim::loop(length - 1, first, [&](const Sym& step, const Tensors& so_far) {
-    const List combined =
-        call.subgraphs[0].play(concatenated({so_far, rows_at(rest, step), call.positional[1]}));
+    const List inputs = concatenated({so_far, rows_at(rest, step), call.positional[1]});
+    const List combined = call.subgraphs[0].play(inputs, 2 * so_far.size());
     check(combined.size() == so_far.size(), "expected {} combined tensors, but got {}",
           so_far.size(), combined.size());
     return Argument(concatenated({combined, combined})).to<Tensors>();
@@ -165,7 +165,7 @@ List region(const Call& call) {
   const auto count = static_cast<int64_t>(call.subgraphs[0].input_count);
   check(std::ssize(operands) >= count, "expected {} operands, but got {}", count, operands.size());
   operands.erase(operands.begin(), operands.end() - count);
-  return call.subgraphs[0].play(operands);
+  return call.subgraphs[0].play(operands, 0);
 }
 
 /// (operator, arguments by name). The operator writes to copies, which follow its own results.
@@ -252,23 +252,33 @@ List with_effects(const Call& call) {
   return concatenated({call.positional[0], (*call.wrapped)(arguments, call.keywords)});
 }
 
-constexpr auto operators = std::to_array<std::pair<std::string_view, HigherOrderOperator>>({
+using Entry = std::pair<std::string_view, HigherOrderOperator>;
+
+constexpr auto control_flow = std::to_array<Entry>({
     {"higher_order.associative_scan", associative_scan},
-    {"higher_order.auto_functionalized", auto_functionalized},
-    {"higher_order.auto_functionalized_v2", auto_functionalized_v2},
     {"higher_order.cond", cond},
-    {"higher_order.hints_wrapper", region},
-    {"higher_order.invoke_subgraph", region},
     {"higher_order.map_impl", map},
     {"higher_order.scan", scan},
+    {"higher_order.while_loop", while_loop},
+});
+
+constexpr auto wrappers = std::to_array<Entry>({
+    {"higher_order.auto_functionalized", auto_functionalized},
+    {"higher_order.auto_functionalized_v2", auto_functionalized_v2},
+    {"higher_order.hints_wrapper", region},
+    {"higher_order.invoke_subgraph", region},
     {"higher_order.strict_mode", region},
     {"higher_order.tag_activation_checkpoint", region},
-    {"higher_order.while_loop", while_loop},
     {"higher_order.with_effects", with_effects},
     {"higher_order.wrap", region},
     {"higher_order.wrap_with_autocast", region},
     {"higher_order.wrap_with_set_grad_enabled", region},
 });
+
+HigherOrderOperator find_in(std::span<const Entry> entries, std::string_view target) {
+  const auto found = std::ranges::find(entries, target, &Entry::first);
+  return found == entries.end() ? nullptr : found->second;
+}
 
 void collect_leaves(const Argument& argument, List& leaves) {
   if (const auto* list = argument.get_if<List>()) {
@@ -281,11 +291,10 @@ void collect_leaves(const Argument& argument, List& leaves) {
 }  // namespace
 
 HigherOrderOperator find_higher_order(std::string_view target) {
-  for (const auto& [name, function] : operators) {
-    if (name == target) return function;
-  }
-  return nullptr;
+  return is_control_flow(target) ? find_in(control_flow, target) : find_in(wrappers, target);
 }
+
+bool is_control_flow(std::string_view target) { return find_in(control_flow, target) != nullptr; }
 
 List leaves_of(const Argument& argument) {
   List leaves;

@@ -11,8 +11,9 @@ namespace wick::model {
 
 /// A node's arguments, sorted by kind and otherwise in order.
 struct HigherOrderCall {
-  /// Plays a subgraph on a flat list of inputs, and returns a flat list.
-  using Body = std::function<Argument::List(const Argument::List&)>;
+  /// Plays a subgraph on a flat list of inputs, and returns a flat list. The first `copyable`
+  /// inputs are the step's own, and may be laid out anew.
+  using Body = std::function<Argument::List(const Argument::List& inputs, size_t copyable)>;
 
   struct Subgraph {
     Body play;
@@ -30,6 +31,9 @@ using HigherOrderOperator = Argument::List (*)(const HigherOrderCall&);
 
 /// By an archive's name for it, such as "higher_order.cond"; null if there is none.
 HigherOrderOperator find_higher_order(std::string_view target);
+
+/// Whether it is a branch or a loop, whose results are new tensors.
+bool is_control_flow(std::string_view target);
 
 /// The values in nested lists, in order.
 Argument::List leaves_of(const Argument& argument);

@@ -12,6 +12,7 @@
 #include "wick/ops/conversion.h"
 #include "wick/ops/views.h"
 #include "wick/tensor/control_flow.h"
+#include "wick/tensor/primitives.h"
 
 namespace wick::model {
 namespace {
@@ -97,13 +98,20 @@ std::string name_of(const Node& node) {
   return named == nullptr ? "" : named->name;
 }
 
+/// Whether no result of the node shares memory with anything else.
+bool makes_new_tensors(const Node& node) {
+  const Operator* overload = find_operator(node.target);
+  if (overload == nullptr) return is_control_flow(node.target);
+  return overload->schema().returns.find("Tensor(") == std::string::npos && !overload->has(View);
+}
+
 /// One run of one graph. A subgraph has names of its own, and so gets another frame.
 class Frame {
  public:
   Frame(const Graph& graph, bool autocast) : graph_(graph), autocast_(autocast) {}
 
-  Argument::List run(const Argument::List& inputs) {
-    bind(graph_.inputs, inputs);
+  Argument::List run(const Argument::List& inputs, size_t copyable = 0) {
+    bind(graph_.inputs, inputs, copyable);
     play(graph_.nodes, nullptr);
     return evaluate(graph_.outputs);
   }
@@ -135,7 +143,7 @@ class Frame {
     if (role == Vmap::Begin) return play_vmap(vmap_extent(nodes));
     if (role == Vmap::None) {
       const Argument result = call(node);
-      if (!node.outputs.empty()) bind(node.outputs, result);
+      if (!node.outputs.empty()) bind(node.outputs, result, makes_new_tensors(node) ? SIZE_MAX : 0);
     } else if (role != Vmap::Prepare) {
       check(batch != nullptr, "expected to be inside a vmap");
       if (role == Vmap::Output) {
@@ -182,8 +190,9 @@ class Frame {
     arguments.reserve(node.inputs.size());
     for (const auto& [name, operand] : node.inputs) arguments.emplace_back(name, evaluate(operand));
     if (autocast_) {
-      const auto recorded = graph_.dtypes.find(name_of(node));
-      if (recorded != graph_.dtypes.end()) apply_autocast(overload, recorded->second, arguments);
+      const auto recorded = graph_.tensors.find(name_of(node));
+      if (recorded != graph_.tensors.end())
+        apply_autocast(overload, recorded->second.dtype, arguments);
     }
     return overload({}, arguments);
   }
@@ -194,8 +203,9 @@ class Frame {
     HigherOrderCall call;
     for (const auto& [name, operand] : node.inputs) {
       if (const auto* subgraph = std::get_if<Operand::Subgraph>(&operand.value)) {
-        const auto play = [graph = *subgraph, autocast](const Argument::List& inputs) {
-          return leaves_of(Frame(*graph, autocast).run(inputs));
+        const auto play = [graph = *subgraph, autocast](const Argument::List& inputs,
+                                                        size_t copyable) {
+          return leaves_of(Frame(*graph, autocast).run(inputs, copyable));
         };
         call.subgraphs.push_back({play, (*subgraph)->inputs.size()});
       } else if (const auto* target = std::get_if<Operand::Target>(&operand.value)) {
@@ -216,7 +226,8 @@ class Frame {
   }
 
   /// Gives the values their names. Archives differ in how they group results, so only leaves count.
-  void bind(const Operand::List& operands, const Argument& values) {
+  /// The first `copyable` share memory with nothing.
+  void bind(const Operand::List& operands, const Argument& values, size_t copyable = 0) {
     std::vector<const Operand*> names;
     collect_leaves(operands, names);
     Argument::List leaves = leaves_of(values);
@@ -224,9 +235,21 @@ class Frame {
           names.size(), leaves.size());
     for (size_t i = 0; i < names.size(); ++i) {
       if (const auto* named = std::get_if<Operand::Named>(&names[i]->value)) {
-        values_.insert_or_assign(named->name, std::move(leaves[i]));
+        values_.insert_or_assign(
+            named->name, i < copyable ? in_recorded_order(named->name, leaves[i]) : leaves[i]);
       }
     }
+  }
+
+  /// The graph's views rely on the layouts of the export, which may have run on another device.
+  /// Inside a trace a change of order costs nothing.
+  Argument in_recorded_order(const std::string& name, const Argument& value) const {
+    const auto* tensor = value.get_if<Tensor>();
+    const auto recorded = graph_.tensors.find(name);
+    if (tensor == nullptr || !tensor->defined() || recorded == graph_.tensors.end()) return value;
+    const std::optional<DimOrder>& order = recorded->second.order;
+    if (!order || std::ssize(*order) != tensor->dim() || is_dense(*tensor, *order)) return value;
+    return prim::with_order(*tensor, *order);
   }
 
   Argument::List evaluate(const Operand::List& operands) const {

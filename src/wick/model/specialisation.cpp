@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "wick/model/importer.h"
-#include "wick/model/input_layout.h"
 #include "wick/model/symbolic_inputs.h"
 #include "wick/sym/assumptions.h"
 
@@ -58,7 +57,7 @@ Argument::List declare_inputs(Trace& trace, const Program& program, const Symbol
     if (input.is_integer) {
       inputs[input.position] = sizes[0];
     } else {
-      const Shape strides = dense_strides(sizes, exported_order(input));
+      const Shape strides = dense_strides(sizes, input.order);
       const auto view = blocks.declare(trace, operand, input.dtype, sizes, strides);
       inputs[input.position] = view ? *view : trace.input(input.dtype, sizes, strides);
     }
