@@ -95,6 +95,16 @@ std::optional<Value> Graph::simplify_view(const Node& node) {
   if (const auto* constant = input.as<Fill>()) return fill(constant->value, node.sizes);
   if (const auto* iota = input.as<Iota>())
     return add({Iota{sym::at(iota->value, source)}, {}, node.dtype, node.sizes});
+  // One slice of a stack is the part itself, which keeps the parts of complex numbers apart.
+  if (const auto* concat = input.as<Concat>(); concat && source[concat->dim].is_constant()) {
+    sym::Index inside = source;
+    for (const Value part : input.inputs) {
+      const Sym& length = nodes_[part].sizes[concat->dim];
+      if (!length.is_constant()) break;
+      if (inside[concat->dim].value() < length.value()) return view(part, node.sizes, inside);
+      inside[concat->dim] -= length;
+    }
+  }
   if (!input.is_view()) return std::nullopt;
   return view(input.inputs[0], node.sizes, sym::at(input.as<Reindex>()->source.index, source));
 }
