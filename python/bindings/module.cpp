@@ -1,4 +1,5 @@
 // The extension module `wick._core`: its errors, dtypes and process-wide settings.
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <string>
@@ -57,7 +58,20 @@ void bind_dtypes(nb::module_& module) {
 void bind_random(nb::module_& module) {
   nb::class_<Generator>(module, "Generator", "A stream of random numbers of its own.")
       .def(nb::init<uint64_t>(), "seed"_a)
-      .def("manual_seed", &Generator::reseed, "seed"_a, "Starts the stream again from this seed.");
+      .def("manual_seed", &Generator::reseed, "seed"_a, "Starts the stream again from this seed.")
+      .def(
+          "get_state",
+          [](const Generator& self) {
+            const auto [seed, offset] = self.advance(0);
+            return nb::make_tuple(seed, offset);
+          },
+          "The seed and the number of draws so far.")
+      .def(
+          "set_state",
+          [](const Generator& self, std::pair<uint64_t, uint64_t> state) {
+            self.restore({state.first, state.second});
+          },
+          "state"_a, "Goes on from a state that `get_state` gave.");
   module.def("manual_seed", &manual_seed, "seed"_a, "Seeds the default generator.");
 }
 

@@ -82,12 +82,33 @@ nb::tuple result_names(std::string_view returns) {
   return nb::tuple(nb::handle(names));
 }
 
+/// In C++ a tensor's sizes never change. Where ATen changes those of an argument, as `squeeze_` or
+/// a resized `out` does, the result takes its place inside the Python object.
+void rebind_written(const Schema& schema, const Arguments& arguments, const Argument& result) {
+  if (schema.returns.find('!') == std::string::npos) return;
+  const auto results = result.to<std::vector<Tensor>>();
+  auto next = results.begin();
+  for (const Parameter& parameter : schema.parameters) {
+    if (!parameter.is_written || next == results.end()) continue;
+    nb::handle object = arguments.first;
+    if (parameter.keyword_only && arguments.by_name) {
+      object = PyDict_GetItemString(arguments.by_name.ptr(), parameter.name.c_str());
+    } else if (&parameter != schema.parameters.data()) {
+      continue;
+    }
+    if (object && nb::isinstance<Tensor>(object)) nb::cast<Tensor&>(object) = *next;
+    ++next;
+  }
+}
+
 nb::object dispatch(const Overloads& overloads, const Tensor* self, const Arguments& arguments) {
   check<UnsupportedError>(!overloads.operators.empty(), "wick has no operator {}", overloads.name);
   for (const Matching matching : {Matching::Exact, Matching::Loose}) {
     for (const Operator* overload : overloads.operators) {
       if (auto bound = match(overload->schema(), self, arguments, matching)) {
-        return call(*overload, {.positional = *std::move(bound)});
+        const bool rebinds_self = self != nullptr && overload->schema().parameters[0].is_written;
+        const nb::object first = rebinds_self ? nb::find(*self) : nb::borrow(arguments.first);
+        return call(*overload, {*std::move(bound), {}, first, arguments.by_name});
       }
     }
   }
@@ -103,7 +124,8 @@ nb::object dispatch(const Overloads& overloads, const Tensor* self, const Argume
 }  // namespace
 
 Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs) {
-  Arguments arguments;
+  Arguments arguments{.first = args.empty() ? nb::handle() : nb::handle(args[0]),
+                      .by_name = kwargs};
   arguments.positional.reserve(args.size());
   for (const nb::handle object : args) arguments.positional.push_back(to_argument(object));
   for (const auto [name, object] : kwargs) {
@@ -119,6 +141,7 @@ nb::object call(const Operator& overload, Arguments arguments) {
     result = overload(std::move(arguments.positional), arguments.keywords);
   }
   const Schema& schema = overload.schema();
+  rebind_written(schema, arguments, result);
   const auto* several = result.get_if<Argument::List>();
   if (several == nullptr || !schema.returns.starts_with('(')) return to_python(result);
   nb::tuple items = to_tuple(*several, [](const Argument& item) { return to_python(item); });

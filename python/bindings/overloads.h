@@ -15,6 +15,9 @@ namespace nb = nanobind;
 struct Arguments {
   Argument::List positional;
   Keywords keywords;
+  /// The objects that they came from, where there are any: the first, and those with keywords.
+  nb::handle first;
+  nb::handle by_name;
 };
 
 Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs);

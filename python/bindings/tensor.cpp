@@ -54,7 +54,9 @@ nb::object item(const Tensor& tensor) {
 
 /// Takes a device, a dtype, both, or a tensor that has them. No overload of ATen's does all that.
 nb::object to(const Tensor& self, const nb::args& args, const nb::kwargs& kwargs) {
-  auto [targets, keywords] = to_arguments(args, kwargs);
+  Arguments arguments = to_arguments(args, kwargs);
+  Argument::List& targets = arguments.positional;
+  Keywords& keywords = arguments.keywords;
   for (const Argument& target : targets) {
     if (const auto* like = target.get_if<Tensor>()) {
       keywords.emplace_back("device", like->device());

@@ -58,4 +58,11 @@ std::string to_string(const Argument& argument) {
   return argument.is_none() ? "None" : "a generator";
 }
 
+void collect_tensors(const Argument& argument, std::vector<Tensor>& tensors) {
+  if (const auto* tensor = argument.get_if<Tensor>()) tensors.push_back(*tensor);
+  if (const auto* list = argument.get_if<Argument::List>()) {
+    for (const Argument& item : *list) collect_tensors(item, tensors);
+  }
+}
+
 }  // namespace wick

@@ -80,8 +80,9 @@ class Argument {
   }
   template <class... T>
   std::tuple<T...> convert(As<std::tuple<T...>>) const {
-    const Argument* next = items().data();
-    return std::tuple<T...>{(next++)->to<T>()...};
+    return [&]<size_t... I>(std::index_sequence<I...>) {
+      return std::tuple<T...>{items()[I].template to<T>()...};
+    }(std::index_sequence_for<T...>{});
   }
 
   std::span<const Argument> items() const;
@@ -93,6 +94,9 @@ class Argument {
 
 /// A short description for messages: a tensor's dtype and sizes, or a plain value.
 std::string to_string(const Argument& argument);
+
+/// Appends the tensors that it holds, at any depth of lists.
+void collect_tensors(const Argument& argument, std::vector<Tensor>& tensors);
 
 /// The same nesting of lists, with each other value replaced.
 template <class Function>

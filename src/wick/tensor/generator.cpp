@@ -18,9 +18,9 @@ Generator::Position Generator::advance(uint64_t draws) const {
   return std::exchange(state_->position, {state_->position.seed, state_->position.offset + draws});
 }
 
-void Generator::reseed(uint64_t seed) const {
+void Generator::restore(Position position) const {
   const std::scoped_lock lock(state_->mutex);
-  state_->position = {seed, 0};
+  state_->position = position;
 }
 
 const Generator& default_generator() {

@@ -18,7 +18,9 @@ class Generator {
 
   /// Reserves `draws` offsets, one for each random tensor, and returns the first.
   Position advance(uint64_t draws) const;
-  void reseed(uint64_t seed) const;
+  void reseed(uint64_t seed) const { restore({seed, 0}); }
+  /// Goes on from a position that `advance` gave.
+  void restore(Position position) const;
 
   /// The same for all copies, and unique while any lives.
   const void* identity() const { return state_.get(); }

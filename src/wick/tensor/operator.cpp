@@ -28,13 +28,6 @@ class Override {
   T previous_;
 };
 
-void collect_tensors(const Argument& argument, std::vector<Tensor>& tensors) {
-  if (const auto* tensor = argument.get_if<Tensor>()) tensors.push_back(*tensor);
-  if (const auto* list = argument.get_if<Argument::List>()) {
-    for (const Argument& item : *list) collect_tensors(item, tensors);
-  }
-}
-
 Device result_device(const Schema& schema, const Argument::List& arguments,
                      const std::vector<Tensor>& tensors, Device otherwise) {
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -123,20 +116,10 @@ DType Operator::promote(Argument::List& arguments) const {
   return common;
 }
 
-Operator Operator::in_place() const {
-  Schema schema = schema_;
-  // __and__ becomes __iand__.
-  schema.name = schema.name.starts_with("__") ? "__i" + schema.name.substr(2) : schema.name + "_";
-  schema.returns = "Tensor(a!)";
-  const auto store = [functional = *this](const Argument::List& arguments) {
-    const auto self = arguments[0].to<Tensor>();
-    const auto result = functional.trace(arguments).to<Tensor>();
-    check(category(result.dtype()) <= category(self.dtype()),
-          "cannot store a result of {} in a tensor of {}", result.dtype(), self.dtype());
-    prim::write(self, prim::cast(result, self.dtype()));
-    return arguments[0];
-  };
-  return {std::move(schema), Mutates, store, takes_tensor_};
+Operator Operator::renamed(std::string name) const {
+  Operator copy = *this;
+  copy.schema_.name = std::move(name);
+  return copy;
 }
 
 }  // namespace wick

@@ -30,8 +30,15 @@ enum Traits : uint16_t {
   View = 1 << 5,
   /// The definition writes to an argument, and its results stand as they are.
   Mutates = 1 << 6,
-  /// The registry also offers `name_`, which stores the result in the first argument.
+  /// The registry also offers `name_`, which stores the result in the first argument. With `View`
+  /// it returns the view, for the caller to use in that argument's place.
   InPlace = 1 << 7,
+  /// `out` may have any dtype that can hold the result's category. `Elementwise` implies this.
+  CastOut = 1 << 8,
+  /// `out` must have the result's dtype, even with `Elementwise`.
+  ExactOut = 1 << 9,
+  /// The in-place and `out` forms refuse to write where any other argument lies.
+  Disjoint = 1 << 10,
 
   Pointwise = Elementwise | Promote | InPlace,
   FloatPointwise = Pointwise | ToFloat,
@@ -55,8 +62,8 @@ class Operator {
 
   Argument operator()(Argument::List positional, const Keywords& keywords = {}) const;
 
-  /// The operator that stores this one's result in its first argument.
-  Operator in_place() const;
+  /// The same definition under another name.
+  Operator renamed(std::string name) const;
 
  private:
   Argument trace(Argument::List arguments) const;
@@ -69,7 +76,8 @@ class Operator {
   std::vector<bool> takes_tensor_;
 };
 
-/// Adds an overload to the registry, with its in-place form if it has one. It lives for ever.
+/// Adds an overload to the registry, with its in-place and `out` forms and ATen's other names for
+/// it. It lives for ever.
 const Operator& register_operator(Operator overload);
 
 /// By qualified name, such as "aten.add.Tensor"; null if there is none.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wick/tensor/complex.h"
 #include "wick/tensor/recorder.h"
 
 namespace wick::prim {
@@ -14,12 +15,23 @@ Value read(const Tensor& x) { return Recorder::current().read(x); }
 Value read(const Tensor& x, const Shape& sizes) { return read(broadcast_view(x, sizes)); }
 Tensor wrap(Value value) { return Recorder::current().wrap(value); }
 
-Value convert(Value value, DType dtype) {
-  check<UnsupportedError>(!is_complex(dtype), "does not support {} tensors", dtype);
-  return graph().map(ScalarOp::Cast, {value}, dtype);
-}
+Value convert(Value value, DType dtype) { return graph().map(ScalarOp::Cast, {value}, dtype); }
 
 Value widen(Value value) { return convert(value, compute_type(graph()[value].dtype)); }
+
+/// One part of a complex tensor or number.
+struct Part {
+  bool is_real;
+
+  Tensor operator()(const Tensor& z) const { return is_real ? real_part(z) : imag_part(z); }
+  Scalar operator()(const Scalar& z) const { return is_real ? z.real() : z.imag(); }
+};
+
+/// Whatever only moves or adds elements treats the two parts alike.
+Tensor partwise(const std::function<Tensor(Part)>& function) {
+  const Tensor real = function({true});
+  return complex(real, function({false}));
+}
 
 Value number(const Scalar& value, DType dtype) {
   return convert(number_value(graph(), value), dtype);
@@ -62,6 +74,8 @@ Tensor composite(decltype(ir::Composite::op) op, const Tensor& definition,
 }  // namespace
 
 Tensor full(const Shape& sizes, const Scalar& value, DType dtype) {
+  if (is_complex(dtype))
+    return partwise([&](Part part) { return full(sizes, part(value), real_type(dtype)); });
   return wrap(graph().view(number(value, dtype), checked(sizes), {}));
 }
 
@@ -77,6 +91,7 @@ Tensor mask(const Shape& sizes, const std::function<SymBool(const Index&)>& hold
 
 Tensor map(ScalarOp op, const std::vector<Tensor>& operands) {
   const DType dtype = operands.back().dtype();
+  if (is_complex(dtype)) return complex_map(op, operands);
   check_accepts(op, dtype);
   Shape sizes;
   for (const Tensor& operand : operands) sizes = broadcast_sizes(sizes, operand.sizes());
@@ -91,7 +106,16 @@ Tensor map(ScalarOp op, const std::vector<Tensor>& operands) {
   return wrap(is_comparison(op) ? result : convert(result, dtype));
 }
 
-Tensor cast(const Tensor& x, DType dtype) { return wrap(convert(read(x), dtype)); }
+Tensor cast(const Tensor& x, DType dtype) {
+  const DType real = real_type(dtype);
+  if (!is_complex(x.dtype()))
+    return real == dtype ? wrap(convert(read(x), dtype))
+                         : complex(cast(x, real), full({}, 0, real));
+  if (dtype == DType::Bool) return map(ScalarOp::Ne, {x, full({}, 0, x.dtype())});
+  if (real == dtype) return cast(real_part(x), dtype);
+  if (dtype == x.dtype()) return with_order(x, ir::row_major(x.dim()));
+  return partwise([&](Part part) { return cast(part(x), real); });
+}
 
 Tensor bitcast(const Tensor& x, DType dtype) {
   check(size_of(x.dtype()) == size_of(dtype), "expected dtypes of one size, but got {} and {}",
@@ -100,7 +124,10 @@ Tensor bitcast(const Tensor& x, DType dtype) {
 }
 
 Tensor with_order(const Tensor& x, const DimOrder& order) {
-  return Recorder::current().wrap(read(x), order);
+  if (!is_complex(x.dtype())) return Recorder::current().wrap(read(x), order);
+  DimOrder of_pairs = order;
+  of_pairs.push_back(x.dim());
+  return as_complex(with_order(as_pairs(x), of_pairs));
 }
 
 Tensor reindex(const Tensor& x, const Shape& sizes,
@@ -110,6 +137,8 @@ Tensor reindex(const Tensor& x, const Shape& sizes,
 
 Tensor gather(const Tensor& x, const Shape& sizes, const std::vector<Lookup>& lookups,
               const std::function<Index(const Index&)>& source) {
+  if (is_complex(x.dtype()))
+    return partwise([&](Part part) { return gather(part(x), sizes, lookups, source); });
   std::vector<Value> inputs{read(x)};
   ir::IndexMap map = index_map(x, checked(sizes), lookups, source, inputs);
   return wrap(graph().add({ir::Reindex{std::move(map)}, std::move(inputs), x.dtype(), sizes}));
@@ -119,6 +148,12 @@ Tensor scatter(const Tensor& base, const Tensor& updates, const std::vector<Look
                const std::function<Index(const Index&)>& target, std::optional<ScalarOp> combiner) {
   check(updates.dtype() == base.dtype(), "expected values of {}, but got {}", base.dtype(),
         describe(updates));
+  if (is_complex(base.dtype())) {
+    check<UnsupportedError>(!combiner || combiner == ScalarOp::Add,
+                            "can only add {} values to those in place", base.dtype());
+    return partwise(
+        [&](Part part) { return scatter(part(base), part(updates), lookups, target, combiner); });
+  }
   std::vector<Value> inputs{read(base), read(updates)};
   if (updates.numel().is(0)) return wrap(inputs[0]);
   if (combiner) std::ranges::transform(inputs, inputs.begin(), widen);
@@ -130,6 +165,8 @@ Tensor scatter(const Tensor& base, const Tensor& updates, const std::vector<Look
 }
 
 Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Scalar& value) {
+  if (is_complex(x.dtype()))
+    return partwise([&](Part part) { return pad(part(x), before, after, part(value)); });
   Shape sizes = x.sizes();
   for (size_t d = 0; d < sizes.size(); ++d) sizes[d] += before[d] + after[d];
   return wrap(graph().add(
@@ -137,6 +174,13 @@ Tensor pad(const Tensor& x, const Shape& before, const Shape& after, const Scala
 }
 
 Tensor concat(const std::vector<Tensor>& parts, int64_t dim) {
+  if (is_complex(parts.front().dtype())) {
+    return partwise([&](Part part) {
+      std::vector<Tensor> reals(parts.size());
+      std::ranges::transform(parts, reals.begin(), part);
+      return concat(reals, dim);
+    });
+  }
   Shape sizes = parts.front().sizes();
   Sym total = 0;
   std::vector<Value> inputs;
@@ -150,11 +194,19 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t dim) {
 }
 
 Tensor reduce(ScalarOp combiner, const Tensor& x, const std::vector<int64_t>& dims) {
+  if (is_complex(x.dtype())) {
+    return combine_complex(combiner, x,
+                           [&](ScalarOp op, const Tensor& real) { return reduce(op, real, dims); });
+  }
   check_accepts(combiner, x.dtype());
   return wrap(convert(graph().reduce(combiner, widen(read(x)), dims), x.dtype()));
 }
 
 Tensor scan(ScalarOp combiner, const Tensor& x, int64_t dim) {
+  if (is_complex(x.dtype())) {
+    return combine_complex(combiner, x,
+                           [&](ScalarOp op, const Tensor& real) { return scan(op, real, dim); });
+  }
   check_accepts(combiner, x.dtype());
   return wrap(convert(
       graph().add({ir::Scan{combiner, dim}, {widen(read(x))}, compute_type(x.dtype()), x.sizes()}),
@@ -172,6 +224,7 @@ Tensor random_bits(const Shape& sizes, const std::optional<Generator>& generator
 void write(const Tensor& destination, const Tensor& value) {
   check(value.dtype() == destination.dtype(), "expected values of {}, but got {}",
         destination.dtype(), describe(value));
+  if (is_complex(value.dtype())) return write(as_pairs(destination), as_pairs(value));
   Recorder::current().write(destination, read(value, destination.sizes()));
 }
 
@@ -181,16 +234,26 @@ std::vector<Tensor> host(std::string name, const std::vector<Tensor>& inputs,
                          const std::vector<TensorType>& results, ir::HostFunction function,
                          const std::vector<Sym>& defines) {
   ir::Host step{std::move(name), std::move(function), {}, defines};
-  for (const TensorType& type : results) step.results.push_back({type.dtype, checked(type.sizes)});
+  for (auto [dtype, sizes] : results) {
+    if (is_complex(dtype)) sizes.emplace_back(2);
+    step.results.push_back({real_type(dtype), checked(sizes)});
+  }
   std::vector<Value> values;
-  std::ranges::transform(inputs, std::back_inserter(values),
-                         [](const Tensor& input) { return read(input); });
-  return Recorder::current().add_host(std::move(step), std::move(values));
+  for (const Tensor& x : inputs) values.push_back(read(is_complex(x.dtype()) ? as_pairs(x) : x));
+  std::vector<Tensor> outputs = Recorder::current().add_host(std::move(step), std::move(values));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (is_complex(results[i].dtype)) outputs[i] = as_complex(outputs[i]);
+  }
+  return outputs;
 }
 
 Scalar item(const Tensor& x) {
   require(x.numel() == 1, "expected a tensor of one element, but got {}", describe(x));
   const DType dtype = x.dtype();
+  if (is_complex(dtype)) {
+    const SymFloat real = item(real_part(x)).to_sym_float();
+    return Scalar::complex(real, item(imag_part(x)).to_sym_float());
+  }
   const auto as_scalar = [dtype](const Sym& bits) {
     if (dtype == DType::Bool) return Scalar(bits != 0);
     return is_floating(dtype) ? Scalar(SymFloat::from_bits(bits)) : Scalar(bits);

@@ -1,5 +1,6 @@
 // The primitives that operators are defined with. Each adds nodes to the open trace, so they can be
-// called only inside an operator's definition. Results are contiguous and alias nothing.
+// called only inside an operator's definition. Results are contiguous and alias nothing. All but
+// the composites take complex tensors, as `complex.h` describes.
 #pragma once
 
 #include <functional>
@@ -83,7 +84,7 @@ void write(const Tensor& destination, const Tensor& value);
 Sym data_symbol(sym::Range range);
 
 /// A step of ordinary C++, for what no kernel can express. `defines` lists the symbols that it
-/// binds; the results' sizes may use them.
+/// binds; the results' sizes may use them. It sees a complex tensor as its real pairs.
 std::vector<Tensor> host(std::string name, const std::vector<Tensor>& inputs,
                          const std::vector<TensorType>& results, ir::HostFunction function,
                          const std::vector<Sym>& defines = {});

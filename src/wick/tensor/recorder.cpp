@@ -62,8 +62,14 @@ Recorder::Contents& Recorder::contents_of(const Tensor& tensor) {
   const std::shared_ptr<Storage>& storage = tensor.storage();
   if (const auto found = contents_.find(storage.get()); found != contents_.end())
     return found->second;
-  if (storage->number)
-    return contents_[storage.get()] = {storage, number_value(graph, *storage->number)};
+  if (const std::optional<Scalar>& number = storage->number) {
+    if (!is_complex(number->dtype()))
+      return contents_[storage.get()] = {storage, number_value(graph, *number)};
+    const auto part = [&](const Scalar& x) { return graph.view(number_value(graph, x), {1}, {}); };
+    const ir::Value pair = graph.add(
+        {ir::Concat{0}, {part(number->real()), part(number->imag())}, DType::Float64, {2}});
+    return contents_[storage.get()] = {storage, pair, {0}};
+  }
   check(parent_ != nullptr || storage->buffer || storage->device == Device::Meta,
         "this {} belongs to a trace that has ended", describe(tensor));
   return add_external(tensor, {.captured = storage});

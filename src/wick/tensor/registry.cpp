@@ -3,7 +3,9 @@
 #include <mutex>
 
 #include "wick/base/error.h"
+#include "wick/tensor/forms.h"
 #include "wick/tensor/operator.h"
+#include "wick/tensor/spellings.h"
 
 namespace wick {
 namespace {
@@ -19,17 +21,31 @@ Registry& registry() {
   return instance;
 }
 
-}  // namespace
-
-const Operator& register_operator(Operator overload) {
-  const Schema& schema = overload.schema();
-  if (overload.has(InPlace) && schema.parameters.at(0).type == "Tensor")
-    register_operator(overload.in_place());
-  const std::string name = schema.qualified_name();
+const Operator& insert(Operator overload) {
+  const std::string name = overload.schema().qualified_name();
   const std::scoped_lock lock(registry().mutex);
   const auto [entry, is_new] = registry().operators.try_emplace(name, std::move(overload));
   check(is_new, "{} is already registered", name);
   return entry->second;
+}
+
+}  // namespace
+
+const Operator& register_operator(Operator overload) {
+  const Operator& functional = insert(std::move(overload));
+  const Schema& schema = functional.schema();
+  const std::optional<Operator> in_place = in_place_form(functional);
+  const std::optional<Operator> out = out_form(functional);
+  if (in_place) insert(*in_place);
+  if (out) insert(*out);
+  if (schema.space != "aten") return functional;
+  for (const std::string_view synonym : synonyms_of(schema.name)) {
+    const std::string name(synonym);
+    insert(functional.renamed(name));
+    if (in_place) insert(in_place->renamed(name + "_"));
+    if (out) insert(out->renamed(name));
+  }
+  return functional;
 }
 
 const Operator* find_operator(std::string_view qualified_name) {

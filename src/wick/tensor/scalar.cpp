@@ -6,16 +6,21 @@
 #include "wick/sym/assumptions.h"
 
 namespace wick {
-namespace {
-
-using Complex = std::complex<double>;
-
-double real_part(Complex value) {
-  check(value.imag() == 0, "expected a real number, but got {}", Scalar(value));
-  return value.real();
+Scalar Scalar::complex(SymFloat real, SymFloat imag) {
+  Scalar number;
+  number.value_ = Complex{std::move(real), std::move(imag)};
+  return number;
 }
 
-}  // namespace
+Scalar Scalar::real() const {
+  const auto* parts = std::get_if<Complex>(&value_);
+  return parts != nullptr ? parts->real : *this;
+}
+
+Scalar Scalar::imag() const {
+  const auto* parts = std::get_if<Complex>(&value_);
+  return parts != nullptr ? parts->imag : 0.0;
+}
 
 DType Scalar::dtype() const {
   constexpr std::array dtypes{DType::Int64, DType::Bool, DType::Float64, DType::Complex128};
@@ -24,7 +29,9 @@ DType Scalar::dtype() const {
 
 bool Scalar::is_constant() const {
   return std::visit(Overloaded{[](const SymBool& value) { return value.as_int().is_constant(); },
-                               [](const Complex&) { return true; },
+                               [](const Complex& value) {
+                                 return value.real.is_constant() && value.imag.is_constant();
+                               },
                                [](const auto& value) { return value.is_constant(); }},
                     value_);
 }
@@ -38,16 +45,20 @@ Sym Scalar::to_sym() const {
 }
 
 SymBool Scalar::to_sym_bool() const {
-  return std::visit(Overloaded{[](const Sym& value) { return value != 0; },
-                               [](const SymBool& value) { return value; },
-                               [](const SymFloat& value) { return !(value == 0.0); },
-                               [](const Complex& value) { return SymBool(value != 0.0); }},
-                    value_);
+  return std::visit(
+      Overloaded{[](const Sym& value) { return value != 0; },
+                 [](const SymBool& value) { return value; },
+                 [](const SymFloat& value) { return !(value == 0.0); },
+                 [](const Complex& value) { return !(value.real == 0.0 && value.imag == 0.0); }},
+      value_);
 }
 
 SymFloat Scalar::to_sym_float() const {
   if (const auto* real = std::get_if<SymFloat>(&value_)) return *real;
-  if (const auto* complex = std::get_if<Complex>(&value_)) return real_part(*complex);
+  if (const auto* parts = std::get_if<Complex>(&value_)) {
+    require(parts->imag == 0.0, "expected a real number, but got {}", *this);
+    return parts->real;
+  }
   return SymFloat::from_int(to_sym());
 }
 
@@ -57,10 +68,7 @@ double Scalar::to_double() const {
   return SymFloat::from_bits(guard_int(to_sym_float().bits())).value();
 }
 
-Complex Scalar::to_complex() const {
-  const auto* complex = std::get_if<Complex>(&value_);
-  return complex != nullptr ? *complex : to_double();
-}
+std::complex<double> Scalar::to_complex() const { return {real().to_double(), imag().to_double()}; }
 
 Scalar Scalar::evaluate(const sym::Bindings& bindings) const {
   return std::visit(
@@ -69,7 +77,10 @@ Scalar Scalar::evaluate(const sym::Bindings& bindings) const {
                  [&](const SymFloat& value) {
                    return Scalar(SymFloat::from_bits(bindings.evaluate(value.bits())));
                  },
-                 [](const Complex& value) { return Scalar(value); }},
+                 [&](const Complex&) {
+                   return complex(real().evaluate(bindings).to_sym_float(),
+                                  imag().evaluate(bindings).to_sym_float());
+                 }},
       value_);
 }
 
@@ -78,8 +89,7 @@ std::string to_string(const Scalar& scalar) {
     case DType::Int64: return to_string(scalar.to_sym());
     case DType::Bool: return to_string(scalar.to_sym_bool());
     case DType::Float64: return to_string(scalar.to_sym_float());
-    default:
-      return fmt::format("({}{:+}j)", scalar.to_complex().real(), scalar.to_complex().imag());
+    default: return fmt::format("complex({}, {})", scalar.real(), scalar.imag());
   }
 }
 

@@ -15,16 +15,22 @@ class Scalar {
   Scalar(Sym value) : value_(std::move(value)) {}
   Scalar(SymBool value) : value_(std::move(value)) {}
   Scalar(SymFloat value) : value_(std::move(value)) {}
-  Scalar(std::complex<double> value) : value_(value) {}
+  Scalar(std::complex<double> value) : value_(Complex{value.real(), value.imag()}) {}
   template <class T>
     requires std::is_arithmetic_v<T>
   Scalar(T value) : Scalar(lift(value)) {}
+
+  static Scalar complex(SymFloat real, SymFloat imag);
 
   /// Bool, Int64, Float64 or Complex128.
   DType dtype() const;
   bool is_constant() const;
   /// Whether it is known to equal this number.
   bool is(double number) const;
+
+  /// A number that is not complex is its own real part.
+  Scalar real() const;
+  Scalar imag() const;
 
   /// Conversions that stay symbolic. A float truncates to an integer.
   Sym to_sym() const;
@@ -40,6 +46,10 @@ class Scalar {
   Scalar evaluate(const sym::Bindings& bindings) const;
 
  private:
+  struct Complex {
+    SymFloat real;
+    SymFloat imag;
+  };
   template <class T>
   static auto lift(T value) {
     if constexpr (std::same_as<T, bool>) {
@@ -51,7 +61,7 @@ class Scalar {
     }
   }
 
-  std::variant<Sym, SymBool, SymFloat, std::complex<double>> value_;
+  std::variant<Sym, SymBool, SymFloat, Complex> value_;
 };
 
 std::string to_string(const Scalar& scalar);

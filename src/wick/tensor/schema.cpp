@@ -170,6 +170,11 @@ bool Schema::matches(const Argument::List& arguments) const {
   return std::ranges::equal(arguments, parameters, has_type, {}, &Parameter::type);
 }
 
+std::vector<std::string_view> Schema::results() const {
+  const std::string_view text = returns;
+  return split_list(text.starts_with('(') ? text.substr(1, text.size() - 2) : text);
+}
+
 std::string Schema::qualified_name() const { return space + "." + name + "." + overload; }
 
 std::string to_string(const Schema& schema) {

@@ -34,6 +34,9 @@ struct Schema {
   /// Whether bound arguments have exactly the declared types, for choosing among overloads.
   bool matches(const Argument::List& arguments) const;
 
+  /// The items of `returns`, such as "Tensor(a!) values".
+  std::vector<std::string_view> results() const;
+
   /// "aten.add.Tensor" or "aten.relu.default", as an archive names it.
   std::string qualified_name() const;
 
