@@ -35,6 +35,13 @@ TEST(Fusion, PointwiseChainsReadThroughViews) {
       1);
 }
 
+TEST(Fusion, ComplexArithmeticIsOneKernel) {
+  EXPECT_EQ(
+      launches({{8, 33, 2}, {33}},
+               [](const Tensors& x) { return abs(view_as_complex(x[0]) * polar(x[1], x[1]) + 1); }),
+      1);
+}
+
 TEST(Fusion, RowReductionsJoinWhatSurroundsThem) {
   EXPECT_EQ(
       launches({{9, 70}, {70}}, [](const Tensors& x) { return softmax(x[0] + x[1], -1) * 2; }), 1);

@@ -19,6 +19,10 @@ def randn(*sizes, dtype=torch.float32):
     return torch.randn(sizes, generator=_generator).to(dtype)
 
 
+def crandn(*sizes):
+    return torch.view_as_complex(randn(*sizes, 2))
+
+
 def randint(low, high, *sizes, dtype=torch.int64):
     return torch.randint(low, high, sizes, generator=_generator, dtype=dtype)
 
@@ -82,13 +86,19 @@ def layout(tensor):
     return sizes, [stride for size, stride in pairs if size > 1 and all(sizes)]
 
 
-def assert_agrees(call):
-    """Values, dtypes, strides, aliasing and writes are PyTorch's, and meta has the same layout."""
+def assert_values_agree(call):
+    """Values, dtypes and writes are PyTorch's. Returns what `make` gave on wick and on PyTorch."""
     wanted, their_args = call.make(torch.ops.aten, copied)
     got, my_args = call.make(wick.ops.aten, to_wick)
     for mine, theirs in zip(got + my_args, wanted + their_args, strict=True):
         if isinstance(theirs, torch.Tensor):
             torch.testing.assert_close(torch.from_dlpack(mine), theirs, equal_nan=True)
+    return got, my_args, wanted, their_args
+
+
+def assert_agrees(call):
+    """Strides and aliasing are PyTorch's too, and meta has the same layout."""
+    got, my_args, wanted, their_args = assert_values_agree(call)
     for mine, theirs in zip(got, wanted, strict=True):
         if not isinstance(theirs, torch.Tensor):
             assert mine == theirs
@@ -103,7 +113,7 @@ def assert_agrees(call):
 
 def assert_refused(call):
     """PyTorch refuses the call, and so does wick, naming the operator."""
-    with pytest.raises((RuntimeError, IndexError, ValueError)):
+    with pytest.raises((RuntimeError, IndexError, TypeError, ValueError)):
         call.make(torch.ops.aten, copied)
     with pytest.raises(wick.Error, match=call.name.partition(".")[0].rstrip("_")) as refusal:
         call.make(wick.ops.aten, to_wick)

@@ -1,4 +1,3 @@
-import pytest
 import torch
 from against_torch import (
     assert_agrees,
@@ -9,10 +8,7 @@ from against_torch import (
     flags,
     randint,
     randn,
-    to_wick,
 )
-
-import wick
 
 X = randn(4, 5, 6)
 DISTINCT = torch.tensor([3, 0, 2])
@@ -80,11 +76,3 @@ def test_writing(call):
 )
 def test_refused(call):
     assert_refused(call)
-
-
-def test_a_mask_that_must_be_counted_is_unsupported():
-    x, mask = to_wick(X), to_wick(torch.tensor([True, False, True, False]))
-    with pytest.raises(wick.UnsupportedError, match="mask"):
-        wick.ops.aten.index.Tensor(x, [mask])
-    with pytest.raises(wick.UnsupportedError, match="mask"):
-        wick.ops.aten.index_put.default(x, [mask], to_wick(randn(2, 5, 6)))

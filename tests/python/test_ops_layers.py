@@ -58,6 +58,9 @@ def test_products(call):
     call("conv1d", SIGNAL, randn(2, 2, 3), None, [1], [0], [1], 2),
     call("conv3d", VOLUME, randn(3, 2, 2, 2, 2)),
     call("conv_transpose1d", SIGNAL, randn(4, 3, 2), None, [3], [2]),
+    call("conv_transpose1d", SIGNAL, randn(4, 3, 2), None, [2], [5], [1], 2),
+    call("conv_transpose2d.input", IMAGE, randn(4, 5, 4, 3), randn(5), [2, 1], [1], [0], 1, [1, 2]),
+    call("col2im", randn(2, 12, 12), [5, 6], [2, 3], [2, 1], [1, 0], [2, 1]),
     call(
         "conv_transpose2d.input", IMAGE, randn(4, 3, 3, 2), randn(6), [2, 1], [1], [1, 0], 2, [2, 3]
     ),

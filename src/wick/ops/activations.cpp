@@ -94,7 +94,7 @@ const Op prelu_kernel{"_prelu_kernel(Tensor self, Tensor weight) -> Tensor", no_
 }  // namespace
 
 const UnaryOp relu{"relu(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
-                     check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+                     check_not_bool(x);
                      return maximum(x, 0);
                    }};
 
@@ -155,7 +155,7 @@ const decltype(leaky_relu) leaky_relu{
 const decltype(hardtanh) hardtanh{
     "hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor", Pointwise,
     [](const Tensor& x, const Scalar& low, const Scalar& high) {
-      check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+      check_not_bool(x);
       if (is_unsigned(x.dtype())) {
         require(low.to_sym() >= 0 && high.to_sym() >= 0,
                 "expected no negative limit for {}, but got {} and {}", x.dtype(), low, high);

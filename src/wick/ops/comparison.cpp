@@ -37,15 +37,20 @@ const BinaryOp ge = comparison("ge", swapped<ScalarOp::Le>);
 
 const UnaryOp isnan{"isnan(Tensor self) -> Tensor", predicate,
                     [](const Tensor& x) { return x != x; }};
-const UnaryOp isinf{"isinf(Tensor self) -> Tensor", predicate | ToFloat,
-                    [](const Tensor& x) { return abs(x) == infinity; }};
-const UnaryOp isposinf{"isposinf(Tensor self) -> Tensor", predicate | ToFloat,
-                       [](const Tensor& x) { return x == infinity; }};
-const UnaryOp isneginf{"isneginf(Tensor self) -> Tensor", predicate | ToFloat,
-                       [](const Tensor& x) { return x == -infinity; }};
-const UnaryOp isfinite{"isfinite(Tensor self) -> Tensor", predicate | ToFloat,
-                       [](const Tensor& x) { return abs(x) < infinity; }};
-const UnaryOp signbit{"signbit(Tensor self) -> Tensor", predicate | ToFloat,
+const UnaryOp isinf{"isinf(Tensor self) -> Tensor", predicate | ToFloat, [](const Tensor& x) {
+                      return is_complex(x.dtype()) ? isinf(real_part(x)) | isinf(imag_part(x))
+                                                   : abs(x) == infinity;
+                    }};
+const UnaryOp isposinf{"isposinf(Tensor self) -> Tensor", predicate | ToFloat | ExactOut,
+                       [](const Tensor& x) { return x >= infinity; }};
+const UnaryOp isneginf{"isneginf(Tensor self) -> Tensor", predicate | ToFloat | ExactOut,
+                       [](const Tensor& x) { return x <= -infinity; }};
+const UnaryOp isfinite{"isfinite(Tensor self) -> Tensor", predicate | ToFloat, [](const Tensor& x) {
+                         return is_complex(x.dtype())
+                                    ? isfinite(real_part(x)) & isfinite(imag_part(x))
+                                    : abs(x) < infinity;
+                       }};
+const UnaryOp signbit{"signbit(Tensor self) -> Tensor", predicate | ToFloat | ExactOut,
                       [](const Tensor& x) { return copysign(1, x) < 0; }};
 
 const UnaryOp logical_not{"logical_not(Tensor self) -> Tensor", Elementwise | InPlace,
@@ -64,7 +69,7 @@ const decltype(isclose) isclose{
       check_dtype(y, x.dtype(), "other");
       check(rtol >= 0 && atol >= 0, "expected no negative tolerance, but got rtol {} and atol {}",
             rtol, atol);
-      const Tensor reference = is_floating(y.dtype()) ? y : cast_to(y, DType::Float32);
+      const Tensor reference = y.dtype() > DType::Int64 ? y : cast_to(y, DType::Float32);
       const Tensor error = abs(cast_to(x, reference.dtype()) - reference);
       const Tensor close = (x == y) | (isfinite(error) & (error <= atol + abs(rtol * reference)));
       return equal_nan ? close | (isnan(x) & isnan(y)) : close;

@@ -2,6 +2,7 @@
 
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/tensor/forms.h"
 
 namespace wick {
 namespace {
@@ -107,6 +108,8 @@ const decltype(contiguous) contiguous{
 const decltype(copy_) copy_{
     "copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)", Mutates,
     [](const Tensor& x, const Tensor& source, bool /*non_blocking*/) {
+      check(overlap_of(x, source) != Overlap::Partial,
+            "the source partly overlaps the destination; clone it first");
       return store_result(x, conformed(source, x));
     }};
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wick/ops/joining.h"
+#include "wick/ops/matmul.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
@@ -38,51 +39,92 @@ Tensor correlate(const Tensor& x, const Tensor& weight, const Windows& windows, 
                            definition);
 }
 
-/// Places the elements `stride` apart, with zeros between them.
-Tensor spread_out(const Tensor& x, const Ints& stride) {
-  Tensor spread = x;
-  for (int64_t dim = 2; dim < x.dim(); ++dim) {
-    const int64_t step = stride[dim - 2];
-    if (step == 1) continue;
-    const Shape sizes = replaced(spread.sizes(), dim, (x.size(dim) - 1) * step + 1);
-    const Tensor repeated = prim::reindex(
-        spread, sizes, [&](const Index& i) { return replaced(i, dim, i[dim] / step); });
-    const Tensor is_original =
-        prim::mask(sizes, [&](const Index& i) { return i[dim] % step == 0; });
-    spread = where(is_original, repeated, false);
+/// A transposed convolution whose kernel is whole strides long. Each phase of the output, its
+/// position within a stride, then has its own dense kernel, and one convolution computes them all.
+Tensor interleave_phases(const Tensor& input, const Tensor& weight, const Windows& windows,
+                         const Shape& sizes, int64_t groups) {
+  const int64_t rank = windows.rank();
+  const Shape strides(windows.stride.begin(), windows.stride.end());
+  Tensor x = input;
+  Shape kernel;
+  Shape margins;
+  Shape counts;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    kernel.push_back(windows.kernel[dim] / strides[dim]);
+    const Sym margin =
+        (kernel[dim] - 1) * windows.dilation[dim] - windows.padding[dim] / strides[dim];
+    margins.push_back(larger(margin, 0));
+    x = slice(x, dim + 2, larger(-margin, 0));
+    counts.push_back(sym::ceil_div(sizes[dim] + windows.padding[dim] % strides[dim], strides[dim]));
   }
-  return spread;
+  const Sym group_inputs = weight.size(0) / groups;
+  const Shape channels = joined(joined({groups}, strides), {weight.size(1)});
+  // [group, phase..., output, input, tap...]
+  const Tensor taps = prim::reindex(
+      weight, joined(channels, inserted(kernel, 0, group_inputs)), [&](const Index& i) {
+        Index source{i[0] * group_inputs + i[rank + 2], i[rank + 1]};
+        for (int64_t dim = 0; dim < rank; ++dim)
+          source.push_back((kernel[dim] - 1 - i[rank + 3 + dim]) * strides[dim] + i[1 + dim]);
+        return source;
+      });
+  const Tensor phases = correlate(x, flatten(taps, 0, rank + 1),
+                                  Windows(kernel, {1}, margins, windows.dilation), counts, groups);
+  const Tensor y =
+      prim::reindex(unflatten(phases, 1, channels),
+                    joined({x.size(0), groups, weight.size(1)}, sizes), [&](const Index& i) {
+                      Index phase;
+                      Index place;
+                      for (int64_t dim = 0; dim < rank; ++dim) {
+                        const Sym position = i[3 + dim] + windows.padding[dim] % strides[dim];
+                        phase.push_back(position % strides[dim]);
+                        place.push_back(position / strides[dim]);
+                      }
+                      return joined(joined({i[0], i[1]}, phase), inserted(place, 0, i[2]));
+                    });
+  return flatten(y, 1, 2);
 }
 
-/// An ordinary convolution of the spread-out input, with each group's weights transposed and
-/// flipped.
+/// Any other: one matrix product gives each input position's patch, and the patches are added up.
+Tensor add_patches(const Tensor& x, const Tensor& weight, const Windows& windows,
+                   const Shape& sizes, int64_t groups) {
+  const int64_t rank = windows.rank();
+  // [group, batch and position, input] times [group, input, tap and output].
+  const Tensor rows =
+      movedim(unflatten(widen(x), 1, {groups, weight.size(0) / groups}), {1, 2}, {0, -1});
+  const Tensor columns =
+      unflatten(movedim(widen(weight), {1}, {-1}), 0, {groups, weight.size(0) / groups});
+  const Tensor products = matmul(flatten(rows, 1, -2), flatten(columns, 2));
+  const Tensor patches =
+      view(products, joined(without_last(rows.sizes(), 1), last(columns.sizes(), rank + 1)));
+  return flatten(windows.overlap_add(movedim(patches, {0, -1}, {1, 2}), sizes), 1, 2);
+}
+
+/// Neither way multiplies the zeros that a stride would put between the inputs.
 Tensor correlate_transposed(const Tensor& x, const Tensor& weight, const Windows& windows,
                             const Shape& output_padding, int64_t groups) {
   require(x.size(1) == weight.size(0), "expected {} input channels, but got sizes {}",
           weight.size(0), x.sizes());
-  Tensor spread = spread_out(x, windows.stride);
-  Shape margins;
-  Shape counts;
+  Shape sizes;
+  bool has_phases = true;
   for (int64_t dim = 0; dim < windows.rank(); ++dim) {
     const Sym& extra = output_padding[dim];
-    require(extra >= 0 && extra < std::max(windows.stride[dim], windows.dilation[dim]),
+    const int64_t stride = windows.stride[dim];
+    require(extra >= 0 && extra < std::max(stride, windows.dilation[dim]),
             "expected output_padding from 0 to below the stride or the dilation, but got {}",
             output_padding);
-    const Sym margin = windows.extent(dim) - 1 - windows.padding[dim];
-    counts.push_back(spread.size(dim + 2) + margin - windows.padding[dim] + extra);
-    require(x.size(dim + 2) > 0 && counts.back() > 0, "sizes {} with padding {} leave no output",
+    sizes.push_back((x.size(dim + 2) - 1) * stride + windows.extent(dim) -
+                    2 * windows.padding[dim] + extra);
+    require(x.size(dim + 2) > 0 && sizes.back() > 0, "sizes {} with padding {} leave no output",
             x.sizes(), windows.padding);
-    margins.push_back(larger(margin, 0));
-    spread = slice(spread, dim + 2, larger(-margin, 0));
+    has_phases &=
+        stride == 1 || (windows.dilation[dim] == 1 && known(windows.kernel[dim] % stride == 0));
   }
-  const Tensor by_output = flatten(transpose(unflatten(weight, 0, {groups, -1}), 1, 2), 0, 1);
-  return correlate(spread, flip(by_output, dim_range(2, weight.dim())),
-                   Windows(windows.kernel, {1}, margins, windows.dilation), counts, groups);
+  return (has_phases ? interleave_phases : add_patches)(x, weight, windows, sizes, groups);
 }
 
 /// What every form shares: the checks, a missing batch dimension, the bias and the result's format.
 Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const OptionalTensor& bias,
-                int64_t groups, const std::function<Tensor(const Tensor&, const Shape&)>& apply) {
+                int64_t groups, const std::function<Tensor(const Tensor&, const Tensor&)>& apply) {
   check(rank >= 1 && rank <= 3, "expected 1 to 3 spatial dimensions, but got {}", rank);
   check_image(input, rank);
   check_rank(weight, rank + 2, "weight");
@@ -92,7 +134,7 @@ Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const O
           weight.sizes(), groups);
   const bool batched = input.dim() == weight.dim();
   const Tensor x = batched ? input : unsqueeze(input, 0);
-  Tensor y = apply(x, last(weight.sizes(), rank));
+  Tensor y = prim::bilinear(x, weight, apply);
   if (bias) {
     check_dtype(*bias, x.dtype(), "bias");
     require_sizes(*bias, {y.size(1)}, "bias");
@@ -104,9 +146,9 @@ Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const O
 
 Tensor padded(int64_t rank, const Tensor& input, const Tensor& weight, const OptionalTensor& bias,
               const Ints& stride, const Shape& padding, const Ints& dilation, int64_t groups) {
-  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Shape& kernel) {
-    const Windows windows(kernel, stride, padding, dilation);
-    return correlate(x, weight, windows, windows.counts(x), groups);
+  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Tensor& w) {
+    const Windows windows(last(w.sizes(), rank), stride, padding, dilation);
+    return correlate(x, w, windows, windows.counts(x), groups);
   });
 }
 
@@ -115,20 +157,20 @@ Tensor named_padding(int64_t rank, const Tensor& input, const Tensor& weight,
                      const Ints& dilation, int64_t groups) {
   if (padding == "valid") return padded(rank, input, weight, bias, stride, {0}, dilation, groups);
   check(padding == "same", "expected padding 'valid' or 'same', but got '{}'", padding);
-  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Shape& kernel) {
-    Windows windows(kernel, stride, {0}, dilation);
+  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Tensor& w) {
+    Windows windows(last(w.sizes(), rank), stride, {0}, dilation);
     check(windows.stride == Ints(rank, 1), "padding 'same' needs a stride of 1, but got {}",
           to_string(stride));
     for (int64_t dim = 0; dim < rank; ++dim) windows.padding[dim] = (windows.extent(dim) - 1) / 2;
-    return correlate(x, weight, windows, last(x.sizes(), rank), groups);
+    return correlate(x, w, windows, last(x.sizes(), rank), groups);
   });
 }
 
 Tensor transposed(int64_t rank, const Tensor& input, const Tensor& weight,
                   const OptionalTensor& bias, const Ints& stride, const Shape& padding,
                   const Shape& output_padding, int64_t groups, const Ints& dilation) {
-  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Shape& kernel) {
-    return correlate_transposed(x, weight, Windows(kernel, stride, padding, dilation),
+  return convolve(rank, input, weight, bias, groups, [&](const Tensor& x, const Tensor& w) {
+    return correlate_transposed(x, w, Windows(last(w.sizes(), rank), stride, padding, dilation),
                                 per_dimension(output_padding, rank, "output_padding"), groups);
   });
 }
@@ -176,6 +218,20 @@ const Op im2col{
       const Windows windows(per_dimension(kernel, 2, "kernel_size"), stride, padding, dilation);
       const Tensor patches = movedim(windows.extract(x, windows.counts(x), 0), {-2, -1}, {-4, -3});
       return flatten(flatten(patches, -5, -3), -2, -1);
+    }};
+
+const Op col2im{
+    "col2im(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] "
+    "padding, int[2] stride) -> Tensor",
+    Plain,
+    [](const Tensor& x, const Shape& output_size, const Shape& kernel, const Ints& dilation,
+       const Shape& padding, const Ints& stride) {
+      check_image(x, 1);
+      const Windows windows(per_dimension(kernel, 2, "kernel_size"), stride, padding, dilation);
+      const Shape sizes = per_dimension(output_size, 2, "output_size");
+      const Tensor by_window = unflatten(x, -1, windows.counts(prim::full(sizes, 0, x.dtype())));
+      const Tensor patches = unflatten(by_window, -3, inserted(windows.kernel, 0, -1));
+      return windows.overlap_add(movedim(patches, {-4, -3}, {-2, -1}), sizes);
     }};
 
 }  // namespace

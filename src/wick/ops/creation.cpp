@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "wick/ops/pointwise.h"
+#include "wick/ops/searching.h"
 #include "wick/ops/support.h"
+#include "wick/ops/views.h"
 
 namespace wick {
 namespace {
@@ -138,6 +140,32 @@ const FactoryOp<const Tensor&, const Shape&, const Shape&> new_empty_strided{
 const Op zero{"zero(Tensor self) -> Tensor", Elementwise | InPlace,
               [](const Tensor& x) { return fill(x, 0); }};
 
+/// The rows, and below them the columns, of a matrix's elements on one side of a diagonal.
+template <bool Lower>
+constexpr auto triangle_indices = [](const Sym& rows, const Sym& columns, int64_t diagonal,
+                                     const auto&... options) {
+  require_valid_sizes({rows, columns});
+  // How many elements have a column less their row of at most `limit`.
+  const auto count_up_to = [&](int64_t limit) {
+    const auto corner = [](const Sym& side) { return larger(side, 0) * (larger(side, 0) + 1) / 2; };
+    return corner(rows + limit) - corner(limit) - corner(rows + limit - columns) +
+           corner(limit - columns);
+  };
+  const Sym count = Lower ? count_up_to(diagonal) : rows * columns - count_up_to(diagonal - 1);
+  const Tensor all = ones({rows, columns}, DType::Bool);
+  const Tensor found = nonzero_static(Lower ? tril(all, diagonal) : triu(all, diagonal), count);
+  return cast_to(transpose(found, 0, 1), TensorOptions(options...).dtype_or(DType::Int64));
+};
+
+const FactoryOp<const Sym&, const Sym&, int64_t> tril_indices{
+    {factory_schema("tril_indices(int row, int col, int offset=0, *")},
+    Plain,
+    triangle_indices<true>};
+const FactoryOp<const Sym&, const Sym&, int64_t> triu_indices{
+    {factory_schema("triu_indices(int row, int col, int offset=0, *")},
+    Plain,
+    triangle_indices<false>};
+
 }  // namespace
 
 const decltype(full) full{{factory_schema("full(SymInt[] size, Scalar fill_value, *")},
@@ -186,19 +214,30 @@ const decltype(arange) arange{
       return range(start, end, step, TensorOptions(options...));
     }};
 
+Tensor linspace_between(const Tensor& start, const Tensor& end, const Sym& steps, DType dtype) {
+  require(steps >= 0, "expected at least 0 steps, but got {}", steps);
+  const auto exact = [&](const Tensor& x) {
+    check(is_complex(dtype) || !is_complex(x.dtype()), "cannot make {} steps between complex ends",
+          dtype);
+    return cast_to(single_value(x, dtype), promote_types(dtype, DType::Float64));
+  };
+  const Tensor from = exact(start);
+  const Tensor to = exact(end);
+  const Tensor step = (to - from) / larger(steps - 1, 1);
+  const Tensor i = positions_along({steps}, 0);
+  // Each half counts from its own end, so that both ends are exact.
+  return cast_to(where(i < larger(steps / 2, 1), from + step * i, to - step * (steps - 1 - i)),
+                 dtype);
+}
+
 const decltype(linspace) linspace{
     {factory_schema("linspace(Scalar start, Scalar end, int steps, *")},
     Plain,
     [](const Scalar& start, const Scalar& end, const Sym& steps, const auto&... options) {
-      require(steps >= 0, "expected at least 0 steps, but got {}", steps);
-      const DType dtype = TensorOptions(options...).dtype_or(DType::Float32);
-      const Tensor from = cast_to(constant(start, dtype), DType::Float64);
-      const Tensor to = cast_to(constant(end, dtype), DType::Float64);
-      const Tensor step = (to - from) / larger(steps - 1, 1);
-      const Tensor i = positions_along({steps}, 0);
-      // Each half counts from its own end, so that both ends are exact.
-      return cast_to(where(i < larger(steps / 2, 1), from + step * i, to - step * (steps - 1 - i)),
-                     dtype);
+      const bool any_complex = is_complex(start.dtype()) || is_complex(end.dtype());
+      return linspace_between(
+          start, end, steps,
+          TensorOptions(options...).dtype_or(any_complex ? DType::Complex64 : DType::Float32));
     }};
 
 const decltype(eye) eye{

@@ -18,6 +18,8 @@ extern const FormatFactoryOp<const Tensor&> zeros_like, ones_like, empty_like;
 extern const FactoryOp<const Scalar&, const Scalar&, const Scalar&> arange;
 /// From a start, an end and a number of steps.
 extern const FactoryOp<const Scalar&, const Scalar&, const Sym&> linspace;
+/// The same, inside a definition, between ends that may be tensors of no dimensions.
+Tensor linspace_between(const Tensor& start, const Tensor& end, const Sym& steps, DType dtype);
 /// From numbers of rows and columns.
 extern const FactoryOp<const Sym&, const Sym&> eye;
 

@@ -6,6 +6,7 @@
 #include "wick/ops/lookup.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
+#include "wick/ops/searching.h"
 #include "wick/ops/sizes.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
@@ -17,11 +18,32 @@ bool is_mask(const OptionalTensor& x) {
   return x && (x->dtype() == DType::Bool || x->dtype() == DType::UInt8);
 }
 
+void require_mask_fits(const Tensor& mask, const Tensor& x, int64_t first_dim) {
+  check_least_rank(x, first_dim + mask.dim());
+  require_sizes(mask, sublist(x.sizes(), first_dim, first_dim + mask.dim()), "the mask");
+}
+
+/// Each mask becomes one vector of coordinates for each of its dimensions.
+Indices without_masks(const Tensor& x, const Indices& indices) {
+  Indices expanded;
+  for (const OptionalTensor& entry : indices) {
+    if (!is_mask(entry)) {
+      expanded.push_back(entry);
+      continue;
+    }
+    check<UnsupportedError>(entry->dim() > 0, "a mask of no dimensions is not supported");
+    require_mask_fits(*entry, x, std::ssize(expanded));
+    for (const Tensor& coordinates : nonzero_numpy(*entry)) expanded.emplace_back(coordinates);
+  }
+  return expanded;
+}
+
 /// The elements that a list of index tensors selects. The indices broadcast to one block of
 /// dimensions, which stands where they were if they are adjacent, and otherwise first.
 class Selection {
  public:
-  Selection(const Tensor& x, const Indices& indices) : x_(x) {
+  Selection(const Tensor& x, const Indices& given) : x_(x) {
+    const Indices indices = without_masks(x, given);
     check(std::ssize(indices) <= x.dim(), "expected at most {} indices, but got {}", x.dim(),
           indices.size());
     Shape block;
@@ -31,7 +53,7 @@ class Selection {
         sizes_.push_back(x.size(dim));
         continue;
       }
-      check<UnsupportedError>(!is_mask(indices[dim]), "selecting with a mask is not supported");
+
       block = broadcast_sizes(block, indices[dim]->sizes());
       lookups_.push_back({dim, as_positions(*indices[dim])});
     }
@@ -87,27 +109,25 @@ class Selection {
   int64_t block_rank_ = 0;
 };
 
-/// `x[:, mask] = values`, where every selected place gets the same values, so none is counted.
-Tensor put_under_mask(const Tensor& x, const Indices& indices, const Tensor& values,
-                      bool accumulate) {
+/// `x[:, mask] = values` without counting, if every selected place gets the same values.
+OptionalTensor put_under_mask(const Tensor& x, const Indices& indices, const Tensor& values,
+                              bool accumulate) {
   const auto found = std::ranges::find_if(indices, is_mask);
+  if (found == indices.end() || std::ranges::count_if(indices, &OptionalTensor::has_value) > 1)
+    return std::nullopt;
   const Tensor mask = cast_to(**found, DType::Bool);
   const int64_t begin = found - indices.begin();
-  const int64_t end = begin + mask.dim();
-  check_least_rank(x, end);
-  require_sizes(mask, sublist(x.sizes(), begin, end), "the mask");
-  const int64_t trailing = x.dim() - end;
+  require_mask_fits(mask, x, begin);
+  const int64_t trailing = x.dim() - begin - mask.dim();
   // The selected places form one dimension, along which the values must not vary.
   const bool spans_places = values.dim() == trailing + 1 && values.size(0).is(1);
   const Tensor common = spans_places ? drop_dims(values, {0}) : values;
-  const auto is_given = [](const OptionalTensor& entry) { return entry.has_value(); };
-  check<UnsupportedError>(std::ranges::count_if(indices, is_given) == 1 && common.dim() <= trailing,
-                          "assigning through a mask is supported only for one mask and one value");
+  if (common.dim() > trailing) return std::nullopt;
   const Tensor spread = expand(common, x.sizes());
   return where(append_dims(mask, trailing), accumulate ? x + spread : spread, x);
 }
 
-const Op take{"take(Tensor self, Tensor index) -> Tensor", Plain,
+const Op take{"take(Tensor self, Tensor index) -> Tensor", Disjoint,
               [](const Tensor& x, const Tensor& positions) {
                 check_dtype(positions, DType::Int64, "index");
                 return index(flatten(x), {positions});
@@ -131,8 +151,39 @@ const Op one_hot{"one_hot(Tensor self, int num_classes=-1) -> Tensor", Plain,
                    check_dtype(x, DType::Int64, "input");
                    const Sym classes = given.is(-1) ? item(amax(x)).to_sym() + 1 : given;
                    require(classes > 0, "expected at least 1 class, but got {}", classes);
-                   return embedding(eye(classes, classes, DType::Int64), x);
+                   // Looking each class up checks its range.
+                   const Tensor all_classes = positions_along({classes}, 0);
+                   const Tensor checked = embedding(unsqueeze(all_classes, 1), x);
+                   return cast_to(checked == all_classes, DType::Int64);
                  }};
+
+/// Out of range, these read or add to the nearest element, which the mask then hides.
+Indices clamped(const Tensor& x, Indices indices) {
+  check_least_rank(x, std::ssize(indices));
+  for (int64_t dim = 0; dim < std::ssize(indices); ++dim) {
+    if (OptionalTensor& entry = indices[dim])
+      entry = clamp(*entry, Tensor(-x.size(dim)), Tensor(x.size(dim) - 1));
+  }
+  return indices;
+}
+
+const Op masked_index{
+    "_unsafe_masked_index(Tensor self, Tensor mask, Tensor?[] indices, Scalar fill) -> Tensor",
+    KeepOrder,
+    [](const Tensor& x, const Tensor& mask, const Indices& indices, const Scalar& filler) {
+      if (x.numel().is(0)) return full(Selection(x, indices).sizes(), filler, x.dtype());
+      return masked_fill(index(x, clamped(x, indices)), ~mask, filler);
+    }};
+
+const Op masked_index_add{
+    "_unsafe_masked_index_put_accumulate(Tensor self, Tensor mask, Tensor?[] indices, Tensor "
+    "values) -> Tensor",
+    KeepOrder,
+    [](const Tensor& x, const Tensor& mask, const Indices& indices, const Tensor& values) {
+      return x.numel().is(0)
+                 ? x
+                 : index_put(x, clamped(x, indices), masked_fill(values, ~mask, 0), true);
+    }};
 
 }  // namespace
 
@@ -143,14 +194,15 @@ const decltype(index) index{
     [](const Tensor& x, const Indices& indices) { return Selection(x, indices).read(); }};
 
 const decltype(index_put) index_put{
-    "index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
-    KeepOrder | InPlace,
+    {"index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
+     "_unsafe_index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> "
+     "Tensor"},
+    KeepOrder | InPlace | Disjoint,
     [](const Tensor& x, const Indices& indices, const Tensor& given, bool accumulate) {
       if (given.dim() > 0) check_dtype(given, x.dtype(), "values");
       const Tensor values = cast_to(given, x.dtype());
-      if (std::ranges::any_of(indices, is_mask)) {
-        return ordered_like(put_under_mask(x, indices, values, accumulate), x);
-      }
+      if (const OptionalTensor fused = put_under_mask(x, indices, values, accumulate))
+        return ordered_like(*fused, x);
       const Selection selection(x, indices);
       const Tensor updates = expand(values, selection.sizes());
       const auto combiner = accumulate ? std::optional(ScalarOp::Add) : std::nullopt;
@@ -158,7 +210,7 @@ const decltype(index_put) index_put{
     }};
 
 const decltype(index_select) index_select{
-    "index_select(Tensor self, int dim, Tensor index) -> Tensor", Plain,
+    "index_select(Tensor self, int dim, Tensor index) -> Tensor", Disjoint,
     [](const Tensor& input, int64_t dim, const Tensor& positions) {
       const Tensor x = with_a_dim(input);
       const prim::Lookup lookup = lookup_slices(x, dim, positions);
@@ -168,7 +220,7 @@ const decltype(index_select) index_select{
     }};
 
 const decltype(gather) gather{
-    "gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor", Plain,
+    "gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor", Disjoint,
     [](const Tensor& input, int64_t dim, const Tensor& positions, bool /*sparse_grad*/) {
       const Tensor x = with_a_dim(input);
       dim = wrap_dim(dim, x.dim());

@@ -18,9 +18,6 @@
 namespace wick {
 namespace {
 
-/// A tensor of sizes [0] may stand for "nothing yet" beside tensors of any rank.
-bool is_placeholder(const Tensor& x) { return x.dim() == 1 && known(x.size(0) == 0); }
-
 /// The tensors, with dimensions of size 1 put in front up to this rank.
 Tensors raised_to_rank(Tensors tensors, int64_t rank) {
   for (Tensor& x : tensors) {
@@ -83,16 +80,23 @@ const Op channel_shuffle{"channel_shuffle(Tensor self, SymInt groups) -> Tensor"
 }  // namespace
 
 const decltype(cat) cat{
-    {"cat(Tensor[] tensors, int dim=0) -> Tensor", "concat(Tensor[] tensors, int dim=0) -> Tensor",
-     "concatenate(Tensor[] tensors, int dim=0) -> Tensor"},
-    KeepOrder,
+    "cat(Tensor[] tensors, int dim=0) -> Tensor", KeepOrder | CastOut | Disjoint,
     [](const Tensors& tensors, int64_t dim) {
       check(!tensors.empty(), "expected at least one tensor");
       const DType dtype = result_type(tensors);
+      const bool are_vectors =
+          std::ranges::all_of(tensors, [](const Tensor& x) { return x.dim() == 1; });
       Tensors parts;
       for (const Tensor& x : tensors) {
         check_least_rank(x, 1, "each tensor");
-        if (!is_placeholder(x)) parts.push_back(cast_to(x, dtype));
+        // A tensor of sizes [0] may stand for "nothing yet" beside tensors of any rank.
+        if (x.dim() == 1 && !are_vectors)
+          require(
+              x.size(0) == 0,
+              "expected a vector among tensors of more dimensions to be empty, but got sizes {}",
+              x.sizes());
+        if (x.dim() > 1 || (are_vectors && !known(x.size(0) == 0)))
+          parts.push_back(cast_to(x, dtype));
       }
       if (parts.empty()) return cast_to(tensors[0], dtype);
       const Shape sizes = parts[0].sizes();
@@ -105,7 +109,7 @@ const decltype(cat) cat{
     }};
 
 const decltype(stack) stack{
-    "stack(Tensor[] tensors, int dim=0) -> Tensor", KeepOrder,
+    "stack(Tensor[] tensors, int dim=0) -> Tensor", KeepOrder | CastOut | Disjoint,
     [](const Tensors& tensors, int64_t dim) {
       check(!tensors.empty(), "expected at least one tensor");
       const Tensor& first = tensors[0];

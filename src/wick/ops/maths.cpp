@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "wick/ops/comparison.h"
+#include "wick/ops/complex_maths.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/support.h"
@@ -13,10 +14,17 @@ namespace {
 
 using std::numbers::pi;
 
+/// A function that extends to complex numbers.
+template <ScalarOp Function>
+Tensor analytic(const Tensor& x) {
+  return is_complex(x.dtype()) ? complex_function(Function, x) : unary<Function>(x);
+}
+
 /// Integers are their own roundings.
 template <ScalarOp Rounding>
 Tensor rounded(const Tensor& x) {
-  check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+  check_not_bool(x);
+  check_real(x);
   return is_floating(x.dtype()) ? unary<Rounding>(x) : x;
 }
 
@@ -32,6 +40,7 @@ Tensor integer_power(const Tensor& base, const Tensor& exponent) {
 
 Tensor power(const Tensor& base, const Tensor& exponent) {
   if (base.dtype() == DType::Bool) return base | ~exponent;
+  if (is_complex(base.dtype())) return complex_power(base, exponent);
   return is_floating(base.dtype()) ? binary<ScalarOp::Pow>(base, exponent)
                                    : integer_power(base, exponent);
 }
@@ -41,7 +50,7 @@ Tensor power_of_number(const Tensor& x, const Scalar& exponent) {
   if (exponent.is(1)) return x;
   if (exponent.is(2)) return x * x;
   if (exponent.is(3)) return x * x * x;
-  if (!is_floating(x.dtype())) {
+  if (x.dtype() <= DType::Int64) {
     require(exponent.to_sym() >= 0, "cannot raise integers to the negative power {}", exponent);
   }
   if (exponent.is(0.5)) return sqrt(x);
@@ -74,26 +83,26 @@ const Op round_decimals{"round.decimals(Tensor self, *, int decimals) -> Tensor"
 
 }  // namespace
 
-const UnaryOp exp{"exp(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Exp>};
-const UnaryOp exp2{"exp2(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Exp2>};
-const UnaryOp expm1{"expm1(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Expm1>};
-const UnaryOp log{"log(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Log>};
-const UnaryOp log2{"log2(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Log2>};
-const UnaryOp log10{"log10(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Log10>};
-const UnaryOp log1p{"log1p(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Log1p>};
-const UnaryOp sqrt{"sqrt(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Sqrt>};
-const UnaryOp sin{"sin(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Sin>};
-const UnaryOp cos{"cos(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Cos>};
-const UnaryOp tan{"tan(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Tan>};
-const UnaryOp asin{"asin(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Asin>};
-const UnaryOp acos{"acos(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Acos>};
-const UnaryOp atan{"atan(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Atan>};
-const UnaryOp sinh{"sinh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Sinh>};
-const UnaryOp cosh{"cosh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Cosh>};
-const UnaryOp tanh{"tanh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Tanh>};
-const UnaryOp asinh{"asinh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Asinh>};
-const UnaryOp acosh{"acosh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Acosh>};
-const UnaryOp atanh{"atanh(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Atanh>};
+const UnaryOp exp{"exp(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Exp>};
+const UnaryOp exp2{"exp2(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Exp2>};
+const UnaryOp expm1{"expm1(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Expm1>};
+const UnaryOp log{"log(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Log>};
+const UnaryOp log2{"log2(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Log2>};
+const UnaryOp log10{"log10(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Log10>};
+const UnaryOp log1p{"log1p(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Log1p>};
+const UnaryOp sqrt{"sqrt(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Sqrt>};
+const UnaryOp sin{"sin(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Sin>};
+const UnaryOp cos{"cos(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Cos>};
+const UnaryOp tan{"tan(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Tan>};
+const UnaryOp asin{"asin(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Asin>};
+const UnaryOp acos{"acos(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Acos>};
+const UnaryOp atan{"atan(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Atan>};
+const UnaryOp sinh{"sinh(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Sinh>};
+const UnaryOp cosh{"cosh(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Cosh>};
+const UnaryOp tanh{"tanh(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Tanh>};
+const UnaryOp asinh{"asinh(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Asinh>};
+const UnaryOp acosh{"acosh(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Acosh>};
+const UnaryOp atanh{"atanh(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Atanh>};
 const UnaryOp erf{"erf(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Erf>};
 const UnaryOp erfc{"erfc(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Erfc>};
 const UnaryOp lgamma{"lgamma(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Lgamma>};
@@ -112,7 +121,14 @@ const UnaryOp rad2deg{"rad2deg(Tensor self) -> Tensor", FloatPointwise,
 const BinaryOp atan2{"atan2(Tensor self, Tensor other) -> Tensor", FloatPointwise,
                      binary<ScalarOp::Atan2>};
 const BinaryOp hypot{"hypot(Tensor self, Tensor other) -> Tensor", FloatPointwise,
-                     binary<ScalarOp::Hypot>};
+                     [](const Tensor& x, const Tensor& y) {
+                       if (x.dtype() != DType::Float32) return binary<ScalarOp::Hypot>(x, y);
+                       // In float64 the squares cannot overflow, and unlike a library call they
+                       // vectorise.
+                       const Tensor length = sqrt(square(cast_to(x, DType::Float64)) +
+                                                  square(cast_to(y, DType::Float64)));
+                       return where(isinf(x) | isinf(y), infinity, cast_to(length, x.dtype()));
+                     }};
 const BinaryOp copysign{{"copysign.Tensor(Tensor self, Tensor other) -> Tensor",
                          "copysign.Scalar(Tensor self, Scalar other) -> Tensor"},
                         FloatPointwise,
@@ -132,23 +148,27 @@ const BinaryOp xlogy{
     FloatPointwise,
     [](const Tensor& x, const Tensor& y) { return where((x == 0) & ~isnan(y), 0, x * log(y)); }};
 
-const UnaryOp abs{"abs(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
-                    check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+const UnaryOp abs{"abs(Tensor self) -> Tensor", Pointwise | ExactOut, [](const Tensor& x) {
+                    check_not_bool(x);
+                    if (is_complex(x.dtype())) return hypot(real_part(x), imag_part(x));
                     return is_unsigned(x.dtype()) ? x : unary<ScalarOp::Abs>(x);
                   }};
 
-const UnaryOp sign{
-    {"sign(Tensor self) -> Tensor", "sgn(Tensor self) -> Tensor"}, Pointwise, [](const Tensor& x) {
-      const Tensor positive = cast_to(x > 0, x.dtype());
-      return is_unsigned(x.dtype()) ? positive : where(x < 0, -1, positive);
-    }};
+const UnaryOp sign{"sign(Tensor self) -> Tensor", Pointwise | ExactOut, [](const Tensor& x) {
+                     const Tensor positive = cast_to(x > 0, x.dtype());
+                     return is_unsigned(x.dtype()) ? positive : where(x < 0, -1, positive);
+                   }};
 
-const UnaryOp floor{"floor(Tensor self) -> Tensor", Pointwise, rounded<ScalarOp::Floor>};
-const UnaryOp ceil{"ceil(Tensor self) -> Tensor", Pointwise, rounded<ScalarOp::Ceil>};
-const UnaryOp trunc{"trunc(Tensor self) -> Tensor", Pointwise, rounded<ScalarOp::Trunc>};
-const UnaryOp round{"round(Tensor self) -> Tensor", Pointwise, rounded<ScalarOp::Round>};
+const UnaryOp sgn{"sgn(Tensor self) -> Tensor", Pointwise | ExactOut, [](const Tensor& x) {
+                    return is_complex(x.dtype()) ? where(x == 0, 0, x / abs(x)) : sign(x);
+                  }};
 
-const UnaryOp frac{"frac(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+const UnaryOp floor{"floor(Tensor self) -> Tensor", Pointwise | ExactOut, rounded<ScalarOp::Floor>};
+const UnaryOp ceil{"ceil(Tensor self) -> Tensor", Pointwise | ExactOut, rounded<ScalarOp::Ceil>};
+const UnaryOp trunc{"trunc(Tensor self) -> Tensor", Pointwise | ExactOut, rounded<ScalarOp::Trunc>};
+const UnaryOp round{"round(Tensor self) -> Tensor", Pointwise | ExactOut, rounded<ScalarOp::Round>};
+
+const UnaryOp frac{"frac(Tensor self) -> Tensor", Pointwise | ExactOut, [](const Tensor& x) {
                      check_floating(x);
                      return x - trunc(x);
                    }};

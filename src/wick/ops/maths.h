@@ -12,7 +12,7 @@ extern const UnaryOp erf, erfc, lgamma, sinc, deg2rad, rad2deg;
 extern const BinaryOp atan2, hypot, copysign, logaddexp, xlogy;
 
 // These keep the dtype.
-extern const UnaryOp abs, sign, floor, ceil, trunc, round, frac, square;
+extern const UnaryOp abs, sign, sgn, floor, ceil, trunc, round, frac, square;
 extern const BinaryOp pow;
 
 }  // namespace wick

@@ -16,6 +16,7 @@ Tensor wide_product(const Tensor& a, const Tensor& b) {
   check(a.dtype() != DType::Bool, "expected numeric operands, but got bool");
   require(a.size(-1) == b.size(b.dim() == 1 ? 0 : -2), "cannot multiply sizes {} by sizes {}",
           a.sizes(), b.sizes());
+  if (is_complex(a.dtype())) return prim::bilinear(a, b, wide_product);
   if (b.dim() == 1) return select(wide_product(a, unsqueeze(b, 1)), -1, 0);
   if (a.dim() == 1) return select(wide_product(unsqueeze(a, 0), b), -2, 0);
 

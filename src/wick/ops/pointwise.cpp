@@ -8,8 +8,10 @@ namespace wick {
 namespace {
 
 Tensor times_alpha(const Tensor& x, const Scalar& alpha) {
-  check(is_floating(x.dtype()) || !is_floating(alpha.dtype()),
-        "expected an integer alpha for {} operands, but got {}", x.dtype(), alpha);
+  check(category(alpha.dtype()) <= std::max(category(x.dtype()), 1),
+        "cannot scale {} operands by an alpha of {}", x.dtype(), alpha);
+  check(x.dtype() == DType::Bool || alpha.dtype() != DType::Bool,
+        "expected a numeric alpha for {} operands", x.dtype());
   return times(x, alpha);
 }
 
@@ -44,6 +46,7 @@ BinaryOp bitwise(std::string_view name, std::string_view with_number, std::strin
                  BinaryOp::Definition definition) {
   return {{fmt::format("{}.Tensor(Tensor self, Tensor other) -> Tensor", name),
            fmt::format("{}.{}(Tensor self, Scalar other) -> Tensor", name, with_number),
+           fmt::format("{}.Scalar_Tensor(Scalar self, Tensor other) -> Tensor", name),
            fmt::format("{}.Tensor(Tensor self, Tensor other) -> Tensor", symbol),
            fmt::format("{}.Scalar(Tensor self, Scalar other) -> Tensor", symbol)},
           Pointwise,
@@ -66,6 +69,10 @@ const BinaryOp fmin{
 const BinaryOp fmax{
     "fmax(Tensor self, Tensor other) -> Tensor", Elementwise | Promote,
     [](const Tensor& x, const Tensor& y) { return where((y > x) | isnan(x), y, x); }};
+
+const Op floor_divide_in_place{
+    "floor_divide_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", Mutates,
+    [](const Tensor& x, const Tensor& y) { return store_result(x, floor_divide(x, y)); }};
 
 const Op div_mode{{"div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor",
                    "div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor"},
@@ -96,21 +103,25 @@ const Op addcmul{
 const Op addcdiv{
     "addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", Pointwise,
     [](const Tensor& x, const Tensor& a, const Tensor& b, const Scalar& value) {
-      check_floating(a, "tensor1");
+      check_inexact(a, "tensor1");
       return x + times(a, value) / b;
     }};
 
-const Op nan_to_num{
-    "nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor",
-    Elementwise | InPlace,
-    [](const Tensor& x, std::optional<double> nan, std::optional<double> posinf,
-       std::optional<double> neginf) {
-      if (!is_floating(x.dtype())) return x;
-      const double largest = largest_finite(x.dtype());
-      return where(isnan(x), nan.value_or(0),
-                   where(isposinf(x), posinf.value_or(largest),
-                         where(isneginf(x), neginf.value_or(-largest), x)));
-    }};
+const Op<Tensor(const Tensor&, std::optional<double>, std::optional<double>, std::optional<double>)>
+    nan_to_num{
+        "nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> "
+        "Tensor",
+        Elementwise | InPlace | ExactOut,
+        [](const Tensor& x, std::optional<double> nan, std::optional<double> posinf,
+           std::optional<double> neginf) {
+          if (is_complex(x.dtype()))
+            return as_complex(formatted(nan_to_num(as_pairs(x), nan, posinf, neginf), false));
+          if (!is_floating(x.dtype())) return x;
+          const double largest = largest_finite(x.dtype());
+          return where(isnan(x), nan.value_or(0),
+                       where(isposinf(x), posinf.value_or(largest),
+                             where(isneginf(x), neginf.value_or(-largest), x)));
+        }};
 
 }  // namespace
 
@@ -127,16 +138,12 @@ const ScaledBinaryOp sub{{"sub.Tensor(Tensor self, Tensor other, *, Scalar alpha
                          subtract};
 
 const BinaryOp mul{{"mul.Tensor(Tensor self, Tensor other) -> Tensor",
-                    "mul.Scalar(Tensor self, Scalar other) -> Tensor",
-                    "multiply.Tensor(Tensor self, Tensor other) -> Tensor",
-                    "multiply.Scalar(Tensor self, Scalar other) -> Tensor"},
+                    "mul.Scalar(Tensor self, Scalar other) -> Tensor"},
                    Pointwise,
                    binary<ScalarOp::Mul>};
 
 const BinaryOp div{{"div.Tensor(Tensor self, Tensor other) -> Tensor",
-                    "div.Scalar(Tensor self, Scalar other) -> Tensor",
-                    "true_divide.Tensor(Tensor self, Tensor other) -> Tensor",
-                    "true_divide.Scalar(Tensor self, Scalar other) -> Tensor"},
+                    "div.Scalar(Tensor self, Scalar other) -> Tensor"},
                    FloatPointwise,
                    binary<ScalarOp::Div>};
 
@@ -168,7 +175,7 @@ const BinaryOp maximum{{"maximum(Tensor self, Tensor other) -> Tensor",
                        Elementwise | Promote,
                        binary<ScalarOp::Max>};
 
-const UnaryOp neg{"neg(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
+const UnaryOp neg{"neg(Tensor self) -> Tensor", Pointwise | ExactOut, [](const Tensor& x) {
                     check(x.dtype() != DType::Bool, "cannot negate a bool tensor; use logical_not");
                     return unary<ScalarOp::Neg>(x);
                   }};
@@ -188,7 +195,7 @@ const decltype(where) where{
      "where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor",
      "where.ScalarOther(Tensor condition, Tensor self, Scalar other) -> Tensor",
      "where.Scalar(Tensor condition, Scalar self, Scalar other) -> Tensor"},
-    Elementwise,
+    Elementwise | ExactOut,
     [](const Tensor& condition, const Tensor& x, const Tensor& y) {
       if (condition.dtype() != DType::UInt8) check_dtype(condition, DType::Bool, "condition");
       const DType dtype = result_type(Tensors{x, y});
@@ -207,9 +214,7 @@ const decltype(masked_fill) masked_fill{
 
 const decltype(clamp) clamp{
     {"clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor",
-     "clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor",
-     "clip.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor",
-     "clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor"},
+     "clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor"},
     Pointwise,
     [](const Tensor& x, const OptionalTensor& low, const OptionalTensor& high) {
       check(low || high, "expected min or max, but got neither");
@@ -221,7 +226,7 @@ const decltype(lerp) lerp{{"lerp.Tensor(Tensor self, Tensor end, Tensor weight) 
                            "lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor"},
                           Pointwise,
                           [](const Tensor& start, const Tensor& end, const Tensor& weight) {
-                            check_floating(start);
+                            check_inexact(start);
                             // Starting from the nearer end makes both ends exact.
                             const Tensor near_start = abs(weight) < 0.5;
                             return where(near_start, start, end) +

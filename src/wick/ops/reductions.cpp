@@ -1,6 +1,7 @@
 #include "wick/ops/reductions.h"
 
 #include "wick/ops/comparison.h"
+#include "wick/ops/complex.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
@@ -79,7 +80,7 @@ TensorPair extreme_and_position(const Tensor& input, int64_t dim, bool keepdim) 
 
 template <ScalarOp Which>
 Tensor extreme_position(const Tensor& x, std::optional<int64_t> dim, bool keepdim) {
-  check(x.dtype() != DType::Bool, "expected a numeric input, but got bool");
+  check_not_bool(x);
   if (dim) return std::get<1>(extreme_and_position<Which>(x, *dim, keepdim));
   return append_dims(extreme_position<Which>(flatten(x), 0, false), keepdim ? x.dim() : 0);
 }
@@ -98,14 +99,15 @@ enum class Spread : uint8_t { Variance, Deviation };
 template <Spread Kind>
 TensorPair spread_and_mean(const Tensor& input, const ReducedDims& dims,
                            const std::optional<Scalar>& correction, bool keepdim) {
-  check_floating(input);
+  check_inexact(input);
   const Reduction reduction(input, dims, keepdim);
   const Tensor x = widen(input);
   const Tensor centre = mean_over(x, reduction.dims());
   const Tensor freedom =
-      maximum(constant(reduction.count(), x.dtype()) - correction.value_or(1), 0);
-  const Tensor variance = reduction.combine(ScalarOp::Add, square(x - centre)) / freedom;
-  return {reduction.finish(Kind == Spread::Variance ? variance : sqrt(variance), input.dtype()),
+      maximum(constant(reduction.count(), real_type(x.dtype())) - correction.value_or(1), 0);
+  const Tensor variance = reduction.combine(ScalarOp::Add, squared_magnitude(x - centre)) / freedom;
+  return {reduction.finish(Kind == Spread::Variance ? variance : sqrt(variance),
+                           real_type(input.dtype())),
           reduction.finish(centre, input.dtype())};
 }
 
@@ -211,7 +213,7 @@ const AccumulationOp mean{
     Plain,
     [](const Tensor& input, const ReducedDims& dims, bool keepdim, std::optional<DType> dtype) {
       const Tensor x = cast_to(input, dtype.value_or(input.dtype()));
-      check_floating(x);
+      check_inexact(x);
       const Reduction reduction(x, dims, keepdim);
       return reduction.finish(mean_over(widen(x), reduction.dims()), x.dtype());
     }};
@@ -229,7 +231,7 @@ const ReductionOp logsumexp{
     "logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor", Promote | ToFloat,
     [](const Tensor& x, const ReducedDims& dims, bool keepdim) {
       const Reduction reduction(x, dims, keepdim);
-      const Tensor peak = reduction.combine(ScalarOp::Max, x);
+      const Tensor peak = reduction.combine(ScalarOp::Max, real(x));
       const Tensor shift = where(isinf(peak), 0, peak);
       return reduction.finish(log(reduction.combine(ScalarOp::Add, exp(x - shift))) + shift,
                               x.dtype());
@@ -264,12 +266,13 @@ const decltype(linalg_vector_norm) linalg_vector_norm{
     Plain,
     [](const Tensor& x, const Scalar& order, const ReducedDims& dims, bool keepdim,
        std::optional<DType> given) {
-      check_floating(x);
+      check_inexact(x);
       const DType dtype = given.value_or(x.dtype());
       check(promote_types(x.dtype(), dtype) == dtype, "dtype {} cannot hold a {} input", dtype,
             x.dtype());
       const Reduction reduction(x, dims, keepdim);
-      return reduction.finish(p_norm(reduction, abs(widen(cast_to(x, dtype))), order), dtype);
+      return reduction.finish(p_norm(reduction, abs(widen(cast_to(x, dtype))), order),
+                              real_type(dtype));
     }};
 
 }  // namespace wick

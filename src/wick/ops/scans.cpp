@@ -15,7 +15,8 @@ Tensor running(const Tensor& input, int64_t dim, std::optional<DType> given) {
   dim = wrap_dim(dim, x.dim());
   if (x.dim() == 0) return x;
   // A running total cannot be summed pairwise, so it needs more digits than its elements have.
-  const DType wide = dtype == DType::Float32 ? DType::Float64 : compute_type(dtype);
+  const DType wide = real_type(dtype) == DType::Float32 ? promote_types(dtype, DType::Float64)
+                                                        : compute_type(dtype);
   return cast_to(prim::scan(Combiner, cast_to(x, wide), dim), dtype);
 }
 

@@ -16,6 +16,8 @@ namespace {
 
 using Combiner = std::optional<ScalarOp>;
 
+constexpr Traits scatters = InPlace | Disjoint;
+
 /// `source` is a number, or a tensor at least as large as the indices.
 Tensor scatter_elements(const Tensor& input, int64_t dim, const Tensor& indices,
                         const Tensor& source, Combiner combiner) {
@@ -51,6 +53,23 @@ ScalarOp combiner_named(const std::string& name) {
   return ScalarOp::Min;
 }
 
+/// `scatter_reduce` or `index_reduce`, by how they place their source.
+template <auto Place>
+Tensor reduce_into(const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source,
+                   const std::string& name, bool include_self) {
+  const ScalarOp combiner = combiner_named(name);
+  const Tensor start =
+      include_self ? x
+                   : Place(x, dim, indices, full_like(source, neutral(combiner, x.dtype())), {});
+  const Tensor total = Place(start, dim, indices, source, combiner);
+  if (name != "mean") return total;
+  const Tensor counts = Place(full(x.sizes(), include_self, DType::Int64), dim, indices,
+                              ones_like(source, DType::Int64), ScalarOp::Add);
+  const Tensor divisor = maximum(counts, 1);
+  return x.dtype() > DType::Int64 ? total / divisor
+                                  : cast_to(floor_divide(total, divisor), x.dtype());
+}
+
 /// A copy of `x` in which the view that `part` takes holds `source`.
 Tensor with_part(const Tensor& x, const Tensor& source, const auto& part) {
   const Tensor result = clone(x);
@@ -62,7 +81,7 @@ const Op scatter_combining{
     {"scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor",
      "scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) -> "
      "Tensor"},
-    InPlace,
+    scatters,
     [](const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source,
        const std::string& name) {
       check(name == "add" || name == "multiply",
@@ -93,18 +112,42 @@ const Op diagonal_scatter{
       return with_part(x, source, [&](const Tensor& y) { return diagonal(y, offset, dim1, dim2); });
     }};
 
+const Op put{"put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor",
+             KeepOrder | scatters,
+             [](const Tensor& x, const Tensor& indices, const Tensor& source, bool accumulate) {
+               check_dtype(indices, DType::Int64, "index");
+               check_dtype(source, x.dtype(), "source");
+               const Tensor values = reshape(source, {indices.numel()});
+               return ordered_like(
+                   view(index_put(flatten(x), {flatten(indices)}, values, accumulate), x.sizes()),
+                   x);
+             }};
+
+const Op as_strided_scatter{
+    "as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, SymInt? "
+    "storage_offset=None) -> Tensor",
+    KeepOrder,
+    [](const Tensor& x, const Tensor& source, const Shape& sizes, const Shape& strides,
+       const std::optional<Sym>& offset) {
+      // The view is of the whole storage, not only of the elements of `x`.
+      const Tensor storage = clone(x.restride({x.storage()->bytes / size_of(x.dtype())}, {1}, 0));
+      store_result(as_strided(storage, sizes, strides, offset.value_or(x.offset())),
+                   cast_to(source, x.dtype()));
+      return storage.restride(x.sizes(), x.strides(), x.offset());
+    }};
+
 }  // namespace
 
 const ScatterOp scatter{
     {"scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
      "scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor"},
-    InPlace,
+    scatters,
     [](const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source) {
       return scatter_elements(x, dim, indices, source, {});
     }};
 
 const ScatterOp scatter_add{
-    "scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", InPlace,
+    "scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", scatters,
     [](const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source) {
       return scatter_elements(x, dim, indices, source, ScalarOp::Add);
     }};
@@ -112,23 +155,15 @@ const ScatterOp scatter_add{
 const decltype(scatter_reduce) scatter_reduce{
     "scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, "
     "bool include_self=True) -> Tensor",
-    InPlace,
-    [](const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source,
-       const std::string& name, bool include_self) {
-      const ScalarOp combiner = combiner_named(name);
-      const Tensor start =
-          include_self ? x : scatter(x, dim, indices, neutral(combiner, x.dtype()));
-      const Tensor total = scatter_elements(start, dim, indices, source, combiner);
-      if (name != "mean") return total;
-      const Tensor counts = scatter_elements(full(x.sizes(), include_self, DType::Int64), dim,
-                                             indices, 1, ScalarOp::Add);
-      const Tensor divisor = maximum(counts, 1);
-      return is_floating(x.dtype()) ? total / divisor
-                                    : cast_to(floor_divide(total, divisor), x.dtype());
-    }};
+    scatters, reduce_into<scatter_elements>};
+
+const decltype(index_reduce) index_reduce{
+    "index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool "
+    "include_self=True) -> Tensor",
+    scatters, reduce_into<scatter_slices>};
 
 const ScatterOp index_copy{
-    "index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor", InPlace,
+    "index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor", scatters,
     [](const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source) {
       return scatter_slices(x, dim, indices, source, {});
     }};
@@ -136,7 +171,7 @@ const ScatterOp index_copy{
 const ScatterOp index_fill{
     {"index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor",
      "index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor"},
-    KeepOrder | InPlace,
+    KeepOrder | scatters,
     [](const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& value) {
       const Shape sizes = with_a_dim(x).sizes();
       dim = wrap_dim(dim, x.dim());
@@ -147,14 +182,14 @@ const ScatterOp index_fill{
 
 const decltype(index_add) index_add{
     "index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor",
-    InPlace,
+    scatters,
     [](const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source,
        const Scalar& alpha) {
       return scatter_slices(x, dim, indices, times(source, alpha), ScalarOp::Add);
     }};
 
 const decltype(masked_scatter) masked_scatter{
-    "masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor", InPlace,
+    "masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor", scatters,
     [](const Tensor& x, const Tensor& mask, const Tensor& source) {
       check_dtype(mask, DType::Bool, "mask");
       check_dtype(source, x.dtype(), "source");

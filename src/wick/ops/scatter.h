@@ -21,6 +21,8 @@ extern const Op<Tensor(const Tensor& self, int64_t dim, const Tensor& index, con
                        const Scalar& alpha)>
     index_add;
 
+extern const decltype(scatter_reduce) index_reduce;
+
 extern const Op<Tensor(const Tensor& self, const Tensor& mask, const Tensor& source)>
     masked_scatter;
 

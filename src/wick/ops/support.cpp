@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "wick/sym/index.h"
+
 namespace wick {
 namespace {
 
@@ -73,10 +75,30 @@ Tensor positions_along(const Shape& sizes, int64_t dim) {
                     [&](const Index& index) { return index[dim]; });
 }
 
+Tensor flat_positions(const Shape& sizes) {
+  return prim::iota(sizes, [&](const Index& index) { return sym::flatten(index, sizes); });
+}
+
 void check_floating(const Tensor& x, std::string_view name) {
-  check<UnsupportedError>(!is_complex(x.dtype()), "complex numbers are not supported");
   check(is_floating(x.dtype()), "expected {} to have a floating-point dtype, but got {}", name,
         x.dtype());
+}
+
+void check_inexact(const Tensor& x, std::string_view name) {
+  check(is_floating(real_type(x.dtype())),
+        "expected {} to have a floating-point or complex dtype, but got {}", name, x.dtype());
+}
+
+void check_complex(const Tensor& x, std::string_view name) {
+  check(is_complex(x.dtype()), "expected {} to be complex, but got {}", name, x.dtype());
+}
+
+void check_real(const Tensor& x, std::string_view name) {
+  check(!is_complex(x.dtype()), "expected {} to be real, but got {}", name, x.dtype());
+}
+
+void check_not_bool(const Tensor& x, std::string_view name) {
+  check(x.dtype() != DType::Bool, "expected {} to be numeric, but got bool", name);
 }
 
 void check_dtype(const Tensor& x, DType expected, std::string_view name) {
@@ -115,6 +137,14 @@ void require_valid_layout(const Shape& sizes, const Shape& strides) {
   }
 }
 
+void require_all(const Tensor& holds, const std::string& message) {
+  if (holds.device() == Device::Meta) return;
+  prim::host("check", {reduce_over(ScalarOp::Min, holds, dim_range(0, holds.dim()))}, {},
+             [message](ir::HostCall& call) {
+               check(*static_cast<const bool*>(call.inputs[0].data), "{}", message);
+             });
+}
+
 Tensor cast_to(const Tensor& x, DType dtype) {
   return x.dtype() == dtype && !x.is_number() ? x : prim::cast(x, dtype);
 }
@@ -137,13 +167,29 @@ double largest_finite(DType floating) {
   return Element::from_bits(Element::highest(floating).bits() - 1, floating).to_double();
 }
 
+double epsilon_of(DType inexact) {
+  const DType dtype = real_type(inexact);
+  return Element::from_bits(Element::from_int(1, dtype).bits() + 1, dtype).to_double() - 1;
+}
+
 Scalar neutral(ScalarOp combiner, DType dtype) {
+  dtype = real_type(dtype);
   const Element element = ir::identity(combiner, dtype);
   return is_floating(dtype) ? Scalar(element.to_double()) : Scalar(element.to_int());
 }
 
+Tensor squared_magnitude(const Tensor& x) {
+  if (!is_complex(x.dtype())) return binary<ScalarOp::Mul>(x, x);
+  return binary<ScalarOp::Add>(squared_magnitude(real_part(x)), squared_magnitude(imag_part(x)));
+}
+
 Tensor times(const Tensor& x, const Scalar& factor) {
   return factor.is(1) ? x : binary<ScalarOp::Mul>(x, constant(factor, x.dtype()));
+}
+
+Tensor scaled(const Tensor& x, const Tensor& factor) {
+  if (!is_complex(x.dtype())) return binary<ScalarOp::Mul>(x, cast_to(factor, x.dtype()));
+  return prim::complex(scaled(real_part(x), factor), scaled(imag_part(x), factor));
 }
 
 Tensor reduce_over(ScalarOp combiner, const Tensor& x, const Ints& dims) {

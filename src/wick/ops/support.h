@@ -7,6 +7,7 @@
 
 #include "wick/ops/types.h"
 #include "wick/sym/assumptions.h"
+#include "wick/tensor/complex.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/promotion.h"
 
@@ -83,18 +84,28 @@ Tensor with_a_dim(const Tensor& x);
 /// 0, 1, ... along one dimension, shaped to broadcast against `sizes`.
 Tensor positions_along(const Shape& sizes, int64_t dim);
 
+/// Each element's position in row-major order.
+Tensor flat_positions(const Shape& sizes);
+
 /// The index map that changes nothing.
 inline Index same_index(const Index& index) { return index; }
 
 // Checks. `name` is the argument's name in the schema.
 
 void check_floating(const Tensor& x, std::string_view name = "input");
+/// Floating or complex.
+void check_inexact(const Tensor& x, std::string_view name = "input");
+void check_complex(const Tensor& x, std::string_view name = "input");
+void check_real(const Tensor& x, std::string_view name = "input");
+void check_not_bool(const Tensor& x, std::string_view name = "input");
 void check_dtype(const Tensor& x, DType expected, std::string_view name);
 void check_rank(const Tensor& x, int64_t rank, std::string_view name);
 void check_least_rank(const Tensor& x, int64_t rank, std::string_view name = "input");
 void require_sizes(const Tensor& x, const Shape& expected, std::string_view name);
 void require_valid_sizes(const Shape& sizes);
 void require_valid_layout(const Shape& sizes, const Shape& strides);
+/// Makes each call throw unless all of a bool tensor is true. A meta tensor passes.
+void require_all(const Tensor& holds, const std::string& message);
 
 // Values
 
@@ -120,11 +131,19 @@ Tensor constant(const Scalar& value, DType dtype);
 Tensor single_value(const Tensor& value, DType dtype);
 
 double largest_finite(DType floating);
+/// The distance from 1 to the next number, in the dtype or in its parts.
+double epsilon_of(DType inexact);
 /// The number that leaves every other unchanged under `Add`, `Mul`, `Min` or `Max`.
 Scalar neutral(ScalarOp combiner, DType dtype);
 
+/// `x * x` for real numbers, and the square of the magnitude for complex ones.
+Tensor squared_magnitude(const Tensor& x);
+
 /// `x * factor` in x's dtype, with no work for a factor of 1.
 Tensor times(const Tensor& x, const Scalar& factor);
+
+/// `x * factor` for a real factor, which scales each part of a complex number by itself.
+Tensor scaled(const Tensor& x, const Tensor& factor);
 
 /// The dtype of a sum or product: bool and integers accumulate in int64.
 constexpr DType accumulated_type(DType t) { return t < DType::Int64 ? DType::Int64 : t; }

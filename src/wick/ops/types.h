@@ -14,6 +14,7 @@ using Ints = std::vector<int64_t>;
 using Tensors = std::vector<Tensor>;
 using OptionalTensor = std::optional<Tensor>;
 using TensorPair = std::tuple<Tensor, Tensor>;
+using TensorTriple = std::tuple<Tensor, Tensor, Tensor>;
 
 /// "contiguous_format", "channels_last", "channels_last_3d" or "preserve_format".
 using MemoryFormat = std::optional<std::string>;

@@ -97,11 +97,23 @@ Tensor transpose_matrices(const Tensor& x) {
 
 const Op view_dtype{"view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", View,
                     [](const Tensor& x, DType dtype) {
-                      check<UnsupportedError>(
-                          size_of(dtype) == size_of(x.dtype()),
-                          "viewing {} as {}, which has another size, is not supported", x.dtype(),
-                          dtype);
-                      return Tensor(x.storage(), dtype, x.sizes(), x.strides(), x.offset());
+                      const int64_t from = size_of(x.dtype());
+                      const int64_t to = size_of(dtype);
+                      if (from == to)
+                        return Tensor(x.storage(), dtype, x.sizes(), x.strides(), x.offset());
+                      check_least_rank(x, 1);
+                      const auto rescaled = [&](const Sym& count) {
+                        require(count * from % to == 0 && x.stride(-1) == 1,
+                                "cannot view {} with strides {} and offset {} as {}", describe(x),
+                                x.strides(), x.offset(), dtype);
+                        return count * from / to;
+                      };
+                      Shape strides;
+                      for (const Sym& stride : without_last(x.strides(), 1))
+                        strides.push_back(rescaled(stride));
+                      return Tensor(x.storage(), dtype,
+                                    replaced(x.sizes(), x.dim() - 1, rescaled(x.size(-1))),
+                                    joined(strides, {1}), rescaled(x.offset()));
                     }};
 
 const Op view_as{"view_as(Tensor(a) self, Tensor other) -> Tensor(a)", View,
@@ -113,7 +125,7 @@ const Op reshape_as{"reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)", Vie
 const Op ravel{"ravel(Tensor(a) self) -> Tensor(a)", View,
                [](const Tensor& x) { return flatten(contiguous(x)); }};
 
-const Op squeeze_all{"squeeze(Tensor(a) self) -> Tensor(a)", View,
+const Op squeeze_all{"squeeze(Tensor(a) self) -> Tensor(a)", View | InPlace,
                      [](const Tensor& x) { return squeeze(x, dim_range(0, x.dim())); }};
 
 const Op expand_as{"expand_as(Tensor(a) self, Tensor other) -> Tensor(a)", View,
@@ -143,7 +155,7 @@ const Op meshgrid_indexing{"meshgrid.indexing(Tensor[] tensors, *, str indexing)
 const Op meshgrid{"meshgrid(Tensor[] tensors) -> Tensor[]", View,
                   [](const Tensors& vectors) { return meshgrid_indexing(vectors, "ij"); }};
 
-const Op matrix_transpose{"t(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& x) {
+const Op matrix_transpose{"t(Tensor(a) self) -> Tensor(a)", View | InPlace, [](const Tensor& x) {
                             check(x.dim() <= 2, "expected at most 2 dimensions, but got sizes {}",
                                   x.sizes());
                             return transpose(x, 0, -1);
@@ -155,6 +167,10 @@ const Op reverse_dims{"numpy_T(Tensor(a) self) -> Tensor(a)", View, [](const Ten
                         const Ints dims = dim_range(0, x.dim());
                         return permute(x, Ints(dims.rbegin(), dims.rend()));
                       }};
+
+const Op transpose_in_place{
+    "transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)", View,
+    [](const Tensor& x, int64_t first, int64_t second) { return transpose(x, first, second); }};
 
 }  // namespace
 
@@ -214,7 +230,7 @@ const decltype(unflatten) unflatten{
 const decltype(squeeze) squeeze{
     {"squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)",
      "squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)"},
-    View,
+    View | InPlace,
     [](const Tensor& x, const Ints& candidates) {
       Ints dims = wrap_dims(candidates, x.dim());
       std::erase_if(dims, [&](int64_t dim) { return !guard_if_possible(x.size(dim) == 1); });
@@ -222,7 +238,8 @@ const decltype(squeeze) squeeze{
     }};
 
 const decltype(unsqueeze) unsqueeze{
-    "unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", View, [](const Tensor& x, int64_t dim) {
+    "unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", View | InPlace,
+    [](const Tensor& x, int64_t dim) {
       dim = wrap_dim(dim, x.dim() + 1);
       const Sym stride = dim == x.dim() ? Sym(1) : x.size(dim) * x.stride(dim);
       return x.restride(inserted(x.sizes(), dim, 1), inserted(x.strides(), dim, stride),
@@ -269,7 +286,7 @@ const decltype(transpose) transpose{
     {"transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
      "swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
      "swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)"},
-    View,
+    View | InPlace,
     [](const Tensor& x, int64_t first, int64_t second) {
       first = wrap_dim(first, x.dim());
       second = wrap_dim(second, x.dim());
@@ -281,9 +298,7 @@ const decltype(transpose) transpose{
 
 const decltype(movedim) movedim{
     {"movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)",
-     "movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)",
-     "moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)",
-     "moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)"},
+     "movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)"},
     View,
     [](const Tensor& x, const Ints& source, const Ints& destination) {
       check(source.size() == destination.size(),
@@ -303,7 +318,7 @@ const decltype(movedim) movedim{
 const decltype(as_strided) as_strided{
     "as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) "
     "-> Tensor(a)",
-    View,
+    View | InPlace,
     [](const Tensor& x, const Shape& sizes, const Shape& strides,
        const std::optional<Sym>& storage_offset) {
       const Sym offset = storage_offset.value_or(x.offset());

@@ -54,6 +54,50 @@ Tensor Windows::extract(const Tensor& x, const Shape& counts, const Scalar& outs
   });
 }
 
+// Each output gathers its own few terms, so that the sums need no scatter and can fuse.
+Tensor Windows::overlap_add(const Tensor& patches, const Shape& sizes) const {
+  const int64_t leading = patches.dim() - 2 * rank();
+  const int64_t first_term = leading + rank();
+  // Without dilation, the taps that reach one position lie a stride apart.
+  const auto tap_step = [&](int64_t dim) { return dilation[dim] == 1 ? stride[dim] : 1; };
+  Shape domain = joined(sublist(patches.sizes(), 0, leading), sizes);
+  for (int64_t dim = 0; dim < rank(); ++dim)
+    domain.push_back(sym::ceil_div(kernel[dim], tap_step(dim)));
+
+  struct Term {
+    Sym window;
+    Sym tap;
+    SymBool exists;
+  };
+  const auto term = [&](const Index& i, int64_t dim) {
+    const Sym position = i[leading + dim] + padding[dim];
+    const Sym& nth = i[first_term + dim];
+    const Sym tap = position % tap_step(dim) + nth * tap_step(dim);
+    const Sym start = dilation[dim] == 1 ? (position / stride[dim] - nth) * stride[dim]
+                                         : position - tap * dilation[dim];
+    const Sym window = start / stride[dim];
+    const Sym& count = patches.size(leading + dim);
+    return Term{sym::max(sym::min(window, count - 1), 0), sym::min(tap, kernel[dim] - 1),
+                start % stride[dim] == 0 && window >= 0 && window < count && tap < kernel[dim]};
+  };
+  const Tensor terms = prim::reindex(widen(patches), domain, [&](Index i) {
+    for (int64_t dim = 0; dim < rank(); ++dim) {
+      const Term source = term(i, dim);
+      i[leading + dim] = source.window;
+      i[first_term + dim] = source.tap;
+    }
+    return i;
+  });
+  const Tensor exists = prim::mask(domain, [&](const Index& i) {
+    SymBool all = true;
+    for (int64_t dim = 0; dim < rank(); ++dim) all = all && term(i, dim).exists;
+    return all;
+  });
+  const Ints summed = dim_range(first_term, patches.dim());
+  const Tensor present = prim::map(ScalarOp::Select, {exists, terms, constant(0, terms.dtype())});
+  return cast_to(drop_dims(reduce_over(ScalarOp::Add, present, summed), summed), patches.dtype());
+}
+
 void check_image(const Tensor& x, int64_t spatial_rank) {
   check(x.dim() == spatial_rank + 1 || x.dim() == spatial_rank + 2,
         "expected an input of {} or {} dimensions, but got sizes {}", spatial_rank + 1,

@@ -29,6 +29,9 @@ struct Windows {
   /// [leading..., counts..., kernel...], with `outside` where a window leaves `x`.
   Tensor extract(const Tensor& x, const Shape& counts, const Scalar& outside) const;
 
+  /// The reverse of `extract`: [leading..., sizes...], each the sum of the taps that fall on it.
+  Tensor overlap_add(const Tensor& patches, const Shape& sizes) const;
+
   Shape kernel;
   Ints stride;
   Shape padding;

@@ -1,0 +1,78 @@
+#include "wick/ops/complex.h"
+
+#include <numbers>
+
+#include "wick/ops/maths.h"
+#include "wick/ops/pointwise.h"
+#include "wick/ops/support.h"
+
+namespace wick {
+namespace {
+
+void check_part(const Tensor& x) {
+  check<UnsupportedError>(x.dtype() != DType::Float16, "complex32 is not supported");
+  check(x.dtype() == DType::Float32 || x.dtype() == DType::Float64,
+        "expected float32 or float64 parts, but got {}", x.dtype());
+}
+
+const Op conj_physical{
+    {"conj_physical(Tensor self) -> Tensor", "_conj_physical(Tensor self) -> Tensor"},
+    Elementwise | InPlace,
+    [](const Tensor& z) {
+      return is_complex(z.dtype()) ? complex(real_part(z), -imag_part(z)) : z;
+    }};
+
+}  // namespace
+
+const UnaryOp view_as_real{"view_as_real(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& z) {
+                             check_complex(z);
+                             return as_pairs(z);
+                           }};
+
+const UnaryOp view_as_complex{
+    "view_as_complex(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& x) {
+      check_part(x);
+      check_least_rank(x, 1);
+      SymBool aligned = x.size(-1) == 2 && x.stride(-1) == 1 && x.offset() % 2 == 0;
+      for (int64_t dim = 0; dim + 1 < x.dim(); ++dim)
+        aligned = aligned && (x.stride(dim) % 2 == 0 || x.size(dim) == 1);
+      require(
+          aligned,
+          "expected adjacent pairs at even positions, but got sizes {}, strides {} and offset {}",
+          x.sizes(), x.strides(), x.offset());
+      return as_complex(x);
+    }};
+
+const UnaryOp real{"real(Tensor(a) self) -> Tensor(a)", View,
+                   [](const Tensor& z) { return is_complex(z.dtype()) ? real_part(z) : z; }};
+
+const UnaryOp imag{"imag(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& z) {
+                     check_complex(z);
+                     return imag_part(z);
+                   }};
+
+const UnaryOp conj{{"conj(Tensor(a) self) -> Tensor(a)", "_conj(Tensor(a) self) -> Tensor(a)"},
+                   View,
+                   [](const Tensor& z) { return is_complex(z.dtype()) ? conj_physical(z) : z; }};
+
+const UnaryOp angle{
+    "angle(Tensor self) -> Tensor", Elementwise | Promote | ToFloat, [](const Tensor& z) {
+      if (is_complex(z.dtype())) return atan2(imag_part(z), real_part(z));
+      return where(isnan(z), z, where(z < 0, constant(std::numbers::pi, z.dtype()), 0));
+    }};
+
+const BinaryOp complex{"complex(Tensor real, Tensor imag) -> Tensor", Elementwise | ExactOut,
+                       [](const Tensor& x, const Tensor& y) {
+                         check_part(x);
+                         check_dtype(y, x.dtype(), "the second part");
+                         return prim::complex(x, y);
+                       }};
+
+const BinaryOp polar{"polar(Tensor abs, Tensor angle) -> Tensor", Elementwise | ExactOut,
+                     [](const Tensor& magnitude, const Tensor& phase) {
+                       check_part(magnitude);
+                       check_dtype(phase, magnitude.dtype(), "angle");
+                       return complex(magnitude * cos(phase), magnitude * sin(phase));
+                     }};
+
+}  // namespace wick

@@ -1,0 +1,15 @@
+// The parts of complex numbers. A conjugate is a copy, never a flag on a view.
+#pragma once
+
+#include "wick/ops/types.h"
+
+namespace wick {
+
+/// Views. A real tensor is its own real part, and its own conjugate.
+extern const UnaryOp view_as_real, view_as_complex, real, imag, conj;
+extern const UnaryOp angle;
+
+/// From real and imaginary parts, or from magnitudes and angles.
+extern const BinaryOp complex, polar;
+
+}  // namespace wick
