@@ -69,8 +69,14 @@ def test_a_symbol_is_solved_from_sizes_derived_from_it(load):
 def test_arithmetic_on_sizes(load):
     def forward(self, x):
         n = x.shape[0]
-        scaled = x * n**-0.5 + n / 3 + torch.sym_sqrt(n)
-        return scaled, x.new_ones(torch.sym_max(n, 6) + n % 3, -(-n // 4), n**2), 2 * n - 1
+        scaled = x * n**-0.5 + n / 3 + torch.sym_sqrt(n) + torch.tensor([n, n + 0.5]).sum()
+        return (
+            scaled,
+            x.new_ones(torch.sym_max(n, 6) + n % 3, -(-n // 4), n**2),
+            2 * n - 1,
+            (n + 7) & -8,
+            n & 13 | 2,
+        )
 
     net = program(forward)
     model = load(net, randn(7), dynamic_shapes=({0: Dim.DYNAMIC},))

@@ -76,14 +76,25 @@ Scalar to_integer(Operands x) {
   return is_float(x[0]) ? Round(x[0].to_sym_float()) : x[0].to_sym();
 }
 
+/// `value & mask`, as a remainder for each run of ones in the mask.
+Sym masked(const Sym& value, int64_t mask) {
+  if (value.is_constant()) return value.value() & mask;
+  if (mask < 0) return value - masked(value, ~mask);
+  if (mask == 0) return 0;
+  const int64_t lowest = mask & -mask;
+  const int64_t run = mask & ~static_cast<int64_t>(static_cast<uint64_t>(mask) + lowest);
+  return value / lowest % (Sym(run / lowest) + 1) * lowest + masked(value, mask - run);
+}
+
 Scalar bitwise_and(Operands x) {
   if (is_bool(x[0]) && is_bool(x[1])) return x[0].to_sym_bool() && x[1].to_sym_bool();
-  return x[0].to_int() & x[1].to_int();
+  return x[0].is_constant() ? masked(x[1].to_sym(), x[0].to_int())
+                            : masked(x[0].to_sym(), x[1].to_int());
 }
 
 Scalar bitwise_or(Operands x) {
   if (is_bool(x[0]) && is_bool(x[1])) return x[0].to_sym_bool() || x[1].to_sym_bool();
-  return x[0].to_int() | x[1].to_int();
+  return x[0].to_sym() - bitwise_and(x).to_sym() + x[1].to_sym();
 }
 
 struct Function {

@@ -63,6 +63,9 @@ const Op to_other{
 const Op type_as{"type_as(Tensor self, Tensor other) -> Tensor", View,
                  [](const Tensor& x, const Tensor& other) { return to_other(x, other); }};
 
+const Op common_dtype{"promote_types(ScalarType type1, ScalarType type2) -> ScalarType", View,
+                      [](DType a, DType b) { return promote_types(a, b); }};
+
 const Op lift_fresh_copy{"lift_fresh_copy(Tensor self) -> Tensor", Plain,
                          [](const Tensor& x) { return x; }};
 
