@@ -130,6 +130,18 @@ def test_scan_with_a_branch_in_its_body(load):
     assert_same((last, doubled.shape, sums.shape), (start, (0, 2, 4), (0,)))
 
 
+def test_scan_carries_complex_numbers(load):
+    def forward(self, xs):
+        def step(state, x):
+            state = state * self.turn + x
+            return state, torch.cond(x[0] > 0, torch.neg, torch.clone, (state,))
+
+        return scan(step, torch.zeros_like(self.turn), xs)
+
+    net, xs = program(forward, turn=nn.Buffer(randn(3, dtype=torch.cfloat))), randn(5, 3)
+    assert_same(load(net, xs)(xs), net(xs))
+
+
 def test_map(load):
     net = program(lambda self, xs, y: map_rows(lambda x, y: (x.outer(y), x.max()), xs, y))
     model = load(net, randn(3, 4), randn(2), dynamic_shapes=(*ROWS, None))

@@ -83,6 +83,17 @@ def test_an_operator_writes_to_an_argument(load, custom, decompose, options):
         assert_same(model(x), net(x))
 
 
+def test_a_function_takes_and_gives_complex_numbers(load, custom):
+    op = custom(
+        "(Tensor[] zs) -> Tensor",
+        lambda zs: zs[0] * zs[1],
+        lambda zs: zs[0].numpy() * zs[1].numpy(),
+        shape_rule=lambda zs: [(zs[0].dtype, zs[0].shape)],
+    )
+    net, z = program(lambda self, z: op([z.t(), z.t().real])), randn(2, 3, dtype=torch.cfloat)
+    assert_same(load(net, z)(z), net(z))
+
+
 def test_a_function_is_held_to_its_shape_rule(load, custom):
     def function(x):
         if x[0] < 0:

@@ -43,9 +43,11 @@ struct FunctionStep {
     const Argument returned = function(given);
     Tensors results = returned.is_none() ? Tensors() : Argument(leaves_of(returned)).to<Tensors>();
     std::ranges::copy(tensors_of(schema, given, true), std::back_inserter(results));
-    check(results.size() == types.size(), "the shape rule gave {} results, but the function {}",
-          types.size(), results.size());
-    for (size_t i = 0; i < results.size(); ++i) check_result(results[i], types[i], call.bindings);
+    check(results.size() == result_types.size(),
+          "the shape rule gave {} results, but the function {}", result_types.size(),
+          results.size());
+    for (size_t i = 0; i < results.size(); ++i)
+      check_result(results[i], result_types[i], call.bindings);
     for (size_t i = 0; i < results.size(); ++i) {
       const ir::HostArray array = call.result(i);
       const int64_t bytes = array.numel() * size_of(array.dtype);
@@ -55,12 +57,13 @@ struct FunctionStep {
 
   /// Copies, since the function may write to them or keep them.
   Argument::List real_arguments(const ir::HostCall& call) const {
-    auto next = call.inputs.begin();
+    size_t next = 0;
     const auto realise = [&](const Argument& leaf) -> Argument {
       if (const auto* number = leaf.get_if<Scalar>()) return number->evaluate(call.bindings);
       if (leaf.get_if<Tensor>() == nullptr) return leaf;
-      const ir::HostArray& array = *next++;
-      return Tensor::copy_of(array.data, array.dtype, array.shape);
+      const prim::TensorType& type = input_types[next];
+      return Tensor::copy_of(call.inputs[next++].data, type.dtype,
+                             call.bindings.evaluate(type.sizes));
     };
     return map_leaves(arguments, realise).to<Argument::List>();
   }
@@ -83,7 +86,8 @@ struct FunctionStep {
   OperatorFunction function;
   /// As traced, with undefined tensors in the place of the step's inputs.
   Argument arguments;
-  std::vector<prim::TensorType> types;
+  std::vector<prim::TensorType> input_types;
+  std::vector<prim::TensorType> result_types;
   Shape open_sizes;
 };
 
@@ -93,18 +97,20 @@ Argument trace_function(const Schema& schema, const OperatorFunction& function,
     return leaf.get_if<Tensor>() != nullptr ? Argument(Tensor()) : leaf;
   };
   FunctionStep step{schema, function, map_leaves(arguments, forget_tensor)};
+  const Tensors inputs = tensors_of(schema, arguments, false);
+  for (const Tensor& tensor : inputs) step.input_types.push_back({tensor.dtype(), tensor.sizes()});
   for (ResultType& type : shape_rule(arguments)) {
     for (Sym& size : type.sizes) {
       if (size.is(-1)) size = step.open_sizes.emplace_back(prim::data_symbol({.min = 0}));
     }
-    step.types.push_back({type.dtype, std::move(type.sizes)});
+    step.result_types.push_back({type.dtype, std::move(type.sizes)});
   }
-  const size_t count = step.types.size();
+  const size_t count = step.result_types.size();
   const Tensors written = tensors_of(schema, arguments, true);
-  for (const Tensor& tensor : written) step.types.push_back({tensor.dtype(), tensor.sizes()});
+  for (const Tensor& tensor : written)
+    step.result_types.push_back({tensor.dtype(), tensor.sizes()});
 
-  Tensors results = prim::host(schema.name, tensors_of(schema, arguments, false), step.types, step,
-                               step.open_sizes);
+  Tensors results = prim::host(schema.name, inputs, step.result_types, step, step.open_sizes);
   for (size_t i = 0; i < written.size(); ++i) prim::write(written[i], results[count + i]);
   results.resize(count);
   if (schema.returns == "()") return {};

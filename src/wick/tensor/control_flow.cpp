@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "wick/tensor/complex.h"
 #include "wick/tensor/layout.h"
 #include "wick/tensor/recorder.h"
 
@@ -13,6 +14,11 @@ using Tensors = std::vector<Tensor>;
 using Body = std::function<Tensors(const Tensors&)>;
 
 enum class Runs : uint8_t { Once, Repeatedly };
+
+/// A graph holds a complex tensor as pairs.
+Tensor as_real(const Tensor& tensor) {
+  return is_complex(tensor.dtype()) ? as_pairs(tensor) : tensor;
+}
 
 bool mentions(const Sym& expression, const Sym& symbol) {
   return std::ranges::any_of(sym::symbols_of(expression),
@@ -55,7 +61,7 @@ class Step {
         carried_(std::move(carried)) {
     if (runs == Runs::Once) return;
     for (const Tensor& tensor : updated_) inputs_.push_back(outer_.read(tensor));
-    for (const Tensor& tensor : carried_) inputs_.push_back(outer_.read(tensor));
+    for (const Tensor& tensor : carried_) inputs_.push_back(outer_.read(as_real(tensor)));
   }
 
   size_t parameter_count() const { return updated_.size() + carried_.size(); }
@@ -71,6 +77,11 @@ class Step {
                 "expected the body to return {} carried tensors, but got {}", carried.size(),
                 results.size());
           for (size_t i = 0; i < carried.size(); ++i) require_same_type(carried[i], results[i]);
+          are_complex_.clear();
+          for (Tensor& result : results) {
+            are_complex_.push_back(is_complex(result.dtype()));
+            result = as_real(result);
+          }
           results.insert(results.begin(), updated_.begin(), updated_.end());
           return results;
         },
@@ -99,6 +110,9 @@ class Step {
     Tensors results = outer_.add_host(std::move(host), std::move(inputs_));
     for (size_t i = 0; i < updated_.size(); ++i) outer_.write(updated_[i], outer_.read(results[i]));
     results.erase(results.begin(), results.begin() + std::ssize(updated_));
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (are_complex_[i]) results[i] = as_complex(results[i]);
+    }
     return results;
   }
 
@@ -151,6 +165,8 @@ class Step {
   Tensors updated_;
   Tensors carried_;
   Tensors overlooked_;
+  /// For each result that the caller gets.
+  std::vector<bool> are_complex_;
   std::vector<ir::Value> inputs_;
 };
 

@@ -34,11 +34,12 @@ const Operator& insert(Operator overload) {
 const Operator& register_operator(Operator overload) {
   const Operator& functional = insert(std::move(overload));
   const Schema& schema = functional.schema();
+  if (schema.space != "aten") return functional;
   const std::optional<Operator> in_place = in_place_form(functional);
   const std::optional<Operator> out = out_form(functional);
   if (in_place) insert(*in_place);
   if (out) insert(*out);
-  if (schema.space != "aten") return functional;
+
   for (const std::string_view synonym : synonyms_of(schema.name)) {
     const std::string name(synonym);
     insert(functional.renamed(name));
