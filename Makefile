@@ -55,6 +55,7 @@ lint: build-all
 	$(PYTHON) scripts/tidy.py build $(CACHE)/tidy --jobs $(JOBS)
 
 bench: build-all
+	@scripts/install-packages time
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-bench.txt
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 

@@ -108,5 +108,32 @@ TEST(Composites, Attention) {
   });
 }
 
+TEST(Composites, SpelledOutAttentionIsOneKernel) {
+  for_each_seed(8, [](Dice& dice) {
+    const int64_t length = dice.pick<int64_t>({2, 21});
+    const Tensors inputs{
+        dice.tensor(DType::Float32, {2, 3, length, 8}), dice.tensor(DType::Float32, {2, 3, 9, 8}),
+        dice.tensor(DType::Float32, {2, 3, 9, 5}), dice.tensor(DType::Float32, {3, length, 9}),
+        dice.tensor(DType::Float32, {length, dice.pick<int64_t>({1, 9})})};
+    const bool biased = dice.one_in(2);
+    const bool flattened = dice.one_in(2);
+    const SoftmaxOp& normalise = dice.one_in(2) ? softmax : safe_softmax;
+    const auto attend = [&](const Tensors& x) {
+      const auto times = [&](const Tensor& a, const Tensor& b) {
+        return flattened ? unflatten(bmm(flatten(a, 0, 1), flatten(b, 0, 1)), 0, Shape{2, 3})
+                         : matmul(a, b);
+      };
+      Tensor scores = times(x[0], transpose(x[1], -1, -2)) / 7;
+      if (biased) scores = scores + x[3];
+      return times(normalise(where(x[4] < 0, -INFINITY, scores), -1), x[2]);
+    };
+    const Compiled compiled = compile_for(inputs, attend);
+    const int64_t before = stats().launches;
+    const Tensor result = compiled.run(inputs).to<Tensor>();
+    EXPECT_LE(stats().launches - before, 3) << "the bias, attention, and the result's layout";
+    EXPECT_TRUE(agree(elements_of(result), elements_of(attend(inputs)), 1e-5));
+  });
+}
+
 }  // namespace
 }  // namespace wick::testing

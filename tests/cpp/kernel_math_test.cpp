@@ -48,6 +48,19 @@ TEST(KernelMath, StaysWithinItsBounds) {
   EXPECT_LE(worst_error_in_ulps(cos, std::cos), 2);
 }
 
+TEST(KernelMath, GeluIsAccurateBesideItsInput) {
+  const Tensor x = all_kinds_of_float();
+  const Tensor y = gelu(x);
+  for (size_t i = 0; const double input : x.elements<const float>()) {
+    const double exact = input * std::erfc(-input / std::sqrt(2.0)) / 2;
+    const double got = y.elements<const float>()[i++];
+    const double allowed = 0x1.8p-23 * std::min(std::abs(input), std::max(input, 1.0)) + 0x1p-149;
+    ASSERT_TRUE(got == exact || std::abs(got - exact) <= allowed ||
+                (std::isnan(got) && std::isnan(exact)))
+        << input << " gives " << got;
+  }
+}
+
 TEST(KernelMath, RoundsToHalfTypesAsTheScalarCodeDoes) {
   const Tensor x = all_kinds_of_float();
   for (const DType half : {DType::Float16, DType::BFloat16}) {

@@ -28,14 +28,6 @@ bool is_cast(const Node& node) {
   return node.is<ir::Map>() && node.as<ir::Map>()->op == ir::ScalarOp::Cast;
 }
 
-bool is_reshape(const ir::Graph& graph, const Node& node) {
-  if (!node.is_view()) return false;
-  const Shape& from = graph[node.inputs[0]].sizes;
-  return same(product(from), product(node.sizes)) &&
-         same(sym::flatten(node.as<ir::Reindex>()->source.index, from),
-              sym::flatten(sym::axes_of(node.sizes), node.sizes));
-}
-
 bool has_symbols(const Node& node) {
   const auto any = [](const Shape& expressions) {
     return std::ranges::any_of(expressions,

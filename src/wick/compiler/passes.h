@@ -21,6 +21,9 @@ struct Draft {
 /// Compiles the graphs inside each branch and loop, and makes it a host step that runs their plans.
 ir::Graph compile_regions(const ir::Graph& graph, const Backend& backend, const Options& options);
 
+/// Turns a matrix product, a softmax and another product into one attention composite.
+ir::Graph find_attention(const ir::Graph& graph);
+
 /// Offers each composite to the back end, and puts its definition in its place if refused.
 ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend, const Options& options);
 

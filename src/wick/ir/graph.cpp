@@ -35,6 +35,14 @@ Value Graph::reshape(Value input, Shape sizes) {
   return view(input, std::move(sizes), sym::unflatten(position, nodes_[input].sizes));
 }
 
+Value Graph::transpose(Value input) {
+  Shape sizes = nodes_[input].sizes;
+  std::swap(sizes.back(), sizes.end()[-2]);
+  sym::Index source = sym::axes_of(sizes);
+  std::swap(source.back(), source.end()[-2]);
+  return view(input, sizes, source);
+}
+
 Value Graph::pad(Value input, Shape before, Shape sizes, Element value) {
   return add({Pad{std::move(before)}, {input, fill(value, {})}, value.dtype(), std::move(sizes)});
 }
@@ -123,6 +131,28 @@ Shape dense_strides(const Shape& sizes, const DimOrder& order) {
     if (!sizes[order[i]].is(0)) step *= sizes[order[i]];
   }
   return strides;
+}
+
+bool is_reshape(const Graph& graph, const Node& node) {
+  if (!node.is_view()) return false;
+  const Shape& from = graph[node.inputs[0]].sizes;
+  return same(product(from), product(node.sizes)) &&
+         same(sym::flatten(node.as<Reindex>()->source.index, from),
+              sym::flatten(sym::axes_of(node.sizes), node.sizes));
+}
+
+Shape distinct_sizes(const Graph& graph, Value value) {
+  const Node& node = graph[value];
+  if (node.is<Fill>()) return Shape(node.sizes.size(), 1);
+  Shape distinct = node.sizes;
+  if (!node.is_view()) return distinct;
+  const sym::Index axes = sym::axes_of(node.sizes);
+  for (size_t d = 0; d < axes.size(); ++d) {
+    const auto moves = [&](const Sym& position) { return sym::depends_on(position, axes[d]); };
+    if (!axes[d].is_constant() && std::ranges::none_of(node.as<Reindex>()->source.index, moves))
+      distinct[d] = 1;
+  }
+  return distinct;
 }
 
 std::vector<const Region*> regions_of(const Host& host) {

@@ -116,6 +116,8 @@ struct Convolution {
 /// Operands: query, key, value, the 0-d scale, and perhaps a bias.
 struct Attention {
   bool causal;
+  /// A row whose scores are all -inf gives NaN, as a plain softmax does, rather than zeros.
+  bool plain_softmax = false;
 };
 
 /// A step of a fast convolution, which only a back end adds: M B M' for each square block B of an
@@ -225,6 +227,8 @@ class Graph {
   Value map(ScalarOp op, std::vector<Value> inputs, std::optional<DType> result = {});
   Value view(Value input, Shape sizes, sym::Index source);
   Value reshape(Value input, Shape sizes);
+  /// Swaps the last two dimensions.
+  Value transpose(Value input);
   /// Grows or crops to `sizes`, with `before` elements of `value` ahead of each dimension.
   Value pad(Value input, Shape before, Shape sizes, Element value);
   Value reduce(ScalarOp combiner, Value input, std::vector<int64_t> dims);
@@ -249,6 +253,12 @@ class Graph {
 
 DimOrder row_major(size_t rank);
 Shape dense_strides(const Shape& sizes, const DimOrder& order);
+
+/// Whether the node is a view with its input's elements in the same row-major order.
+bool is_reshape(const Graph& graph, const Node& node);
+
+/// The node's sizes, with 1 for each dimension along which it only repeats its elements.
+Shape distinct_sizes(const Graph& graph, Value value);
 
 /// The graphs inside a step.
 std::vector<const Region*> regions_of(const Host& host);

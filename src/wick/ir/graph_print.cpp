@@ -13,7 +13,10 @@ std::string to_string(const Composite& composite) {
         return fmt::format("convolution stride [{}] padding {} dilation [{}] groups {}",
                            join(c.stride), c.padding, join(c.dilation), c.groups);
       },
-      [](const Attention& a) { return std::string(a.causal ? "attention causal" : "attention"); },
+      [](const Attention& a) {
+        return fmt::format("attention{}{}", a.causal ? " causal" : "",
+                           a.plain_softmax ? " plain" : "");
+      },
       [](const BlockTransform& t) {
         std::string rows;
         for (const std::vector<double>& row : t.matrix) rows += wick::to_string(row);

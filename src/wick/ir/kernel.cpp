@@ -42,6 +42,7 @@ std::string head_text(const Instruction& instruction) {
       },
       [&](const Store& i) { return fmt::format("store [{}]", i.offset); },
       [&](const Prefetch& i) { return fmt::format("prefetch [{}]", i.offset); },
+      [&](const Fence&) { return std::string("fence"); },
       [&](const Variable& i) { return value("variable" + lanes_text(i.lanes)); },
       [&](const Read&) { return value("read"); },
       [&](const Assign&) { return std::string("assign"); },

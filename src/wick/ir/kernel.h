@@ -71,6 +71,9 @@ struct Prefetch {
   Sym offset;
 };
 
+/// Keeps later loads from being moved up, where they would need more registers.
+struct Fence {};
+
 // State
 
 /// A mutable element, starting as its operand. It can differ between lanes if that does, or if it
@@ -106,7 +109,7 @@ struct If {
 
 struct Instruction {
   std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store, Prefetch,
-               Variable, Read, Assign, Bind, Check, For, If>
+               Fence, Variable, Read, Assign, Bind, Check, For, If>
       op;
   std::vector<Id> operands;
   DType dtype = DType::Bool;

@@ -49,6 +49,7 @@ class Builder {
   Value load(Value array, const Sym& offset, const SymBool& guard = true);
   void store(Value array, const Sym& offset, Value value);
   void prefetch(Value array, const Sym& offset);
+  void fence() { add(Fence{}, {}); }
 
   Value declare(Value initial, int64_t lanes = 0);
   Value read(Value variable);

@@ -120,6 +120,17 @@ Value erf(Value x) {
   return select(magnitude < one, fma(near, x, x), with_sign_of(x, far));
 }
 
+Value normal_cdf(Value x) {
+  if (x.dtype != DType::Float32)
+    return unary(ScalarOp::Erfc, x * like(x, -1 / std::numbers::sqrt2)) * like(x, 0.5);
+  // log2 of the tail beyond |x| on [0, 6.5], weighted by the tail. It goes on falling from there.
+  const Value exponent = polynomial(
+      unary(ScalarOp::Abs, x), {-2.33494893e-06, 3.37378151e-05, -0.000161293836, -0.000191703555,
+                                0.00712686498, -0.0525336117, -0.459198296, -1.151106, -1});
+  const Value tail = bounded_power_of_two(at_least(exponent, -127), 1);
+  return select(x < like(x, 0), tail, like(x, 1) - tail);
+}
+
 Value sine_or_cosine(ScalarOp op, Value x) {
   Builder& builder = *x.builder;
   const auto integer = [&](int64_t value) {
@@ -165,6 +176,7 @@ Value softmax_weight(Value x) {
 std::optional<Value> expand(ScalarOp op, const std::vector<Value>& operands) {
   if (op == ScalarOp::Philox) return philox(operands);
   const Value x = operands[0];
+  if (op == ScalarOp::NormalCdf) return normal_cdf(x);
   if (x.dtype != DType::Float32) return std::nullopt;
   switch (op) {
     case ScalarOp::Exp: return exp(x);

@@ -43,6 +43,7 @@ enum class ScalarOp : uint8_t {
   Atanh,
   Erf,
   Erfc,
+  NormalCdf,  ///< In float32 its error is small beside 1, though not beside its own tail.
   Lgamma,
   // Two operands
   Add,

@@ -135,7 +135,7 @@ const decltype(gelu) gelu{
     [](const Tensor& x, const std::string& approximate) {
       using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
       check_floating(x);
-      if (approximate == "none") return 0.5 * x * (1 + erf(x * (1 / sqrt2)));
+      if (approximate == "none") return x * prim::map(ScalarOp::NormalCdf, {x});
       check(approximate == "tanh", "expected approximate to be 'none' or 'tanh', but got '{}'",
             approximate);
       return 0.5 * x * (1 + tanh(sqrt2 * inv_sqrtpi * (x + 0.044715 * pow(x, 3))));

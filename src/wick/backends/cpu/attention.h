@@ -20,7 +20,7 @@ struct AttentionTask {
   const compiler::Fusion& fusion;
   const Target& target;
   compiler::TermEmitter terms;
-  bool causal;
+  ir::Attention kind;
   Sym queries, keys, depth, features;
   /// The most queries of a task.
   int64_t block;
@@ -30,17 +30,19 @@ struct AttentionTask {
   bool has_bias() const { return fusion.operands.size() > Bias; }
   kir::Value number(double value) const { return builder.constant(value, DType::Float32); }
   kir::Value scale() const;
-  /// As float32. The rows of queries and of the bias count from the task's first.
-  kir::Value element(Role role, const Sym& row, const Sym& column,
-                     const SymBool& guard = true) const;
+  /// As float32. Queries count from the task's first.
+  kir::Value element(Role role, const Sym& row, const Sym& column) const;
+  /// For the query in one lane of the tile that starts at the query `tile`. Spare lanes have one
+  /// too.
+  kir::Value bias(const Sym& tile, const Sym& lane, const Sym& key) const;
   /// How many keys the task's queries before `end` can see.
   Sym visible_keys(const Sym& end) const {
-    return causal ? sym::min(keys, first_query + end) : keys;
+    return kind.causal ? sym::min(keys, first_query + end) : keys;
   }
   void store(const Sym& query, const Sym& feature, kir::Value result) const;
   /// What to subtract from scores whose highest is `peak`.
   kir::Value shift_for(kir::Value peak) const;
-  /// What to multiply by to normalise. A row that saw no key gives zeros.
+  /// What to multiply by to normalise.
   kir::Value factor_for(kir::Value total) const;
 };
 

@@ -18,7 +18,7 @@ Sym score(const AttentionTask& task, const Sym& query, Value scores) {
   const Value scale = task.scale();
   const Value seen = builder.declare(builder.index(0));
   builder.loop(task.visible_keys(query + 1), task.keys, [&](const Sym& key) {
-    const Value bias = task.has_bias() ? task.element(Bias, query, key) : task.number(0);
+    const Value bias = task.has_bias() ? task.bias(0, query, key) : task.number(0);
     builder.store(scores, key, hidden);
     builder.when(bias != hidden, [&] {
       const Value sum = builder.declare(task.number(0), lanes);

@@ -96,9 +96,7 @@ class Schedule {
   }
 
   Value bias(const Sym& key, const Sym& lane) const {
-    const bool whole = (task_.queries % width_).is(0);
-    return task_.element(Bias, tile_ + lane, first_key_ + key,
-                         whole ? SymBool(true) : lane < tile_queries());
+    return task_.bias(tile_, lane, first_key_ + key);
   }
 
   /// Transposes the queries, by way of a dense copy in which the last fills the spare lanes.
@@ -134,9 +132,7 @@ class Schedule {
       const Value found = builder_.declare(builder_.condition(false), lanes);
       builder_.vector_loop(lanes, tile_queries(), width_, [&](const Sym& lane) {
         builder_.loop(count, key_block_, [&](const Sym& key) {
-          builder_.assign(found,
-                          builder_.read(found) |
-                              (task_.element(Bias, tile_ + lane, first_key_ + key) != hidden));
+          builder_.assign(found, builder_.read(found) | (bias(key, lane) != hidden));
         });
       });
       builder_.assign(seen, builder_.fold(kir::ScalarOp::Or, builder_.read(found)));
@@ -167,7 +163,7 @@ class Schedule {
     builder_.loop(sym::ceil_div(key_count_, rows_), key_block_ / rows_, [&](const Sym& group) {
       const Sym first = group * rows_;
       RegisterTile::with(builder_, task_.target, rows_, width_, zero, [&](RegisterTile& tile) {
-        builder_.loop(task_.depth, [&](const Sym& d) {
+        tile.loop(task_.depth, task_.depth, [&](const Sym& d, int64_t) {
           tile.multiply_add(
               [&](int64_t row) { return builder_.load(keys_, (first + row) * task_.depth + d); },
               [&](const Sym& lane) { return builder_.load(queries_, query_cell(d, lane)); });
@@ -180,7 +176,7 @@ class Schedule {
   }
 
   void mask() {
-    if (!task_.causal) return;
+    if (!task_.kind.causal) return;
     const Sym diagonal = task_.first_query + tile_ - first_key_;
     const Sym first = sym::max(diagonal + 1, 0);
     builder_.loop(key_count_ - first, key_block_, [&](const Sym& i) {
@@ -239,7 +235,7 @@ class Schedule {
              builder_.load(corrections_, lane);
     };
     RegisterTile::with(builder_, task_.target, rows, width_, corrected, [&](RegisterTile& tile) {
-      for_each_key([&](const Sym& key) {
+      tile.loop(key_count_, key_block_, [&](const Sym& key, int64_t) {
         tile.multiply_add(
             [&](int64_t row) { return builder_.load(values_, key * features_ + first + row); },
             [&](const Sym& lane) { return score_at(key, lane); });

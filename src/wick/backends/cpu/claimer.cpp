@@ -50,15 +50,9 @@ int64_t Claimer::tile_width(const Sym& columns) const {
 
 Value Claimer::without_repeats(Value value, size_t kept,
                                const std::function<Value(Value)>& prepare) const {
-  if (!graph[value].is_view()) return prepare(value);
   const Shape& full = sizes(value);
-  const sym::Index& source = graph[value].as<ir::Reindex>()->source.index;
-  const sym::Index axes = sym::axes_of(full);
-  Shape distinct = full;
-  for (size_t d = 0; d + kept < full.size(); ++d) {
-    const auto moves = [&](const Sym& position) { return sym::depends_on(position, axes[d]); };
-    if (!axes[d].is_constant() && std::ranges::none_of(source, moves)) distinct[d] = 1;
-  }
+  Shape distinct = distinct_sizes(graph, value);
+  std::copy_backward(full.end() - static_cast<int64_t>(kept), full.end(), distinct.end());
   const Value prepared = prepare(graph.view(value, distinct, sym::axes_of(distinct)));
   Shape repeated = sizes(prepared);
   std::copy(full.begin(), full.end() - static_cast<int64_t>(kept), repeated.begin());

@@ -1,6 +1,7 @@
 #include "wick/backends/cpu/claims.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace wick::cpu {
 namespace {
@@ -10,6 +11,24 @@ using Need = ir::Stage::Need;
 
 // With fewer rows or columns than this, a plain reduction beats packing and tiling.
 constexpr int64_t few = 4;
+
+/// [batch..., query, key] to [batch..., panel, key, tile], with `tile` queries in each panel.
+Value pack_bias(const Claimer& claimer, Value bias, int64_t tile) {
+  ir::Graph& graph = claimer.graph;
+  return claimer.without_repeats(bias, 2, [&](Value whole) {
+    if (!distinct_sizes(graph, whole).end()[-2].is(1))
+      return claimer.pack(graph.transpose(whole), 1, tile);
+    // A mask of keys alone stays that small.
+    Shape sizes = claimer.sizes(whole);
+    const Sym panels = sym::ceil_div(std::exchange(sizes.end()[-2], 1), tile);
+    const sym::Index source = sym::axes_of(sizes);
+    const Value keys =
+        graph.stage(graph.view(whole, sizes, source), Need::Strided, ir::row_major(sizes.size()));
+    sizes.end()[-2] = panels;
+    sizes.emplace_back(tile);
+    return graph.view(keys, sizes, source);
+  });
+}
 
 }  // namespace
 
@@ -39,20 +58,16 @@ std::optional<Value> claim(const Claimer& claimer, const ir::Attention& attentio
   std::vector<Value> operands{node.inputs.begin() + 1, node.inputs.end()};
   for (size_t i = 0; i < 3; ++i)
     operands[i] = claimer.graph.stage(operands[i], Need::Strided, ir::row_major(rank));
-  if (operands.size() > 4) {
-    // Lanes run over queries.
-    operands[4] = claimer.without_repeats(operands[4], 0, [&](Value distinct) {
-      return claimer.graph.stage(distinct, Need::UnitStride, with_innermost(rank, query_dim));
-    });
-  }
-  // Heads inside queries is what the projection that follows will read.
-  ir::DimOrder order = ir::row_major(rank);
-  if (rank == 4) std::swap(order[1], order[2]);
   const int64_t vectors = queries.is_constant() && !claimer.generic
                               ? sym::ceil_div(queries, claimer.target.lanes).value()
                               : claimer.most_vectors();
-  return claimer.add(attention, operands, node.sizes,
-                     {order, std::min(vectors, claimer.most_vectors()) * claimer.target.lanes});
+  const int64_t tile =
+      std::clamp<int64_t>(vectors, 1, claimer.most_vectors()) * claimer.target.lanes;
+  if (operands.size() > 4) operands[4] = pack_bias(claimer, operands[4], tile);
+  // Heads inside queries is what the projection that follows will read.
+  ir::DimOrder order = ir::row_major(rank);
+  if (rank == 4) std::swap(order[1], order[2]);
+  return claimer.add(attention, operands, node.sizes, {order, tile});
 }
 
 }  // namespace wick::cpu

@@ -299,6 +299,11 @@ class FunctionWriter {
     return nullptr;
   }
 
+  LLVMValueRef write(const kir::Fence&, const Instruction&) {
+    // For one thread alone, it is no instruction.
+    return LLVMBuildFence(builder_, LLVMAtomicOrderingAcquire, 1, "");
+  }
+
   LLVMValueRef write(const kir::Variable& op, const Instruction& at) {
     if (op.lanes == 0) return operand(at, 0).value;
     make_.set_lanes(op.lanes);

@@ -31,6 +31,21 @@ void RegisterTile::with(kir::Builder& builder, const Target& target, int64_t row
   });
 }
 
+void RegisterTile::loop(const Sym& count, const Sym& most,
+                        const std::function<void(const Sym&, int64_t)>& body) {
+  constexpr int64_t run = 4;
+  // Fewer sums wait on one another anyway, and more dwarf the loop's instructions.
+  const size_t sums = sums_.size() * columns_.size();
+  const Sym runs = sums >= 8 && sums <= 12 ? count / run : 0;
+  builder_.loop(runs, most / run, [&](const Sym& i) {
+    for (int64_t step = 0; step < run; ++step) {
+      if (step > 0) builder_.fence();
+      body(i * run + step, step == 0 ? run : 0);
+    }
+  });
+  builder_.loop(count - runs * run, most, [&](const Sym& i) { body(runs * run + i, 1); });
+}
+
 void RegisterTile::multiply_add(const std::function<kir::Value(int64_t)>& left,
                                 const std::function<kir::Value(const Sym&)>& right) {
   std::vector<kir::Value> vectors;
@@ -42,7 +57,8 @@ void RegisterTile::multiply_add(const std::function<kir::Value(int64_t)>& left,
   }
 }
 
-void RegisterTile::multiply_add(int64_t row, kir::Value left, const std::function<kir::Value(const Sym&)>& right) {
+void RegisterTile::multiply_add(int64_t row, kir::Value left,
+                                const std::function<kir::Value(const Sym&)>& right) {
   for (size_t i = 0; i < columns_.size(); ++i)
     builder_.assign(sums_[row][i], fma(left, right(columns_[i]), builder_.read(sums_[row][i])));
 }

@@ -30,16 +30,23 @@ class RegisterTile {
   static void with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width,
                    const ByCell& initial, const std::function<void(RegisterTile&)>& body);
 
+  /// A loop of `multiply_add`s. A small tile's is unrolled, since its few
+  /// instructions leave little room for the loop's own. The body learns the length of the unrolled
+  /// run that its step starts, or 0.
+  void loop(const Sym& count, const Sym& most,
+            const std::function<void(const Sym& step, int64_t run)>& body);
+
   /// sum[row, column] += left(row) * right(column)
   void multiply_add(const std::function<kir::Value(int64_t row)>& left,
                     const std::function<kir::Value(const Sym& column)>& right);
 
   /// The same for one row alone.
-void multiply_add(int64_t row, kir::Value left, const std::function<kir::Value(const Sym& column)>& right);
+  void multiply_add(int64_t row, kir::Value left,
+                    const std::function<kir::Value(const Sym& column)>& right);
 
-/// With the sum down each column.
-void for_each_total(const std::function<void(const Sym& column, kir::Value sum)>& visit) const;
-void for_each(
+  /// With the sum down each column.
+  void for_each_total(const std::function<void(const Sym& column, kir::Value sum)>& visit) const;
+  void for_each(
       const std::function<void(int64_t row, const Sym& column, kir::Value sum)>& visit) const;
 
  private:

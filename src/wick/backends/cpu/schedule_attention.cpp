@@ -34,16 +34,16 @@ Value AttentionTask::scale() const {
   return cast(terms.element(fusion.operands[Scale], {}), DType::Float32);
 }
 
-Value AttentionTask::element(Role role, const Sym& row, const Sym& column,
-                             const SymBool& guard) const {
-  const Sym first = role == Query || role == Bias ? first_query : 0;
-  const auto [array, offset] =
-      terms.address(fusion.operands[role], with(head, first + row, column));
-  // An element that all lanes share is there whichever of them are.
-  const bool shared =
-      role == Bias &&
-      same(offset, terms.address(fusion.operands[role], with(head, 0, column)).offset);
-  return cast(builder.load(array, offset, shared ? SymBool(true) : guard), DType::Float32);
+Value AttentionTask::element(Role role, const Sym& row, const Sym& column) const {
+  return cast(terms.element(fusion.operands[role],
+                            with(head, role == Query ? first_query + row : row, column)),
+              DType::Float32);
+}
+
+Value AttentionTask::bias(const Sym& tile, const Sym& lane, const Sym& key) const {
+  sym::Index index = with(head, (first_query + tile) / fusion.claim().tile, key);
+  index.push_back(lane);
+  return cast(terms.element(fusion.operands[Bias], index), DType::Float32);
 }
 
 void AttentionTask::store(const Sym& query, const Sym& feature, Value result) const {
@@ -55,7 +55,9 @@ Value AttentionTask::shift_for(Value peak) const {
 }
 
 Value AttentionTask::factor_for(Value total) const {
-  return select(total == number(0), number(0), number(1) / total);
+  const Value none = number(kind.plain_softmax ? std::numeric_limits<double>::quiet_NaN() : 0);
+  return select(total == number(0), select(builder.condition(keys > 0), none, number(0)),
+                number(1) / total);
 }
 
 kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attention& attention,
@@ -79,7 +81,7 @@ kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attenti
       .fusion = fusion,
       .target = target,
       .terms = {builder, fusion},
-      .causal = attention.causal,
+      .kind = attention,
       .queries = queries,
       .keys = key.end()[-2],
       .depth = key.back(),

@@ -265,8 +265,8 @@ class Scheduler {
       builder_.loop(taps, blocking_.chunk_taps, [&](const Sym& tap) {
         const Rows left = locate_rows(row_numbers, first_tap + tap);
         builder_.when(problem_.padding_is_shared ? left.any_inside : SymBool(true), [&] {
-          builder_.loop(depth, blocking_.chunk_depth, [&](const Sym& k) {
-            prefetch(first_tap, first_k, number, tap * blocking_.chunk_depth + k);
+          tile.loop(depth, blocking_.chunk_depth, [&](const Sym& k, int64_t run) {
+            prefetch(first_tap, first_k, number, tap * blocking_.chunk_depth + k, run);
             tile.multiply_add(
                 [&](int64_t row) { return left.element(row, first_k + k); },
                 [&](const Sym& column) { return weight(first_tap + tap, first_k + k, column); });
@@ -305,7 +305,8 @@ class Scheduler {
 
   /// The next chunk, or group of panels, follows this one in memory. Each tile of the block fetches
   /// its share of it.
-  void prefetch(const Sym& first_tap, const Sym& first_k, const Sym& tile, const Sym& step) {
+  void prefetch(const Sym& first_tap, const Sym& first_k, const Sym& tile, const Sym& step,
+                int64_t run) {
     if (blocking_.groups.is(1) && blocking_.chunks.is(1) && problem_.batches.is(1)) return;
     const auto [array, start] =
         terms_.address(right_, problem_.right(batch_, panel_, first_tap, first_k, 0));
@@ -316,7 +317,7 @@ class Scheduler {
     const Sym share = sym::ceil_div(blocking_.width, tiles);
     const Sym offset = start + steps * task_columns() + (tile * steps + step) * share;
     const int64_t line = cache_line / size_of(array.dtype);
-    for (int64_t ahead = 0; ahead < (share.is_constant() ? share.value() : 1); ahead += line)
+    for (int64_t ahead = 0; ahead < run * (share.is_constant() ? share.value() : 1); ahead += line)
       builder_.prefetch(array, offset + ahead);
   }
 

@@ -1,0 +1,91 @@
+"""Times the steps of examples/generate against memory's speed, and beside llama.cpp."""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import gguf
+import numpy as np
+import torch
+from engines import THREADS
+from transformers import AutoModelForCausalLM
+
+import wick
+
+WICK = Path(__file__).parent.parent / "build" / "wick"
+CHECKPOINT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+STEPS = 64
+
+
+def write_gguf(model: torch.nn.Module, path: Path) -> None:
+    """For timing only: it has no tokenizer, and its rotary heads are not in llama.cpp's order."""
+    config, writer = model.config, gguf.GGUFWriter(path, "llama")
+    writer.add_tokenizer_model("none")
+    writer.add_vocab_size(config.vocab_size)
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, weight in model.named_parameters():
+        is_half = weight.dtype == torch.bfloat16 and weight.dim() == 2
+        writer.add_tensor(
+            names.get_name(name, try_suffixes=[".weight"]),
+            (weight.view(torch.uint8) if is_half else weight.float()).detach().numpy(),
+            raw_dtype=gguf.GGMLQuantizationType.BF16 if is_half else None,
+        )
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def wick_rate(model: wick.Model) -> float:
+    model.reset()
+    token, start = 1, time.perf_counter()
+    for _ in range(STEPS):
+        token = int(model(np.array([token])).numpy().argmax())
+    return STEPS / (time.perf_counter() - start)
+
+
+def llama_rate(command: str, path: Path) -> float:
+    options = ["-p", "0", "-n", str(STEPS), "-r", "1", "-t", str(THREADS), "-o", "json"]
+    return json.loads(subprocess.check_output([command, "-m", path, *options]))[0]["avg_ts"]
+
+
+def bandwidth() -> float:
+    digits = WICK.parent.parent / "examples" / "digits" / "digits.pt2"
+    report = subprocess.check_output([WICK, "bench", digits, "--seconds=0", "--profile"], text=True)
+    return 1e9 * float(re.findall(r"([\d.]+) GB/s", report)[0])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="as examples/generate/export.py wrote it")
+    parser.add_argument("--llama-bench", default="llama-bench", help="llama.cpp's command")
+    args = parser.parse_args()
+    dtype = json.loads((args.folder / "settings.json").read_text())["dtype"]
+    reference = AutoModelForCausalLM.from_pretrained(CHECKPOINT, dtype=getattr(torch, dtype))
+    weights = sum(weight.nbytes for weight in reference.parameters())
+    model = wick.load(args.folder / "model.pt2")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.gguf"
+        write_gguf(reference, path)
+        rounds = [
+            (wick_rate(model), bandwidth(), llama_rate(args.llama_bench, path)) for _ in range(5)
+        ]
+    ours, peak, theirs = map(statistics.median, zip(*rounds, strict=True))
+    for name, rate in ("wick", ours), ("llama.cpp", theirs):
+        print(f"{name}: {rate:.1f} tokens/s, {rate * weights / peak:.0%} of {peak / 1e9:.1f} GB/s")
+
+
+if __name__ == "__main__":
+    main()
