@@ -103,6 +103,8 @@ def test_copies(call):
     call("linspace", -1, 2, 1),
     call("eye.m", 2, 3),
     call("tril", X, -1),
+    *(call("fill_diagonal_", torch.zeros(8, 3), 2, wrap) for wrap in (False, True)),
+    call("fill_diagonal_", torch.zeros(3, 3, 3).int(), 7),
     call("triu", flags(4, 4), 1),
 )
 def test_creation(call):
@@ -159,6 +161,7 @@ def test_joining_and_padding(call):
     call("item", torch.tensor([[2.5]])),
     call("_local_scalar_dense", torch.tensor(-7)),
     call("is_nonzero", torch.tensor(0.5)),
+    *(call("_is_all_true", torch.tensor([True, last])) for last in (False, True)),
     call("_assert_tensor_metadata", X, [2, 3, 4], dtype=torch.float32),
 )
 def test_numbers(call):

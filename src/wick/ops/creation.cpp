@@ -157,6 +157,24 @@ constexpr auto triangle_indices = [](const Sym& rows, const Sym& columns, int64_
   return cast_to(transpose(found, 0, 1), TensorOptions(options...).dtype_or(DType::Int64));
 };
 
+const Op fill_diagonal{
+    "fill_diagonal_(Tensor(a!) self, Scalar fill_value, bool wrap=False) -> Tensor(a!)", Mutates,
+    [](const Tensor& x, const Scalar& value, bool wrap) {
+      check_least_rank(x, 2);
+      for (const Sym& size : x.dim() > 2 ? x.sizes() : Shape())
+        require(size == x.size(0), "expected equal sizes, but got {}", x.sizes());
+      const Tensor on_diagonal = prim::mask(x.sizes(), [&](const Index& index) {
+        // A tall matrix wraps by starting again after a gap of one row.
+        const Sym first = wrap ? index[0] % (x.size(1) + 1) : index[0];
+        SymBool all_equal = true;
+        for (const Sym& position : std::span(index).subspan(1))
+          all_equal = all_equal && position == first;
+        return all_equal;
+      });
+      prim::write(x, where(on_diagonal, full({}, value, x.dtype()), x));
+      return x;
+    }};
+
 const FactoryOp<const Sym&, const Sym&, int64_t> tril_indices{
     {factory_schema("tril_indices(int row, int col, int offset=0, *")},
     Plain,

@@ -2,6 +2,7 @@
 
 #include "wick/ops/conversion.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/reductions.h"
 #include "wick/ops/support.h"
 
 namespace wick {
@@ -18,6 +19,12 @@ const Op sym_storage_offset{"sym_storage_offset(Tensor self) -> SymInt", View,
 
 const Op is_nonzero{"is_nonzero(Tensor self) -> bool", View,
                     [](const Tensor& x) { return item(to(x, DType::Bool)); }};
+
+// What `torch._check_tensor_all` leaves in a graph.
+const Op is_all_true{"_is_all_true(Tensor self) -> Tensor", Plain, [](const Tensor& x) {
+                       check_dtype(x, DType::Bool, "the tensor");
+                       return all(x, std::nullopt, false);
+                     }};
 
 const Op assert_scalar{"_assert_scalar(Scalar self, str assert_msg) -> ()", View,
                        [](const Scalar& condition, const std::string& message) {
