@@ -160,6 +160,9 @@ def stats() -> dict[str, int]: ...
 
 # The rest serves the package itself.
 
+class Symbolic:
+    """Stands in a trace wherever the stubs say `int`, `float` or `bool`."""
+
 class Parameter:
     name: Final[str]
     type: Final[str]

@@ -7,13 +7,13 @@ import numbers
 import operator
 from collections.abc import Callable, Iterator
 from types import EllipsisType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from wick._core import Error, Tensor, dtype, from_dlpack
+from wick._core import DataDependentError, Error, Symbolic, Tensor, dtype, from_dlpack
 from wick.ops import aten
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_IndexItem = int | slice | Tensor | EllipsisType | None
+_IndexItem = int | Symbolic | slice | Tensor | EllipsisType | None
 
 
 def _method(function: _Function) -> _Function:
@@ -22,7 +22,7 @@ def _method(function: _Function) -> _Function:
 
 
 def _index_item(item: Any) -> _IndexItem:
-    if item is None or isinstance(item, slice | EllipsisType):
+    if item is None or isinstance(item, slice | EllipsisType | Symbolic):
         return item
     if isinstance(item, numbers.Integral) and not isinstance(item, bool):
         return int(item)
@@ -54,8 +54,8 @@ def _split_index(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None
     dim = 0
     lookups: list[Tensor | None] = []
     for item in items:
-        if isinstance(item, int):
-            tensor = aten.select.int(tensor, dim, item)
+        if isinstance(item, int | Symbolic):
+            tensor = aten.select.int(tensor, dim, cast("int", item))
         elif isinstance(item, Tensor):
             lookups.append(item)
             dim += _dimensions_taken(item)
@@ -136,12 +136,15 @@ def _array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
 
 @_method
 def _repr(self: Tensor) -> str:
-    if self.device == "meta" or self.numel() == 0:
-        return f"wick.Tensor(shape={self.shape}, dtype={self.dtype}, device={self.device!r})"
     import numpy as np
 
-    shown = self.to(dtype.float32) if self.dtype == dtype.bfloat16 else self
-    values = np.array2string(shown.numpy(), precision=4, separator=", ", prefix="wick.Tensor(")
+    try:
+        array = (self.to(dtype.float32) if self.dtype == dtype.bfloat16 else self).numpy()
+    except DataDependentError:  # A meta tensor, or one that is being traced.
+        array = np.empty(0)
+    if array.size == 0:
+        return f"wick.Tensor(shape={self.shape}, dtype={self.dtype}, device={self.device!r})"
+    values = np.array2string(array, precision=4, separator=", ", prefix="wick.Tensor(")
     return f"wick.Tensor({values}, dtype={self.dtype})"
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -33,13 +34,22 @@ def custom():
 
 
 def test_a_composition_fuses_and_keeps_sizes_symbolic(load, custom):
+    shown = []
+
     def fold(x, gain=2.0, *, shift=None):
         rows, columns = x.shape
-        return (x * gain / (rows + 1)).reshape(rows * 2, columns // 2) + shift
+        shown.append(repr(x))
+        return (x * gain / (rows + 1) + x[rows // 2]).reshape(rows * 2, columns // 2) + shift
 
-    op = custom("(Tensor x, float gain=2.0, *, Tensor? shift=None) -> Tensor", fold, fold)
-    net = program(lambda self, x: op(x.sin(), shift=self.shift).relu(), shift=nn.Buffer(randn(3)))
+    op = custom(
+        "(Tensor x, float gain=2.0, *, Tensor? shift=None) -> Tensor",
+        fold,
+        fold,
+        fake=lambda x, *_, shift: x.new_empty(x.shape[0] * 2, 3),
+    )
+    net = program(lambda self, x: op(x + 1, shift=self.shift).relu(), shift=nn.Buffer(randn(3)))
     model = load(net, randn(3, 6), dynamic_shapes=ROWS)
+    assert re.fullmatch(r"wick.Tensor\(shape=\(s\d+, 6\), .*", shown[-1])
     for x in (randn(5, 6), randn(8, 6)):
         before = wick.stats()
         assert_same(model(x), net(x))
