@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from exporting import assert_same, both_forms, program, refused
+from exporting import assert_same, both_forms, command, export, program, refused
 from torch import nn, ones, randn
 from torch.export import Dim
 from torch.utils import _pytree as pytree
@@ -112,6 +112,28 @@ def test_a_branch_taken_during_export_is_checked_at_each_call(load, strict):
     for name, sizes in {"pair.second": (3, 6, 8), "rest_0": (4, 3, 8), "key": (4, 6, 3)}.items():
         with refused(f"% 2) == 0, but dimension 0 of input '{name}' is 3"):
             call(model, *sizes)
+
+
+def test_a_size_from_data_is_never_guessed(tmp_path):
+    def forward(self, x, count):
+        n = count.item()
+        torch._check(n >= 0)
+        ramp = torch.arange(n, dtype=x.dtype)
+        padded, cropped = nn.functional.pad(x, (0, n)), nn.functional.pad(ramp, (2, -1))
+        return torch.cat([x[x > 0], ramp, x.new_zeros(0)]), padded, cropped
+
+    net, x = program(forward), randn(5)
+    path = export(tmp_path / "model.pt2", net, x, torch.tensor(3))
+    model, built = wick.load(path), wick.stats()["kernels_built"]
+    for n in (1, 4, 300):
+        assert_same(model(x * n, torch.tensor(n)), net(x * n, torch.tensor(n)))
+    assert wick.stats()["kernels_built"] == built
+    with refused(">= 0"):
+        model(x, torch.tensor(-1))
+    graph = command("inspect", path, "--graph").stdout
+    assert "u0 >= 0" in graph
+    assert "guard" not in graph
+    assert "ceil" not in graph
 
 
 # Arguments
