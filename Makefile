@@ -41,7 +41,7 @@ else
 endif
 
 test: build-all
-	ctest --test-dir build --output-on-failure --no-tests=error
+	ctest --test-dir build --output-on-failure --no-tests=error --parallel $(JOBS)
 	$(PYTHON) -m pytest -q
 
 lint: build-all

@@ -22,9 +22,7 @@ def load(module: torch.nn.Module, inputs: tuple[torch.Tensor, ...], dynamic: boo
 def compare(dynamic: wick.Model, batch: int, length: int) -> None:
     module, inputs = workloads.encoder(batch, length, **workloads.MINILM)
     static, feed = load(module, inputs, dynamic=False), [wick.from_dlpack(x) for x in inputs]
-    times = timing.milliseconds(
-        {"static": lambda: static(*feed), "dynamic": lambda: dynamic(*feed)}, rounds=9
-    )
+    times = timing.alternating({"static": lambda: static(*feed), "dynamic": lambda: dynamic(*feed)})
     ratio = times["dynamic"] / times["static"]
     print(f"{batch} x {length}: {times['static']:.3g} ms static, {ratio:.2f} times that dynamic")
 

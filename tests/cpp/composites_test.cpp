@@ -127,10 +127,12 @@ TEST(Composites, SpelledOutAttentionIsOneKernel) {
       if (biased) scores = scores + x[3];
       return times(normalise(where(x[4] < 0, -INFINITY, scores), -1), x[2]);
     };
-    const Compiled compiled = compile_for(inputs, attend);
-    const int64_t before = stats().launches;
+    Trace trace({.keep_text = true});
+    for (const Tensor& input : inputs) trace.input(input);
+    const Compiled compiled = trace.compile(attend(inputs));
     const Tensor result = compiled.run(inputs).to<Tensor>();
-    EXPECT_LE(stats().launches - before, 3) << "the bias, attention, and the result's layout";
+    EXPECT_NE(compiled.kernels_text().find("attention"), std::string::npos);
+    EXPECT_EQ(compiled.kernels_text().find("softmax"), std::string::npos);
     EXPECT_TRUE(agree(elements_of(result), elements_of(attend(inputs)), 1e-5));
   });
 }

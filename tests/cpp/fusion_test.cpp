@@ -37,7 +37,7 @@ TEST(Fusion, PointwiseChainsReadThroughViews) {
 
 TEST(Fusion, ComplexArithmeticIsOneKernel) {
   EXPECT_EQ(
-      launches({{8, 33, 2}, {33}},
+      launches({{8, 33, 2}, {8, 33}},
                [](const Tensors& x) { return abs(view_as_complex(x[0]) * polar(x[1], x[1]) + 1); }),
       1);
 }

@@ -85,8 +85,8 @@ Loader& loader() {
 
 std::vector<std::shared_ptr<const Code>> load_kernels(std::span<const kir::Kernel> kernels,
                                                       const Target& target) {
-  const std::string machine =
-      fmt::format("{} {} {} {}\n", target.triple, target.cpu, target.features, target.wide_indices);
+  const std::string machine = fmt::format("{} {} {} {} {}\n", target.triple, target.cpu,
+                                          target.features, target.has_avx512, target.wide_indices);
   std::vector<std::string> symbols;
   std::vector<std::shared_ptr<const Code>> code;
   std::vector<size_t> missing;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <tuple>
 
 #include "wick/backends/cpu/llvm.h"
 #include "wick/base/settings.h"
@@ -26,16 +27,22 @@ Target detect() {
     return (target.features + ",").find("+" + feature + ",") != std::string::npos;
   };
   const std::string wanted = setting("WICK_CPU").value_or("native");
-  if (wanted == "avx2" && has("avx2")) {
-    target.features += ",-avx512f,-evex512";
-  } else {
-    check(wanted == "native",
-          R"(WICK_CPU: expected "native", or "avx2" on a processor that has it, but got "{}")",
-          wanted);
-    target.has_avx512 = has("avx512f") && has("avx512bw") && has("avx512dq") && has("avx512vl");
+  const bool narrowed = wanted == "avx2" && has("avx2");
+  check(
+      narrowed || wanted == "native" || wanted == "like-avx512" || wanted == "like-neon",
+      R"(WICK_CPU: expected "native", "like-avx512", "like-neon", or "avx2" on a processor that has it, but got "{}")",
+      wanted);
+  if (narrowed) target.features += ",-avx512f,-evex512";
+  target.has_avx512 = !narrowed && wanted != "like-neon" && has("avx512f") && has("avx512bw") &&
+                      has("avx512dq") && has("avx512vl");
+  // Tests run another processor's schedules, which LLVM fits to this one's registers.
+  if (target.has_avx512 || wanted == "like-avx512") {
+    std::tie(target.lanes, target.registers) = std::pair(16, 32);
+  } else if (target.triple.starts_with("aarch64") || wanted == "like-neon") {
+    target.registers = 32;
+  } else if (has("avx2")) {
+    target.lanes = 8;
   }
-  if (has("avx2")) target.lanes = target.has_avx512 ? 16 : 8;
-  if (target.has_avx512 || target.triple.starts_with("aarch64")) target.registers = 32;
   if (const int64_t l2 = sysconf(_SC_LEVEL2_CACHE_SIZE); l2 > 0) target.l2_bytes = l2;
   target.wide_indices = setting("WICK_INDEX_BITS") == "64";
   return target;
@@ -44,7 +51,7 @@ Target detect() {
 }  // namespace
 
 int64_t Target::lanes_for(const Sym& count) const {
-  if (!count.is_constant()) return has_avx512 ? lanes : 2 * lanes;
+  if (!count.is_constant()) return most_lanes() / 2;
   int64_t wide = most_lanes();
   while (wide > lanes && count.value() % wide != 0 && count.value() < 8 * wide) wide /= 2;
   return wide;

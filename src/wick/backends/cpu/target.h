@@ -14,7 +14,7 @@ struct Target {
   std::string cpu;
   std::string features;
   bool has_avx512 = false;
-  /// float32 elements in a vector register. Vectors of every dtype have this many lanes.
+  /// float32 elements in a vector register. Vectors of every dtype have a multiple of this.
   int64_t lanes = 4;
   int64_t registers = 16;
   int64_t l2_bytes = 1 << 20;
@@ -22,7 +22,7 @@ struct Target {
   bool wide_indices = false;
 
   /// The widest loop that is worth having, at several registers to a value.
-  int64_t most_lanes() const { return has_avx512 ? 2 * lanes : 4 * lanes; }
+  int64_t most_lanes() const { return lanes > 8 ? 2 * lanes : 4 * lanes; }
   /// For a loop of this length: as wide as it fills, which hides the latency of long chains.
   int64_t lanes_for(const Sym& count) const;
   /// How many vectors of this dtype the registers hold.
