@@ -68,6 +68,23 @@ TEST(Fusion, AProductTakesItsEpilogue) {
             2);
 }
 
+TEST(Fusion, ProductsWriteStraightIntoTheirConcatenation) {
+  Dice dice(0);
+  const Tensors inputs{dice.tensor(DType::Float32, {9, 16}), dice.tensor(DType::Float32, {16, 16})};
+  const auto join = [](const Tensors& x) {
+    const Tensor first = relu(matmul(x[0], x[1]));
+    return cat({first, matmul(first, x[1])}, 1);
+  };
+  Trace trace;
+  trace.input(inputs[0]);
+  trace.constant(inputs[1]);
+  const Compiled compiled = trace.compile(join(inputs));
+  const int64_t before = stats().launches;
+  const Tensor result = compiled.run(std::span(inputs).first(1)).to<Tensor>();
+  EXPECT_EQ(stats().launches - before, 2);
+  EXPECT_TRUE(agree(elements_of(result), elements_of(join(inputs))));
+}
+
 TEST(Fusion, ConstantWorkIsDoneOnce) {
   Dice dice(1);
   const Tensor weight = dice.tensor(DType::Float32, {70, 20});

@@ -138,22 +138,24 @@ class Matcher {
     return Softmax{shifted[0], choice.empty()};
   }
 
-  bool is_hidden(Value test, Value tested) const {
-    const auto equal = test < 0 ? std::span<const Value>() : operands(test, ScalarOp::Eq);
-    return !equal.empty() && equal[0] == tested && constant(equal[1]) == -INFINITY;
+  /// What the node compares with -inf, or -1.
+  Value tested_for_hiding(Value test) const {
+    for (const ScalarOp op : {ScalarOp::Eq, ScalarOp::Le}) {
+      const auto sides = operands(test, op);
+      if (!sides.empty() && constant(sides[1]) == -INFINITY) return sides[0];
+    }
+    return -1;
   }
 
   /// Whether `test` says that a row's scores are all -inf, as a safe softmax or its decomposition
   /// does.
   bool is_hidden_row(Value test, Value scores) const {
     if (test < 0) return false;
-    const auto equal = operands(test, ScalarOp::Eq);
-    if (!equal.empty())
-      return reduced(equal[0], ScalarOp::Max) == scores && is_hidden(test, equal[0]);
+    if (reduced(tested_for_hiding(test), ScalarOp::Max) == scores) return true;
     const auto none = operands(test, ScalarOp::Not);
     const Value shown = none.empty() ? -1 : reduced(none[0], ScalarOp::Max);
     return shown >= 0 && !operands(shown, ScalarOp::Not).empty() &&
-           is_hidden(graph_[shown].inputs[0], scores);
+           tested_for_hiding(graph_[shown].inputs[0]) == scores;
   }
 
   std::optional<Scores> scores_of(Value value, int steps) const {

@@ -45,6 +45,10 @@ class Round {
       if (const auto* host = graph_[value].as<ir::Host>())
         std::ranges::copy(host->defines, std::back_inserter(unknown_));
     }
+    for (Value value = 0; value < graph_.size(); ++value) {
+      if (!live[value] || !partition.stored[value] || !graph_[value].is<ir::Concat>()) continue;
+      for (const Value part : graph_[value].inputs) joined_in_.emplace(part, value);
+    }
     assertions_ = graph_.assertions;
     add_assertions();
     for (Value value = 0; value < graph_.size(); ++value) {
@@ -64,6 +68,11 @@ class Round {
   std::vector<Value> costly;
 
  private:
+  struct Joined {
+    Placement placement;
+    ir::DimOrder order;
+  };
+
   ArrayId add_array(Array array) {
     draft.plan.arrays.push_back(std::move(array));
     return static_cast<ArrayId>(draft.plan.arrays.size()) - 1;
@@ -78,13 +87,17 @@ class Round {
     draft.fusions.push_back(std::move(fusion));
   }
 
+  /// Whether the steps so far have defined all its symbols.
+  bool is_known(const Sym& expression) const {
+    return std::ranges::none_of(sym::symbols_of(expression), [&](const Sym& symbol) {
+      return std::ranges::any_of(unknown_, [&](const Sym& other) { return same(symbol, other); });
+    });
+  }
+
   /// Each assertion runs as soon as it can, since the code after it may rely on it.
   void add_assertions() {
     std::erase_if(assertions_, [&](const sym::Assertion& assertion) {
-      for (const Sym& symbol : sym::symbols_of(assertion.condition.as_int())) {
-        if (std::ranges::any_of(unknown_, [&](const Sym& other) { return same(symbol, other); }))
-          return false;
-      }
+      if (!is_known(assertion.condition.as_int())) return false;
       add_step({assertion});
       return true;
     });
@@ -193,17 +206,47 @@ class Round {
     const Node& node = graph_[value];
     const Value largest = *std::ranges::max_element(
         node.inputs, {}, [&](Value part) { return sym::estimate(graph_[part].sizes[concat.dim]); });
-    const ir::DimOrder order = order_for(value, lower(largest).fusion);
-    const Placement placement = allocate(node.dtype, node.sizes, order);
-    Sym start = 0;
-    for (const Value part : node.inputs) {
-      Lowering lowering = lower(part);
-      sym::Index index = lowering.fusion.result.axes;
-      index[concat.dim] += start;
-      launch(std::move(lowering), value, placement.array, sym::at(placement.offset, index), order);
-      start += graph_[part].sizes[concat.dim];
+    const Joined& whole = joined(value, order_for(value, lower(largest).fusion));
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const std::optional<Placement>& part = placements_[node.inputs[i]];
+      const Placement place = place_of_part(value, i);
+      if (part && part->array == place.array && same(part->offset, place.offset)) continue;
+      Lowering lowering = lower(node.inputs[i]);
+      const Sym offset = sym::at(place.offset, lowering.fusion.result.axes);
+      launch(std::move(lowering), value, place.array, offset, whole.order);
     }
-    placements_[value] = placement;
+    placements_[value] = whole.placement;
+  }
+
+  /// A concatenation's array, which its first part to be computed allocates.
+  const Joined& joined(Value concat, const ir::DimOrder& order) {
+    const auto [entry, is_new] = joined_.try_emplace(concat);
+    if (is_new)
+      entry->second = {allocate(graph_[concat].dtype, graph_[concat].sizes, order), order};
+    return entry->second;
+  }
+
+  Placement place_of_part(Value concat, size_t part) const {
+    const Node& node = graph_[concat];
+    const int64_t dim = node.as<ir::Concat>()->dim;
+    sym::Index index = sym::axes_of(graph_[node.inputs[part]].sizes);
+    for (const Value before : std::span(node.inputs).first(part))
+      index[dim] += graph_[before].sizes[dim];
+    const Placement& whole = joined_.at(concat).placement;
+    return {whole.array, sym::at(whole.offset, index)};
+  }
+
+  /// Where a composite's result goes: into a concatenation that it is part of, if that lies in the
+  /// order that the composite writes.
+  Placement place_result(Value value, const ir::DimOrder& order) {
+    if (const auto found = joined_in_.find(value); found != joined_in_.end()) {
+      const Value concat = found->second;
+      const std::vector<Value>& parts = graph_[concat].inputs;
+      if (wanted_[concat].value_or(order) == order && is_known(product(graph_[concat].sizes)) &&
+          joined(concat, order).order == order)
+        return place_of_part(concat, std::ranges::find(parts, value) - parts.begin());
+    }
+    return allocate(graph_[value].dtype, graph_[value].sizes, order);
   }
 
   void store(Value value, const ir::Scan& scan) {
@@ -291,8 +334,8 @@ class Round {
         reshaped ? sym::unflatten(sym::flatten(fusion.result.axes, node.sizes), sizes)
                  : fusion.result.axes;
     fusion.result.term = lowering.element(end, index);
-    const Placement placement = allocate(
-        graph_[end].dtype, sizes, reshaped ? ir::row_major(sizes.size()) : fusion.claim().order);
+    const Placement placement =
+        place_result(end, reshaped ? ir::row_major(sizes.size()) : fusion.claim().order);
     launch(std::move(lowering), end, placement.array, sym::at(placement.offset, index), {});
     placements_[end] = placement;
   }
@@ -334,6 +377,9 @@ class Round {
   std::vector<std::optional<Placement>> placements_;
   /// The memory order that a node's user asks for.
   std::vector<std::optional<ir::DimOrder>> wanted_;
+  /// For a part of a stored concatenation, the first such.
+  std::map<Value, Value> joined_in_;
+  std::map<Value, Joined> joined_;
   std::map<int64_t, ArrayId> inputs_;
   std::map<Value, std::vector<ArrayId>> results_;
   std::vector<sym::Assertion> assertions_;

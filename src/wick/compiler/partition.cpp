@@ -1,6 +1,7 @@
 #include "wick/compiler/partition.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "wick/base/overloaded.h"
@@ -100,13 +101,12 @@ class Partitioner {
                     !has_symbols(node);
     }
     std::vector<bool> used_at_each_call(graph_.size());
-    for (auto value = order_.rbegin(); value != order_.rend(); ++value) {
-      const Node& node = graph_[*value];
+    for (const Value value : std::views::reverse(order_)) {
+      const Node& node = graph_[value];
       // A weight is widened where it is used, so that it keeps its size in memory.
-      const bool see_through = (free_[*value] || is_cast(node)) && !result_.stored[*value];
-      if (constant[*value] && used_at_each_call[*value] && !see_through)
-        result_.stored[*value] = true;
-      if (constant[*value] && !(see_through && used_at_each_call[*value])) continue;
+      const bool see_through = (free_[value] || is_cast(node)) && !result_.stored[value];
+      if (constant[value] && used_at_each_call[value] && !see_through) result_.stored[value] = true;
+      if (constant[value] && !(see_through && used_at_each_call[value])) continue;
       for (const Value input : node.inputs) used_at_each_call[input] = true;
     }
   }
@@ -140,10 +140,10 @@ class Partitioner {
     constexpr Value nobody = -1;
     constexpr Value several = -2;
     std::vector<Value> kernel(graph_.size(), nobody);
-    for (auto value = order_.rbegin(); value != order_.rend(); ++value) {
-      if (kernel[*value] == several && !free_[*value]) result_.stored[*value] = true;
-      const Value owner = result_.stored[*value] ? *value : kernel[*value];
-      for (const Value input : graph_[*value].inputs) {
+    for (const Value value : std::views::reverse(order_)) {
+      if (kernel[value] == several && !free_[value]) result_.stored[value] = true;
+      const Value owner = result_.stored[value] ? value : kernel[value];
+      for (const Value input : graph_[value].inputs) {
         kernel[input] = kernel[input] == nobody || kernel[input] == owner ? owner : several;
       }
     }

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "wick/base/error.h"
 
@@ -68,9 +69,9 @@ class Json::Builder {
   }
   bool end_object() {
     Object members(values_.end() - close());
-    for (auto member = members.rbegin(); member != members.rend(); ++member) {
-      member->first = std::move(keys_.back());
-      member->second = std::move(values_.back());
+    for (auto& [key, value] : std::views::reverse(members)) {
+      key = std::move(keys_.back());
+      value = std::move(values_.back());
       keys_.pop_back();
       values_.pop_back();
     }

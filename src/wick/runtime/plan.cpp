@@ -58,13 +58,16 @@ class Call {
     Profile* const profile = Profile::current();
     for (const Step& step : plan_.steps) {
       const auto start = profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
+      const size_t recorded = profile != nullptr ? profile->events.size() : 0;
       try {
         std::visit([&](const auto& action) { perform(action, step); }, step.action);
       } catch (Error& error) {
         if (!step.name.empty()) error.add_context(step.name);
         throw;
       }
-      if (profile != nullptr && !step.arrays.empty()) record(*profile, step, start);
+      // A branch or a loop shows as the steps of its regions.
+      if (profile != nullptr && !step.arrays.empty() && profile->events.size() == recorded)
+        record(*profile, step, start);
     }
     return std::move(outputs_);
   }

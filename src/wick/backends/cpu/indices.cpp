@@ -156,7 +156,7 @@ LLVMValueRef Indices::sum(const Sym& expression, bool vector, DType dtype) {
   const auto last = std::ranges::max_element(terms, {}, [&](const sym::Term& term) {
     return std::pair(vector && varies(term.monomial), depth_of(term.monomial));
   });
-  const sym::Term term = *last;
+  const sym::Term term = std::move(*last);
   terms.erase(last);
   if (terms.empty())
     return make_.apply(

@@ -2,6 +2,7 @@
 // that has all its variables, which is what makes a softmax or a norm one pass over each row.
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "wick/backends/cpu/schedules.h"
 #include "wick/backends/cpu/vector_choice.h"
@@ -200,7 +201,7 @@ class Scheduler {
         for (const TermId operand : terms_[id].operands) needed[operand] = true;
       }
     }
-    for (auto id = ready.rbegin(); id != ready.rend(); ++id) compute(scope, *id);
+    for (const TermId id : std::views::reverse(ready)) compute(scope, id);
   }
 
   Value compute(Scope& scope, TermId id) {

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "wick/backends/cpu/product.h"
+#include "wick/backends/cpu/blocking.h"
 #include "wick/backends/cpu/register_tile.h"
 #include "wick/backends/cpu/schedules.h"
 #include "wick/compiler/term_emitter.h"
-#include "wick/runtime/threads.h"
 #include "wick/sym/polynomial.h"
 
 namespace wick::cpu {
@@ -19,113 +18,23 @@ using compiler::Fusion;
 using kir::Value;
 
 constexpr int64_t cache_line = 64;
-// A block's sums should stay in the L1 cache, unless a taller block saves a pass over the panel.
-constexpr int64_t usual_block = 96;
-constexpr int64_t tallest_block = 256;
-constexpr int64_t usual_columns = 64;
-// Up to this depth, the epilogue is a notable part of the time.
-constexpr int64_t shallow = 512;
 // With this few rows, the time is that of reading the panels.
 constexpr int64_t streamed_rows = 2;
-constexpr int64_t tasks_per_thread = 4;
-
-struct Blocking {
-  int64_t width;
-  int64_t tile_rows;
-  int64_t block_rows;
-  Sym blocks;
-  Sym panels;
-  /// The panels of a task, and how many such groups there are.
-  int64_t group;
-  Sym groups;
-  /// A chunk is some whole taps or, if there is only one tap, a part of the depth.
-  Sym chunks;
-  Sym chunk_taps;
-  Sym chunk_depth;
-  /// Neighbouring tasks share a panel rather than a block of rows.
-  bool panels_outermost;
-  bool epilogue_in_registers;
-};
-
-/// The length of each of the fewest equal parts that are at most `most` long.
-Sym even_part(const Sym& total, const Sym& most) {
-  if (!total.is_constant() || !most.is_constant()) return most;
-  return sym::ceil_div(total, sym::ceil_div(total, most));
-}
 
 /// The length of the part that starts at `first`, a multiple of `length`.
 Sym part(const Sym& total, const Sym& first, const Sym& length) {
   return sym::divide_exactly(total, length) ? length : sym::min(total - first, length);
 }
 
-/// Each vector of a tile has its own copy of the epilogue's code.
-bool has_short_epilogue(const Fusion& fusion) {
-  constexpr int most_cost = 10;
-  int total = 0;
-  for (const compiler::TermId id : fusion.terms.reachable(fusion.result.term)) {
-    const compiler::Term& term = fusion.terms[id];
-    if (const auto* apply = term.as<compiler::Term::Apply>()) total += ir::cost(apply->op);
-    if (term.as<compiler::Term::Position>() != nullptr) return false;
-  }
-  return total <= most_cost;
-}
-
-Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Target& target,
-                         int64_t width, DType dtype) {
-  Blocking blocking{.width = width,
-                    .tile_rows = tile_rows(target, dtype, width),
-                    .panels = sym::ceil_div(problem.columns, width)};
-  const int64_t steps =
-      target.l2_bytes / 4 / (width * size_of(fusion.terms[fusion.operands[1].term].dtype));
-  const bool one_tap = problem.taps.is(1);
-  blocking.chunk_depth = one_tap ? even_part(problem.depth, steps) : problem.depth;
-  blocking.chunk_taps =
-      one_tap ? Sym(1) : even_part(problem.taps, sym::max(steps / problem.depth, 1));
-  blocking.chunks = sym::max(one_tap ? sym::ceil_div(problem.depth, blocking.chunk_depth)
-                                     : sym::ceil_div(problem.taps, blocking.chunk_taps),
-                             1);
-  // Shallow panels go in groups, so that the epilogue walks several cache lines of each row.
-  const Sym panel_steps = problem.taps * problem.depth;
-  blocking.epilogue_in_registers = known(panel_steps <= shallow) && blocking.chunks.is(1) &&
-                                   (problem.columns % width).is(0) && has_short_epilogue(fusion);
-  blocking.group = 1;
-  if (panel_steps.is_constant() && blocking.panels.is_constant()) {
-    const Sym most = sym::min(steps / sym::max(panel_steps, 1),
-                              (blocking.epilogue_in_registers ? 4 : 1) * usual_columns / width);
-    const Sym spared =
-        problem.rows.is_constant() && problem.batches.is_constant()
-            ? blocking.panels * problem.batches * sym::ceil_div(problem.rows, usual_block)
-            : blocking.panels;
-    blocking.group =
-        even_part(sym::max(blocking.panels, 1),
-                  sym::max(sym::min(most, spared / (tasks_per_thread * num_threads())), 1))
-            .value();
-  }
-  blocking.groups = sym::ceil_div(blocking.panels, blocking.group);
-  blocking.panels_outermost = !known(problem.rows > problem.columns * problem.taps);
-
-  int64_t rows = blocking.panels_outermost ? tallest_block : usual_block;
-  if (const Sym others = blocking.groups * problem.batches;
-      problem.rows.is_constant() && others.is_constant()) {
-    const int64_t wanted = sym::ceil_div(tasks_per_thread * num_threads(), others).value();
-    rows = std::min(rows,
-                    std::max(sym::ceil_div(problem.rows, wanted).value(), 4 * blocking.tile_rows));
-  }
-  blocking.block_rows =
-      sym::ceil_div(even_part(problem.rows, rows), blocking.tile_rows).value() * blocking.tile_rows;
-  blocking.blocks = sym::ceil_div(problem.rows, blocking.block_rows);
-  return blocking;
-}
-
 class Scheduler {
  public:
-  Scheduler(const Fusion& fusion, const Target& target, int64_t width)
+  Scheduler(const Fusion& fusion, const Target& target)
       : target_(target),
         problem_(product_of(fusion)),
         left_(fusion.operands[0]),
         right_(fusion.operands[1]),
         dtype_(fusion.terms[left_.term].dtype),
-        blocking_(choose_blocking(problem_, fusion, target, width, dtype_)),
+        blocking_(choose_blocking(problem_, fusion, target, dtype_)),
         builder_(problem_.batches * blocking_.blocks * blocking_.groups, fusion.variable_count),
         terms_(builder_, fusion) {}
 
@@ -359,7 +268,7 @@ class Scheduler {
 }  // namespace
 
 kir::Kernel schedule_product(const Fusion& fusion, const Target& target) {
-  return Scheduler(fusion, target, fusion.claim().tile).run();
+  return Scheduler(fusion, target).run();
 }
 
 }  // namespace wick::cpu
