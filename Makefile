@@ -2,6 +2,7 @@
 # make run MODEL=path.pt2   runs your own model on the inputs that it was exported with
 # make test                 runs the C++ and the Python tests
 # make lint                 checks format, style, types and the order of the layers
+# make architectures        exports dozens of small models of many kinds, and checks wick on them
 # make examples             exports three pretrained models, and checks wick's results on them
 # make bench                times wick beside its peers, and rewrites the table in docs/performance.md
 
@@ -25,7 +26,7 @@ CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=O
              -DCMAKE_C_COMPILER=$(CC) -DCMAKE_CXX_COMPILER=$(CXX) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 BUILD := cmake --build build --parallel $(JOBS)
 
-.PHONY: build run test lint bench examples build-all environment clean
+.PHONY: build run test lint architectures bench examples build-all environment clean
 .NOTPARALLEL:
 
 build:
@@ -58,6 +59,9 @@ bench: build-all
 	@scripts/install-packages time
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-bench.txt
 	$(PYTHON) bench/compare.py --docs docs/performance.md
+
+architectures: build-all
+	$(PYTHON) -m pytest -q -m architectures
 
 examples: $(foreach name,minilm resnet generate,build/exported/$(name)/model.pt2) | build-all
 	set -e; for folder in build/exported/minilm build/exported/resnet; do \
