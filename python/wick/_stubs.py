@@ -121,7 +121,8 @@ def write_stubs(package: Path) -> None:
     stubs = {
         "_functions.pyi": functions,
         "_methods.pyi": f"class OperatorMethods:\n{indent(methods, '    ')}",
-        "ops.pyi": f"{classes}class _Aten:\n{members}aten: _Aten\ndef names() -> list[str]: ...\n",
+        "ops.pyi": f"{classes}class _Aten:\n{members}aten: _Aten\n"
+        "def names() -> list[str]: ...\ndef __getattr__(space: str) -> Any: ...\n",
     }
     for file, text in stubs.items():
         (package / file).write_text(f"{HEADER}\n{text}")

@@ -7,6 +7,13 @@ from wick import _core
 aten = _types.SimpleNamespace(**_core.overloads_in("aten"))
 
 
+def __getattr__(space: str) -> _types.SimpleNamespace:
+    """The operators that `define_operator` has added under another namespace."""
+    if operators := _core.overloads_in(space):
+        return _types.SimpleNamespace(**operators)
+    raise AttributeError(f"wick has no operators in the namespace {space!r}")
+
+
 def names() -> list[str]:
     """The name of each overload, such as "aten.add.Tensor", in order."""
     return [operator.name for operator in _core.all_operators()]

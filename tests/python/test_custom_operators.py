@@ -122,6 +122,18 @@ def test_a_function_is_held_to_its_shape_rule(load, custom):
         model(-torch.ones(3))
 
 
+def test_an_operator_can_be_called_directly():
+    wick.define_operator("direct::traced(Tensor x) -> Tensor", lambda x: x + 1)
+    wick.define_operator(
+        "direct::opaque(Tensor x) -> Tensor",
+        lambda x: x.numpy() * 2,
+        shape_rule=lambda x: [(x.dtype, x.shape)],
+    )
+    x = randn(3)
+    assert_same(wick.ops.direct.opaque(wick.ops.direct.traced.default(x)), (x + 1) * 2)
+    assert not hasattr(wick.ops, "indirect")
+
+
 def test_a_bad_definition_is_refused():
     with refused('expected a schema such as "mylib::name(Tensor x) -> Tensor", but got "f(Tensor'):
         wick.define_operator("f(Tensor x) -> Tensor", abs)
