@@ -35,6 +35,8 @@ struct AttentionTask {
   /// For the query in one lane of the tile that starts at the query `tile`. Spare lanes have one
   /// too.
   kir::Value bias(const Sym& tile, const Sym& lane, const Sym& key) const;
+  /// A row past the last does no harm.
+  void prefetch(Role role, const Sym& row) const;
   /// How many keys the task's queries before `end` can see.
   Sym visible_keys(const Sym& end) const {
     return kind.causal ? sym::min(keys, first_query + end) : keys;

@@ -157,11 +157,20 @@ class Schedule {
     });
   }
 
+  /// One key and value of the next block. Rows that lie far apart are slow to fetch on demand.
+  void prefetch(const Sym& key) {
+    builder_.when(key < key_block_, [&] {
+      task_.prefetch(Key, first_key_ + key_block_ + key);
+      task_.prefetch(Values, first_key_ + key_block_ + key);
+    });
+  }
+
   /// Rows of the last tile that are past the last key compute leftovers which nothing reads.
   void score() {
     const auto zero = [&](int64_t, const Sym&) { return task_.number(0); };
     builder_.loop(sym::ceil_div(key_count_, rows_), key_block_ / rows_, [&](const Sym& group) {
       const Sym first = group * rows_;
+      prefetch(group * (task_.block / width_) + tile_ / width_);
       RegisterTile::with(builder_, task_.target, rows_, width_, zero, [&](RegisterTile& tile) {
         tile.loop(task_.depth, task_.depth, [&](const Sym& d, int64_t) {
           tile.multiply_add(

@@ -12,8 +12,13 @@ namespace {
 using kir::Value;
 
 /// More queries share each copy of the keys and values, as long as the threads all have work.
-int64_t queries_per_task(const Sym& heads, const Sym& queries, int64_t tile) {
-  constexpr int64_t most = 256;
+int64_t queries_per_task(const Sym& heads, const Sym& queries, const Sym& row, int64_t tile,
+                         const Target& target) {
+  // Their rows and those of their results stay in the L2 cache.
+  const Sym most =
+      row.is_constant()
+          ? sym::max(target.l2_bytes / 2 / size_of(DType::Float32) / sym::max(row, 1), tile)
+          : 256;
   constexpr int64_t usual = 128;
   constexpr int64_t tasks_per_thread = 8;
   if (!queries.is_constant() || !heads.is_constant())
@@ -38,6 +43,15 @@ Value AttentionTask::element(Role role, const Sym& row, const Sym& column) const
   return cast(terms.element(fusion.operands[role],
                             with(head, role == Query ? first_query + row : row, column)),
               DType::Float32);
+}
+
+void AttentionTask::prefetch(Role role, const Sym& row) const {
+  const compiler::Operand& operand = fusion.operands[role];
+  const int64_t line = cache_line / size_of(fusion.terms[operand.term].dtype);
+  builder.loop(sym::ceil_div(operand.sizes().back(), line), [&](const Sym& i) {
+    const auto [array, offset] = terms.address(operand, with(head, row, i * line));
+    builder.prefetch(array, offset);
+  });
 }
 
 Value AttentionTask::bias(const Sym& tile, const Sym& lane, const Sym& key) const {
@@ -68,7 +82,8 @@ kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attenti
   const Shape key = fusion.operands[AttentionTask::Key].sizes();
   counts.resize(counts.size() - 2);
   const Sym heads = product(counts);
-  const int64_t block = queries_per_task(heads, queries, fusion.claim().tile);
+  const int64_t block =
+      queries_per_task(heads, queries, key.back() + features, fusion.claim().tile, target);
   counts.push_back(sym::ceil_div(queries, block));
 
   kir::Builder builder(product(counts), fusion.variable_count);

@@ -17,7 +17,6 @@ namespace {
 using compiler::Fusion;
 using kir::Value;
 
-constexpr int64_t cache_line = 64;
 // With this few rows, the time is that of reading the panels.
 constexpr int64_t streamed_rows = 2;
 

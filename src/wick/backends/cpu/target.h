@@ -9,6 +9,8 @@
 
 namespace wick::cpu {
 
+inline constexpr int64_t cache_line = 64;
+
 struct Target {
   std::string triple;
   std::string cpu;
