@@ -23,6 +23,7 @@ if(WICK_HAVE_LLD)
 endif()
 
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
@@ -41,7 +42,7 @@ target_compile_definitions(wick PRIVATE WICK_VERSION="${PROJECT_VERSION}")
 target_compile_options(wick PRIVATE -fno-semantic-interposition)
 target_link_libraries(wick
   PUBLIC fmt::fmt
-  PRIVATE nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB ${llvm_libraries})
+  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB ${llvm_libraries})
 target_link_options(wick PRIVATE
   # Other libraries bring their own LLVM into the same process, so none of ours is exported.
   LINKER:--exclude-libs,ALL

@@ -10,8 +10,8 @@ CC := clang-19
 CXX := clang++-19
 JOBS := $(shell nproc)
 
-BUILD_PACKAGES := clang-19 lld-19 llvm-19-dev cmake ninja-build ccache libcli11-dev libfmt-dev \
-                  libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+BUILD_PACKAGES := clang-19 lld-19 llvm-19-dev cmake ninja-build ccache libcli11-dev libeigen3-dev \
+                  libfmt-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
 TEST_PACKAGES := libgtest-dev python3-dev python3-venv
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git
 

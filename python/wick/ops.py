@@ -4,7 +4,17 @@ import types as _types
 
 from wick import _core
 
-aten = _types.SimpleNamespace(**_core.overloads_in("aten"))
+
+class _MissingOperatorError(_core.UnsupportedError, AttributeError):
+    """An AttributeError too, so that `hasattr` answers."""
+
+
+class _Namespace(_types.SimpleNamespace):
+    def __getattr__(self, name: str) -> _core.Overloads:
+        raise _MissingOperatorError(f"wick has no operator aten.{name}")
+
+
+aten = _Namespace(**_core.overloads_in("aten"))
 
 
 def __getattr__(space: str) -> _types.SimpleNamespace:

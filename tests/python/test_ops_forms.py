@@ -71,3 +71,9 @@ def test_parameters_are_named_as_in_aten():
             mine = getattr(getattr(wick.ops.aten, name), overload)
             wanted = [argument.name for argument in theirs._schema.arguments]
             assert [parameter.name for parameter in mine._parameters] == wanted, qualified
+
+
+def test_a_missing_operator_is_unsupported():
+    assert not hasattr(wick.ops.aten, "to_sparse")
+    with pytest.raises(wick.UnsupportedError, match="to_sparse"):
+        wick.ops.aten.to_sparse(to_wick(X))

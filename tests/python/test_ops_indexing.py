@@ -56,6 +56,9 @@ def test_reading(call):
     call("slice_scatter", X, randn(4, 2, 6), 1, 1, None, 2),
     call("select_scatter", X, randn(4, 5), 2, -1),
     call("diagonal_scatter", X, randn(6, 4), 1),
+    call("index_reduce", X, 1, REPEATED, randn(4, 4, 6), "mean", include_self=False),
+    call("put", X.mT, -REPEATED, randn(2, 2), True),
+    call("as_strided_scatter", X, randn(2, 3), [2, 3], [9, 2], 5),
 )
 def test_writing(call):
     assert_agrees(call)

@@ -84,6 +84,8 @@ def test_convolutions(call):
     call("adaptive_avg_pool2d", NHWC, [1, 1]),
     call("_adaptive_avg_pool2d", NHWC, [3, 14]),
     call("adaptive_max_pool2d", IMAGE, [4, 3]),
+    call("fractional_max_pool2d", IMAGE, [3, 2], [4, 7], randn(2, 4, 2).sigmoid()),
+    call("max_unpool2d", *torch.ops.aten.max_pool2d_with_indices(IMAGE, 2), [9, 11]),
 )
 def test_pooling(call):
     assert_agrees(call)
@@ -103,6 +105,9 @@ def test_pooling(call):
         for interpolation, padding, align in product(range(3), range(3), (True, False))
     ),
     call("grid_sampler", VOLUME, randn(1, 2, 3, 4, 3), 0, 0, False),
+    call("_upsample_bilinear2d_aa", IMAGE, [4, 15], False),
+    call("_upsample_bicubic2d_aa.vec", IMAGE.double(), None, False, [0.4, 0.7]),
+    call("affine_grid_generator", randn(2, 2, 3), [2, 1, 4, 5], False),
 )
 def test_resampling(call):
     assert_agrees(call)
@@ -117,6 +122,7 @@ def test_resampling(call):
     call(ATTEND, Q, K, V[..., :3], randn(5, 7)),
     call(ATTEND, Q, K[:, :2], V[:, :2], enable_gqa=True),
     call(ATTEND, Q[0, 0], K[0], V[0]),
+    call("_scaled_dot_product_flash_attention_for_cpu", Q, K, V, 0.0, True),
 )
 def test_attention(call):
     assert_agrees(call)

@@ -15,7 +15,7 @@ def _seeded_wick():
 
 def largest_gap(a, b):
     """The Kolmogorov-Smirnov distance between two samples of one size."""
-    a, b = a.double().sort().values, b.double().sort().values
+    a, b = (x.flatten().double().round(decimals=5).sort().values for x in (a, b))
     points = torch.cat([a, b])
     below = [torch.searchsorted(sample, points, right=True) for sample in (a, b)]
     return (below[0] - below[1]).abs().max() / len(a)
@@ -32,6 +32,16 @@ def largest_gap(a, b):
     call("randn_like", BLANK.double()),
     call("randint.low", -5, 50, [COUNT]),
     call("dropout", BLANK + 1, 0.75, True),
+    call("cauchy_", BLANK, 1, 2),
+    call("log_normal_", BLANK),
+    call("geometric_", BLANK.int(), 0.2),
+    call("random_", BLANK.to(torch.int8)),
+    call("random_.from", BLANK.long(), -(2**63), None),
+    call("normal.float_Tensor", 1.0, torch.linspace(0, 3, COUNT)),
+    call("multinomial", torch.tensor([1.0, 0, 5, 2]), COUNT, True),
+    call("multinomial", torch.tensor([1.0, 0, 5, 2]).expand(COUNT, 4), 2),
+    call("alpha_dropout", randn(COUNT), 0.3, True),
+    call("rrelu", BLANK - 1, training=True),
 )
 def test_distribution_is_pytorchs(call):
     (got,), _ = call.make(wick.ops.aten, to_wick)
@@ -64,6 +74,17 @@ def test_a_generator_repeats_from_its_seed_and_then_moves_on():
     assert (first != second).any()
 
 
+def test_a_generator_goes_on_from_a_saved_state():
+    generator = wick.Generator(7)
+    first = wick.randperm(50, generator=generator).numpy()
+    state = generator.get_state()
+    second = wick.randperm(50, generator=generator).numpy()
+    generator.set_state(state)
+    assert (wick.randperm(50, generator=generator).numpy() == second).all()
+    assert (first != second).any()
+    assert sorted(second) == list(range(50))
+
+
 @each(call("dropout", randn(5), 0.5, False), call("dropout_", randn(5), 0.5, False))
 def test_dropout_outside_training_is_its_input(call):
     assert_agrees(call)
@@ -76,6 +97,9 @@ def test_dropout_outside_training_is_its_input(call):
     call("normal_", BLANK, 0, -1),
     call("randint.low", 3, 3, [2]),
     call("dropout", BLANK, 1.5, True),
+    call("multinomial", torch.tensor([1.0, -1.0]), 1),
+    call("bernoulli", BLANK + 2),
+    call("random_.to", BLANK.to(torch.int8), 300),
 )
 def test_refused(call):
     assert_refused(call)

@@ -51,6 +51,14 @@ RUNNING = randn(6), randn(6).abs()
     call("cumprod", X, 0),
     call("diff", X, 2, 1, randn(3, 1, 5)),
     call("diff", flags(9)),
+    call("nanmean", ROWS, [0]),
+    call("renorm", X, 2, 1, 3.5),
+    call("sum_to_size", X, [37, 1]),
+    call("cummax", ROWS, 1),
+    call("logcumsumexp", X * 900, 1),
+    call("cumulative_trapezoid.x", X, X[0, :, 0], dim=1),
+    call("gradient.tensorarray", X, spacing=[X[0, 0].exp().cumsum(0)], dim=[2], edge_order=2),
+    call("segment_reduce", X[0], "mean", lengths=torch.tensor([30, 0, 7])),
 )
 def test_reductions_and_scans(call):
     assert_agrees(call)

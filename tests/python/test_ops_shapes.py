@@ -59,6 +59,9 @@ OPEN_END = 2**63 - 1
     call("chunk", randn(6), 4),
     call("chunk", randn(0), 3),
     call("unbind.int", X, 1),
+    call("dsplit.int", X, 2),
+    call("atleast_3d", X[0, 0]),
+    call("view.dtype", X, torch.int16),
 )
 def test_views(call):
     assert_agrees(call)
@@ -78,6 +81,9 @@ def test_views(call):
     call("copy", PERMUTED, randn(4)),
     call("fill_.Scalar", X[:, 1], 2),
     call("zero_", PERMUTED),
+    call("diagonal_copy", X, 1),
+    call("split_with_sizes_copy", X, [1, 2], 1),
+    call("resize_", X, [4, 3]),
 )
 def test_copies(call):
     assert_agrees(call)
@@ -106,6 +112,10 @@ def test_copies(call):
     *(call("fill_diagonal_", torch.zeros(8, 3), 2, wrap) for wrap in (False, True)),
     call("fill_diagonal_", torch.zeros(3, 3, 3).int(), 7),
     call("triu", flags(4, 4), 1),
+    call("logspace", -1, 2, 7, 3.0),
+    call("linspace.Tensor_Scalar", torch.tensor(2.0), -3, 5),
+    call("kaiser_window.beta", 9, False, 5.0),
+    call("linalg_vander", X[0], N=3),
 )
 def test_creation(call):
     assert_agrees(call)
@@ -149,6 +159,13 @@ def test_a_sparse_layout_is_refused_by_name():
     call("pad", IMAGE, [-1, 2, 1, -2], "constant", 9.0),
     call("pad", PERMUTED, [0, 0]),
     *(call("pad", IMAGE, [2, 3, -1, 1], mode) for mode in ("reflect", "replicate", "circular")),
+    call("dstack", [X[0], X[1]]),
+    call("column_stack", [X[0, :, 0], X[1]]),
+    call("block_diag", [X[0], X[1, 0], X[1].mT]),
+    call("cartesian_prod", [X[0, 0], X[1, :, 0]]),
+    call("combinations", X[0, 0], 3, True),
+    call("_chunk_cat", [X, X[:, :2]], 1, 2),
+    call("rot90", X, -1, [2, 0]),
 )
 def test_joining_and_padding(call):
     assert_agrees(call)
@@ -163,6 +180,9 @@ def test_joining_and_padding(call):
     call("is_nonzero", torch.tensor(0.5)),
     *(call("_is_all_true", torch.tensor([True, last])) for last in (False, True)),
     call("_assert_tensor_metadata", X, [2, 3, 4], dtype=torch.float32),
+    call("equal", X, X[:1]),
+    call("allclose", X, X + 1e-9),
+    call("sym_is_contiguous", PERMUTED),
 )
 def test_numbers(call):
     assert_agrees(call)

@@ -54,6 +54,20 @@ const CoreSoftmaxOp core_log_softmax{
     "_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", Plain,
     over_rows_to_float<log_probabilities>};
 
+const Op softmax_backward{
+    "_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> "
+    "Tensor",
+    Promote, [](const Tensor& gradient, const Tensor& y, int64_t dim, DType /*input_dtype*/) {
+      return y * (gradient - reduce_over(ScalarOp::Add, gradient * y, wrap_dims({dim}, y.dim())));
+    }};
+
+const Op log_softmax_backward{
+    "_log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType "
+    "input_dtype) -> Tensor",
+    Promote, [](const Tensor& gradient, const Tensor& y, int64_t dim, DType /*input_dtype*/) {
+      return gradient - exp(y) * reduce_over(ScalarOp::Add, gradient, wrap_dims({dim}, y.dim()));
+    }};
+
 const Op celu{"celu(Tensor self, Scalar alpha=1.0) -> Tensor", Pointwise,
               [](const Tensor& x, const Scalar& alpha) {
                 check(!alpha.is(0), "alpha cannot be 0");

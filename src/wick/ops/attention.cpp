@@ -1,10 +1,12 @@
 #include "wick/ops/attention.h"
 
 #include "wick/ops/activations.h"
+#include "wick/ops/dropout.h"
 #include "wick/ops/joining.h"
+#include "wick/ops/maths.h"
 #include "wick/ops/matmul.h"
 #include "wick/ops/pointwise.h"
-#include "wick/ops/random.h"
+#include "wick/ops/reductions.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 
@@ -39,6 +41,36 @@ bool follows_query_order(const Tensor& query, const Tensor& key, const Tensor& v
          (!mask || mask->dim() == 2 || mask->dim() == rank);
 }
 
+SymFloat scale_for(const Tensor& query, const std::optional<SymFloat>& given) {
+  return given.value_or(SymFloat(1.0) / sym::sqrt(SymFloat::from_int(query.size(-1))));
+}
+
+/// What the softmax is taken of.
+Tensor scores_of(const Tensor& q, const Tensor& k, const OptionalTensor& bias,
+                 const SymFloat& scale, bool is_causal) {
+  Tensor scores = matmul(widen(q), transpose(widen(k), -2, -1)) * scale;
+  if (bias) scores = scores + *bias;
+  const auto is_visible = [](const Index& i) { return i[1] <= i[0]; };
+  return is_causal ? where(prim::mask(last(scores.sizes(), 2), is_visible), scores, -infinity)
+                   : scores;
+}
+
+const Op flash_attention{
+    "_scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, float "
+    "dropout_p=0.0, bool is_causal=False, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor "
+    "output, Tensor logsumexp)",
+    KeepOrder,
+    [](const Tensor& q, const Tensor& k, const Tensor& v, double dropout_p, bool is_causal,
+       const OptionalTensor& mask, const std::optional<SymFloat>& scale) {
+      check_rank(q, 4, "query");
+      check(dropout_p == 0, "expected no dropout, but got {}", dropout_p);
+      const Tensor y = scaled_dot_product_attention(q, k, v, mask, 0, is_causal, scale, true);
+      const Tensor totals = logsumexp(
+          scores_of(q, per_query_head(k, q), mask, scale_for(q, scale), is_causal), Ints{-1});
+      return TensorPair{ordered_like(y, q),
+                        prim::with_order(where(isneginf(totals), 0, totals), {0, 2, 1})};
+    }};
+
 }  // namespace
 
 const decltype(scaled_dot_product_attention) scaled_dot_product_attention{
@@ -62,18 +94,10 @@ const decltype(scaled_dot_product_attention) scaled_dot_product_attention{
       for (Tensor& x : operands) x = broadcast_view(x, joined(batch, last(x.sizes(), 2)));
       const auto& [q, k, v] = std::tie(operands[0], operands[1], operands[2]);
 
-      const SymFloat scale =
-          given_scale.value_or(SymFloat(1.0) / sym::sqrt(SymFloat::from_int(q.size(-1))));
-      Tensor scores = matmul(widen(q), transpose(widen(k), -2, -1)) * scale;
+      const SymFloat scale = scale_for(q, given_scale);
       OptionalTensor bias;
-      if (mask) {
-        bias = expand(additive_bias(*mask, dtype), scores.sizes());
-        scores = scores + *bias;
-      }
-      if (is_causal) {
-        const auto is_visible = [](const Index& i) { return i[1] <= i[0]; };
-        scores = where(prim::mask(last(scores.sizes(), 2), is_visible), scores, -infinity);
-      }
+      if (mask) bias = expand(additive_bias(*mask, dtype), joined(batch, {q.size(-2), k.size(-2)}));
+      const Tensor scores = scores_of(q, k, bias, scale, is_causal);
       const Tensor attended = matmul(dropout(safe_softmax(scores, -1), dropout_p, true), widen(v));
       if (dropout_p > 0) return cast_to(attended, dtype);
       const Tensor y = cast_to(prim::attention(q, k, v, bias, scale, is_causal, attended), dtype);

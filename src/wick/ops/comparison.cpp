@@ -2,6 +2,8 @@
 
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/reductions.h"
+#include "wick/ops/sizes.h"
 #include "wick/ops/support.h"
 
 namespace wick {
@@ -25,6 +27,21 @@ BinaryOp comparison(std::string_view name, BinaryOp::Definition definition) {
           Comparison,
           definition};
 }
+
+const Op allclose{
+    "allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) "
+    "-> bool",
+    Plain, [](const Tensor& x, const Tensor& y, double rtol, double atol, bool equal_nan) {
+      return item(all(isclose(x, y, rtol, atol, equal_nan)));
+    }};
+
+const Op equal{"equal(Tensor self, Tensor other) -> bool", Plain,
+               [](const Tensor& x, const Tensor& y) {
+                 bool same_sizes = x.dim() == y.dim();
+                 for (int64_t dim = 0; dim < x.dim(); ++dim)
+                   same_sizes = same_sizes && guard(x.size(dim) == y.size(dim));
+                 return same_sizes ? item(all(x == y)) : false;
+               }};
 
 }  // namespace
 

@@ -2,9 +2,11 @@
 
 #include <numbers>
 
+#include "wick/ops/creation.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/support.h"
+#include "wick/ops/views.h"
 
 namespace wick {
 namespace {
@@ -15,12 +17,21 @@ void check_part(const Tensor& x) {
         "expected float32 or float64 parts, but got {}", x.dtype());
 }
 
-const Op conj_physical{
-    {"conj_physical(Tensor self) -> Tensor", "_conj_physical(Tensor self) -> Tensor"},
-    Elementwise | InPlace,
-    [](const Tensor& z) {
-      return is_complex(z.dtype()) ? complex(real_part(z), -imag_part(z)) : z;
-    }};
+const Op conjugate_copy{"_conj_physical(Tensor self) -> Tensor", Elementwise, [](const Tensor& z) {
+                          return is_complex(z.dtype()) ? complex(real_part(z), -imag_part(z)) : z;
+                        }};
+
+const Op conjugate_in_place{"conj_physical_(Tensor(a!) self) -> Tensor(a!)", Mutates,
+                            [](const Tensor& z) { return store_result(z, conj(z)); }};
+
+const Op matrix_adjoint{"matrix_H(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& a) {
+                          if (a.dim() != 0) check_rank(a, 2, "input");
+                          return adjoint(a);
+                        }};
+
+const Op isreal{"isreal(Tensor self) -> Tensor", Elementwise, [](const Tensor& z) {
+                  return is_complex(z.dtype()) ? imag_part(z) == 0 : ones_like(z, DType::Bool);
+                }};
 
 }  // namespace
 
@@ -51,9 +62,17 @@ const UnaryOp imag{"imag(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& z
                      return imag_part(z);
                    }};
 
-const UnaryOp conj{{"conj(Tensor(a) self) -> Tensor(a)", "_conj(Tensor(a) self) -> Tensor(a)"},
+const UnaryOp conj{{"conj(Tensor(a) self) -> Tensor(a)", "_conj(Tensor(a) self) -> Tensor(a)",
+                    "conj_physical(Tensor self) -> Tensor"},
                    View,
-                   [](const Tensor& z) { return is_complex(z.dtype()) ? conj_physical(z) : z; }};
+                   [](const Tensor& z) { return is_complex(z.dtype()) ? conjugate_copy(z) : z; }};
+
+const UnaryOp adjoint{{"adjoint(Tensor(a) self) -> Tensor(a)", "mH(Tensor(a) self) -> Tensor(a)"},
+                      View,
+                      [](const Tensor& a) {
+                        if (a.dim() != 0) check_least_rank(a, 2);
+                        return conj(a.dim() == 0 ? a : transpose(a, -2, -1));
+                      }};
 
 const UnaryOp angle{
     "angle(Tensor self) -> Tensor", Elementwise | Promote | ToFloat, [](const Tensor& z) {

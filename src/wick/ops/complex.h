@@ -7,6 +7,8 @@ namespace wick {
 
 /// Views. A real tensor is its own real part, and its own conjugate.
 extern const UnaryOp view_as_real, view_as_complex, real, imag, conj;
+/// The conjugate, with the last two dimensions swapped.
+extern const UnaryOp adjoint;
 extern const UnaryOp angle;
 
 /// From real and imaginary parts, or from magnitudes and angles.

@@ -5,6 +5,7 @@
 #include "wick/ops/joining.h"
 #include "wick/ops/matmul.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/reductions.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
@@ -206,6 +207,56 @@ const Op convolution{
       return is_transposed ? transposed(rank, x, weight, bias, stride, padding, output_padding,
                                         groups, dilation)
                            : padded(rank, x, weight, bias, stride, padding, dilation, groups);
+    }};
+
+/// The gradient of an ordinary convolution's weight: the input, with samples and channels changing
+/// places, convolved with the result's gradient.
+Tensor weight_gradient(const Tensor& x, const Tensor& gradient, const Windows& windows,
+                       int64_t groups) {
+  const Tensor samples =
+      flatten(transpose(unflatten(x, 1, {groups, x.size(1) / groups}), 0, 2), 1, 2);
+  const Windows swapped(last(gradient.sizes(), windows.rank()), windows.dilation, windows.padding,
+                        windows.stride);
+  return transpose(correlate(samples, transpose(gradient, 0, 1), swapped, windows.kernel, groups),
+                   0, 1);
+}
+
+const Op convolution_backward{
+    "convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes, "
+    "SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] "
+    "output_padding, SymInt groups, bool[3] output_mask) -> (Tensor, Tensor, Tensor)",
+    KeepOrder,
+    [](const Tensor& gradient, const Tensor& x, const Tensor& weight,
+       const Argument& /*bias_sizes*/, const Ints& stride, const Shape& padding,
+       const Ints& dilation, bool is_transposed, const Shape& output_padding, int64_t groups,
+       const std::vector<bool>& wanted) {
+      check_floating(x);
+      check(wanted.size() == 3, "expected an output_mask of 3 flags, but got {}", wanted.size());
+      require_sizes(gradient,
+                    convolution(x, weight, {}, stride, padding, dilation, is_transposed,
+                                output_padding, groups)
+                        .sizes(),
+                    "grad_output");
+      const int64_t rank = x.dim() - 2;
+      const Windows windows(last(weight.sizes(), rank), stride, padding, dilation);
+      const auto finish = [&](const Tensor& y) {
+        return formatted(cast_to(y, x.dtype()), is_channels_last(x) || is_channels_last(weight));
+      };
+      std::vector<OptionalTensor> results(3);
+      if (wanted[0] && is_transposed)
+        results[0] = finish(correlate(gradient, weight, windows, last(x.sizes(), rank), groups));
+      if (wanted[0] && !is_transposed) {
+        Shape unreached;
+        for (int64_t dim = 0; dim < rank; ++dim)
+          unreached.push_back((x.size(dim + 2) + 2 * windows.padding[dim] - windows.extent(dim)) %
+                              windows.stride[dim]);
+        results[0] = finish(correlate_transposed(gradient, weight, windows, unreached, groups));
+      }
+      if (wanted[1])
+        results[1] = finish(is_transposed ? weight_gradient(gradient, x, windows, groups)
+                                          : weight_gradient(x, gradient, windows, groups));
+      if (wanted[2]) results[2] = sum(gradient, erased(dim_range(0, x.dim()), 1));
+      return results;
     }};
 
 const Op im2col{

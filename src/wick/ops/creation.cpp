@@ -2,10 +2,13 @@
 
 #include <cmath>
 
+#include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/scans.h"
 #include "wick/ops/searching.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/tensor/forms.h"
 
 namespace wick {
 namespace {
@@ -71,6 +74,13 @@ Tensor range(const Scalar& start, const Scalar& end, const Scalar& step,
   if (!is_integer(dtype)) return cast_to(exact, dtype);
   // ATen truncates the start and the step, not each element.
   return cast_to(start.to_sym() + positions_along(exact.sizes(), 0) * step.to_sym(), dtype);
+}
+
+DType spaced_type(const Tensor& start, const Tensor& end, const TensorOptions& options) {
+  const bool any_complex = is_complex(start.dtype()) || is_complex(end.dtype());
+  const DType dtype = options.dtype_or(any_complex ? DType::Complex64 : DType::Float32);
+  check(is_complex(dtype) || !any_complex, "cannot make {} steps between complex ends", dtype);
+  return dtype;
 }
 
 /// Whether each element's column less its row is at most `diagonal`.
@@ -140,7 +150,6 @@ const FactoryOp<const Tensor&, const Shape&, const Shape&> new_empty_strided{
 const Op zero{"zero(Tensor self) -> Tensor", Elementwise | InPlace,
               [](const Tensor& x) { return fill(x, 0); }};
 
-/// The rows, and below them the columns, of a matrix's elements on one side of a diagonal.
 template <bool Lower>
 constexpr auto triangle_indices = [](const Sym& rows, const Sym& columns, int64_t diagonal,
                                      const auto&... options) {
@@ -175,14 +184,52 @@ const Op fill_diagonal{
       return x;
     }};
 
-const FactoryOp<const Sym&, const Sym&, int64_t> tril_indices{
-    {factory_schema("tril_indices(int row, int col, int offset=0, *")},
+const FactoryOp<const Tensor&, const Tensor&, const Sym&, double> logspace{
+    {factory_schema(
+         "logspace.Tensor_Tensor(Tensor start, Tensor end, int steps, float base=10.0, *"),
+     factory_schema(
+         "logspace.Tensor_Scalar(Tensor start, Scalar end, int steps, float base=10.0, *"),
+     factory_schema(
+         "logspace.Scalar_Tensor(Scalar start, Tensor end, int steps, float base=10.0, *"),
+     factory_schema("logspace(Scalar start, Scalar end, int steps, float base=10.0, *")},
     Plain,
-    triangle_indices<true>};
-const FactoryOp<const Sym&, const Sym&, int64_t> triu_indices{
-    {factory_schema("triu_indices(int row, int col, int offset=0, *")},
-    Plain,
-    triangle_indices<false>};
+    [](const Tensor& start, const Tensor& end, const Sym& steps, double base,
+       const auto&... options) {
+      const DType dtype = spaced_type(start, end, TensorOptions(options...));
+      return cast_to(pow(base, linspace(start, end, steps, promote_types(dtype, DType::Float64))),
+                     dtype);
+    }};
+
+/// Where the storage is too short, the result has a new one, which starts with its elements.
+const Op resize{
+    "resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)",
+    Mutates, [](const Tensor& x, const Shape& sizes, const MemoryFormat& format) {
+      require_valid_sizes(sizes);
+      check(format != "preserve_format", "cannot preserve a memory format while resizing");
+      const Tensor model = empty(sizes, x.dtype(), {}, {}, {}, format);
+      if (!format && same(sizes, x.sizes())) return x;
+      if (const OptionalTensor inside = resized_in_storage(x, sizes, model.strides()))
+        return *inside;
+      const Sym held = x.storage()->bytes / size_of(x.dtype()) - x.offset();
+      return prim::pad(x.restride({held}, {1}, x.offset()), {0}, {model.numel() - held}, 0)
+          .restride(sizes, model.strides(), 0);
+    }};
+
+const Op resize_as{
+    "resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) -> "
+    "Tensor(a!)",
+    Mutates, [](const Tensor& x, const Tensor& model, const MemoryFormat& format) {
+      return resize(x, model.sizes(), format);
+    }};
+
+const Op vander{"linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor", Plain,
+                [](const Tensor& x, const std::optional<Sym>& given) {
+                  check_not_bool(x);
+                  const Tensor column = append_dims(with_a_dim(x), 1);
+                  const Sym count = given.value_or(column.size(-2));
+                  require(count > 1, "expected N to be at least 2, but got {}", count);
+                  return cumprod(where(positions_along({count}, 0) == 0, 1, column), -1);
+                }};
 
 }  // namespace
 
@@ -232,30 +279,22 @@ const decltype(arange) arange{
       return range(start, end, step, TensorOptions(options...));
     }};
 
-Tensor linspace_between(const Tensor& start, const Tensor& end, const Sym& steps, DType dtype) {
-  require(steps >= 0, "expected at least 0 steps, but got {}", steps);
-  const auto exact = [&](const Tensor& x) {
-    check(is_complex(dtype) || !is_complex(x.dtype()), "cannot make {} steps between complex ends",
-          dtype);
-    return cast_to(single_value(x, dtype), promote_types(dtype, DType::Float64));
-  };
-  const Tensor from = exact(start);
-  const Tensor to = exact(end);
-  const Tensor step = (to - from) / larger(steps - 1, 1);
-  const Tensor i = positions_along({steps}, 0);
-  // Each half counts from its own end, so that both ends are exact.
-  return cast_to(where(i < larger(steps / 2, 1), from + step * i, to - step * (steps - 1 - i)),
-                 dtype);
-}
-
 const decltype(linspace) linspace{
-    {factory_schema("linspace(Scalar start, Scalar end, int steps, *")},
+    {factory_schema("linspace.Tensor_Tensor(Tensor start, Tensor end, int steps, *"),
+     factory_schema("linspace.Tensor_Scalar(Tensor start, Scalar end, int steps, *"),
+     factory_schema("linspace.Scalar_Tensor(Scalar start, Tensor end, int steps, *"),
+     factory_schema("linspace(Scalar start, Scalar end, int steps, *")},
     Plain,
-    [](const Scalar& start, const Scalar& end, const Sym& steps, const auto&... options) {
-      const bool any_complex = is_complex(start.dtype()) || is_complex(end.dtype());
-      return linspace_between(
-          start, end, steps,
-          TensorOptions(options...).dtype_or(any_complex ? DType::Complex64 : DType::Float32));
+    [](const Tensor& start, const Tensor& end, const Sym& steps, const auto&... options) {
+      require(steps >= 0, "expected at least 0 steps, but got {}", steps);
+      const DType dtype = spaced_type(start, end, TensorOptions(options...));
+      const Tensor from = cast_to(single_value(start, dtype), promote_types(dtype, DType::Float64));
+      const Tensor to = cast_to(single_value(end, dtype), from.dtype());
+      const Tensor step = (to - from) / larger(steps - 1, 1);
+      const Tensor i = positions_along({steps}, 0);
+      // Each half counts from its own end, so that both ends are exact.
+      return cast_to(where(i < larger(steps / 2, 1), from + step * i, to - step * (steps - 1 - i)),
+                     dtype);
     }};
 
 const decltype(eye) eye{
@@ -282,5 +321,14 @@ const decltype(triu) triu{"triu(Tensor self, SymInt diagonal=0) -> Tensor", InPl
                           [](const Tensor& x, const Sym& diagonal) {
                             return where(on_or_below(x, diagonal - 1), false, x);
                           }};
+
+const decltype(tril_indices) tril_indices{
+    {factory_schema("tril_indices(int row, int col, int offset=0, *")},
+    Plain,
+    triangle_indices<true>};
+const decltype(triu_indices) triu_indices{
+    {factory_schema("triu_indices(int row, int col, int offset=0, *")},
+    Plain,
+    triangle_indices<false>};
 
 }  // namespace wick

@@ -16,14 +16,15 @@ extern const FormatFactoryOp<const Tensor&> zeros_like, ones_like, empty_like;
 
 /// From a start, an end and a step.
 extern const FactoryOp<const Scalar&, const Scalar&, const Scalar&> arange;
-/// From a start, an end and a number of steps.
-extern const FactoryOp<const Scalar&, const Scalar&, const Sym&> linspace;
-/// The same, inside a definition, between ends that may be tensors of no dimensions.
-Tensor linspace_between(const Tensor& start, const Tensor& end, const Sym& steps, DType dtype);
+/// From a start and an end, which are numbers or have no dimensions, and a number of steps.
+extern const FactoryOp<const Tensor&, const Tensor&, const Sym&> linspace;
 /// From numbers of rows and columns.
 extern const FactoryOp<const Sym&, const Sym&> eye;
 
 extern const Op<Tensor(const Tensor& self, const Tensor& value)> fill;
 extern const Op<Tensor(const Tensor& self, const Sym& diagonal)> tril, triu;
+/// From numbers of rows and columns and a diagonal: the rows, and below them the columns, of the
+/// elements that `tril` or `triu` keeps.
+extern const FactoryOp<const Sym&, const Sym&, int64_t> tril_indices, triu_indices;
 
 }  // namespace wick

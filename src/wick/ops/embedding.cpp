@@ -96,6 +96,24 @@ const Op core_bag{
                        padding < 0 ? std::nullopt : std::optional(padding));
     }};
 
+const Op embedding_backward{
+    "embedding_dense_backward(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt "
+    "padding_idx, bool scale_grad_by_freq) -> Tensor",
+    Plain,
+    [](const Tensor& gradient, const Tensor& indices, const Sym& rows, const Sym& padding,
+       bool by_frequency) {
+      check_least_rank(gradient, 1, "grad_output");
+      const Tensor ids = flatten(as_positions(indices));
+      const Sym& width = gradient.size(-1);
+      const Tensor counted =
+          where(unsqueeze(ids == padding, 1), 0, reshape(gradient, {ids.size(0), width}));
+      const Tensor totals = index_add(zeros({rows, width}, gradient.dtype()), 0, ids, counted);
+      if (!by_frequency) return totals;
+      return totals /
+             unsqueeze(maximum(index_add(zeros({rows}, DType::Int64), 0, ids, ones_like(ids)), 1),
+                       1);
+    }};
+
 const Op embedding_renorm{
     "embedding_renorm(Tensor self, Tensor indices, float max_norm, float norm_type) -> Tensor",
     KeepOrder | InPlace,

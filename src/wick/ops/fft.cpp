@@ -62,6 +62,8 @@ Tensor transform(const Tensor& input, const Ints& dims, const Sym& last_size, Ki
   }
   if (kind != Kind::Complex || !is_complex(input.dtype()))
     order = with_innermost(order, {final_dim});
+  if (kind == Kind::FromReal && direction == Direction::Inverse)
+    order = with_innermost(order, others);
   const SymFloat total = SymFloat::from_int(count);
   if (scaling != Scaling::None)
     y = scaled(y, Scalar(SymFloat(1.0) / (scaling == Scaling::Count ? total : sym::sqrt(total))));

@@ -39,7 +39,7 @@ Tensor even_edges(const Tensor& x, int64_t bins, const Limits& limits, double ma
   check(bins > 0, "expected at least 1 bin, but got {}", bins);
   const auto [low, high] = outer_edges(x, limits);
   const Tensor widening = cast_to(low == high, x.dtype()) * margin;
-  return linspace_between(low - widening, high + widening, bins + 1, x.dtype());
+  return linspace(low - widening, high + widening, bins + 1, x.dtype());
 }
 
 /// `points` is [count, axes], with a vector of edges for each axis. The last bin includes its end.
@@ -119,13 +119,20 @@ Tensor as_points(const Tensor& x) {
   return flatten(x, 0, -2);
 }
 
+const Op grid_totals{
+    "_histogramdd_from_bin_tensors(Tensor self, Tensor[] bins, *, Tensor? weight=None, bool "
+    "density=False) -> Tensor",
+    Plain, [](const Tensor& x, const Tensors& edges, const OptionalTensor& weights, bool density) {
+      return tally(as_points(x), edges, weights, density);
+    }};
+
 const Op histogramdd{
     "histogramdd.TensorList_bins(Tensor self, Tensor[] bins, float[]? range=None, Tensor? "
     "weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)",
-    Plain,
+    View,
     [](const Tensor& x, const Tensors& edges, const Limits& /*range*/,
        const OptionalTensor& weights,
-       bool density) { return Grid{tally(as_points(x), edges, weights, density), edges}; }};
+       bool density) { return Grid{grid_totals(x, edges, weights, density), edges}; }};
 
 const Op even_histogramdd{
     {"histogramdd(Tensor self, int[] bins, float[]? range=None, Tensor? weight=None, bool "

@@ -18,21 +18,26 @@
 namespace wick {
 namespace {
 
-/// The tensors, with dimensions of size 1 put in front up to this rank.
-Tensors raised_to_rank(Tensors tensors, int64_t rank) {
-  for (Tensor& x : tensors) {
-    while (x.dim() < rank) x = unsqueeze(x, 0);
-  }
-  return tensors;
-}
+const Op diagflat{"diagflat(Tensor self, int offset=0) -> Tensor", Plain,
+                  [](const Tensor& x, int64_t offset) { return diag_embed(flatten(x), offset); }};
 
-const Op hstack{"hstack(Tensor[] tensors) -> Tensor", View, [](const Tensors& tensors) {
-                  const bool are_vectors = tensors.empty() || tensors[0].dim() <= 1;
-                  return cat(raised_to_rank(tensors, 1), are_vectors ? 0 : 1);
+const Op flipud{"flipud(Tensor self) -> Tensor", Elementwise, [](const Tensor& x) {
+                  check_least_rank(x, 1);
+                  return flip(x, {0});
                 }};
 
-const Op vstack{"vstack(Tensor[] tensors) -> Tensor", View,
-                [](const Tensors& tensors) { return cat(raised_to_rank(tensors, 2)); }};
+const Op fliplr{"fliplr(Tensor self) -> Tensor", Elementwise,
+                [](const Tensor& x) { return flip(x, {1}); }};
+
+const Op rot90{"rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor", KeepOrder,
+               [](const Tensor& x, int64_t turns, const Ints& given) {
+                 check_least_rank(x, 2);
+                 check(given.size() == 2, "expected 2 dimensions, but got {}", to_string(given));
+                 const Ints dims = wrap_dims(given, x.dim());
+                 if (turns % 4 == 0) return formatted(x, false);
+                 if (turns % 2 == 0) return flip(x, dims);
+                 return transpose(flip(x, {dims[(turns & 3) == 1 ? 1 : 0]}), dims[0], dims[1]);
+               }};
 
 const Op diag{"diag(Tensor self, int diagonal=0) -> Tensor", Plain,
               [](const Tensor& x, int64_t offset) {
@@ -125,24 +130,22 @@ const decltype(stack) stack{
       return cat(layers, dim);
     }};
 
-const decltype(repeat) repeat{"repeat(Tensor self, SymInt[] repeats) -> Tensor", Plain,
-                              [](const Tensor& input, const Shape& repeats) {
-                                check(std::ssize(repeats) >= input.dim(),
-                                      "expected at least {} repeats, but got {}", input.dim(),
-                                      repeats);
-                                require_valid_sizes(repeats);
-                                const Tensor x = raised_to_rank({input}, std::ssize(repeats))[0];
-                                Shape sizes = repeats;
-                                for (int64_t dim = 0; dim < x.dim(); ++dim)
-                                  sizes[dim] *= x.size(dim);
-                                return prim::reindex(x, sizes, [&](Index index) {
-                                  for (int64_t dim = 0; dim < x.dim(); ++dim) {
-                                    if (!repeats[dim].is(1))
-                                      index[dim] = index[dim] % larger(x.size(dim), 1);
-                                  }
-                                  return index;
-                                });
-                              }};
+const decltype(repeat) repeat{
+    "repeat(Tensor self, SymInt[] repeats) -> Tensor", Plain,
+    [](const Tensor& input, const Shape& repeats) {
+      check(std::ssize(repeats) >= input.dim(), "expected at least {} repeats, but got {}",
+            input.dim(), repeats);
+      require_valid_sizes(repeats);
+      const Tensor x = expand(input, joined(Shape(repeats.size() - input.dim(), 1), input.sizes()));
+      Shape sizes = repeats;
+      for (int64_t dim = 0; dim < x.dim(); ++dim) sizes[dim] *= x.size(dim);
+      return prim::reindex(x, sizes, [&](Index index) {
+        for (int64_t dim = 0; dim < x.dim(); ++dim) {
+          if (!repeats[dim].is(1)) index[dim] = index[dim] % larger(x.size(dim), 1);
+        }
+        return index;
+      });
+    }};
 
 const decltype(tile) tile{
     "tile(Tensor self, SymInt[] dims) -> Tensor", Plain, [](const Tensor& x, const Shape& repeats) {

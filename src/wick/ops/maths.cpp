@@ -81,6 +81,82 @@ const Op round_decimals{"round.decimals(Tensor self, *, int decimals) -> Tensor"
                           return decimals < 0 ? round(x / scale) * scale : round(x * scale) / scale;
                         }};
 
+const Op float_power{{"float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
+                      "float_power.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor",
+                      "float_power.Scalar(Scalar self, Tensor exponent) -> Tensor"},
+                     Elementwise | InPlace | ExactOut,
+                     [](const Tensor& x, const Tensor& y) {
+                       const DType dtype = is_complex(x.dtype()) || is_complex(y.dtype())
+                                               ? DType::Complex128
+                                               : DType::Float64;
+                       return pow(cast_to(x, dtype), y.is_number() ? y : cast_to(y, dtype));
+                     }};
+
+const Op logaddexp2{"logaddexp2(Tensor self, Tensor other) -> Tensor", Elementwise | Promote,
+                    [](const Tensor& x, const Tensor& y) {
+                      check_floating(x);
+                      return maximum(x, y) +
+                             log1p(exp2(-where(x == y, 0, abs(x - y)))) * std::numbers::log2e;
+                    }};
+
+// Neighbouring numbers have neighbouring bit patterns, in half types too.
+const Op nextafter{"nextafter(Tensor self, Tensor other) -> Tensor", Elementwise | InPlace,
+                   [](const Tensor& given, const Tensor& target) {
+                     const Tensor x = cast_to(given, result_type(Tensors{given, target}));
+                     const Tensor y = cast_to(target, x.dtype());
+                     check_floating(x);
+                     if (!is_half(x.dtype())) return binary<ScalarOp::NextAfter>(x, y);
+                     const Tensor start = where(x == 0, copysign(x, y), x);
+                     const Tensor bits = prim::bitcast(start, DType::Int16);
+                     const Tensor next = prim::bitcast(
+                         where((x < y) != signbit(start), bits + 1, bits - 1), x.dtype());
+                     return where(isnan(x) | isnan(y), x + y, where(x == y, y, next));
+                   }};
+
+const Op ldexp{"ldexp.Tensor(Tensor self, Tensor other) -> Tensor", Elementwise,
+               [](const Tensor& x, const Tensor& exponent) {
+                 if (!is_floating(x.dtype()) || exponent.dtype() > DType::Int64)
+                   return x * pow(2.0, exponent);
+                 // Two steps, since the power alone may overflow where the product does not.
+                 const Tensor whole = clamp(cast_to(exponent, DType::Float64), -2046, 2046);
+                 const Tensor first = trunc(0.5 * whole);
+                 return cast_to(cast_to(x, DType::Float64) * exp2(first) * exp2(whole - first),
+                                x.dtype());
+               }};
+
+const Op ldexp_in_place{
+    "ldexp_(Tensor(a!) self, Tensor other) -> Tensor(a!)", Mutates,
+    [](const Tensor& x, const Tensor& exponent) { return store_result(x, ldexp(x, exponent)); }};
+
+const Op frexp{"frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)",
+               Elementwise | ExactOut, [](const Tensor& x) {
+                 check_floating(x);
+                 constexpr int64_t exponent_field = int64_t{0x7ff} << 52;
+                 constexpr int64_t bias = 1022;
+                 const Tensor wide = cast_to(x, DType::Float64);
+                 const Tensor is_tiny = abs(wide) < 0x1p-1000;
+                 const Tensor bits =
+                     prim::bitcast(where(is_tiny, wide * 0x1p64, wide), DType::Int64);
+                 const Tensor exponent = bitwise_right_shift(bits & exponent_field, 52) -
+                                         where(is_tiny, bias + 64, bias);
+                 const Tensor fraction =
+                     prim::bitcast((bits & ~exponent_field) | (bias << 52), DType::Float64);
+                 const Tensor is_ordinary = isfinite(x) & (x != 0);
+                 return TensorPair{where(is_ordinary, cast_to(fraction, x.dtype()), x),
+                                   cast_to(where(is_ordinary, exponent, 0), DType::Int32)};
+               }};
+
+const Op heaviside{"heaviside(Tensor self, Tensor values) -> Tensor",
+                   Elementwise | InPlace | ExactOut, [](const Tensor& x, const Tensor& at_zero) {
+                     check_dtype(at_zero, x.dtype(), "values");
+                     return where(x == 0, at_zero, cast_to(x > 0, x.dtype()));
+                   }};
+
+const Op positive{"positive(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& x) {
+                    check_not_bool(x);
+                    return x;
+                  }};
+
 }  // namespace
 
 const UnaryOp exp{"exp(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Exp>};
@@ -136,7 +212,12 @@ const BinaryOp copysign{{"copysign.Tensor(Tensor self, Tensor other) -> Tensor",
 
 const BinaryOp logaddexp{"logaddexp(Tensor self, Tensor other) -> Tensor", Elementwise | Promote,
                          [](const Tensor& x, const Tensor& y) {
-                           check_floating(x);
+                           check_inexact(x);
+                           if (is_complex(x.dtype())) {
+                             const Tensor is_first = real_part(x) >= real_part(y);
+                             return where(is_first, x, y) +
+                                    log1p(exp(where(is_first, y - x, x - y)));
+                           }
                            // Equal infinities have no difference to take.
                            const Tensor gap = where(x == y, 0, abs(x - y));
                            return maximum(x, y) + log1p(exp(-gap));
@@ -144,7 +225,8 @@ const BinaryOp logaddexp{"logaddexp(Tensor self, Tensor other) -> Tensor", Eleme
 
 const BinaryOp xlogy{
     {"xlogy.Tensor(Tensor self, Tensor other) -> Tensor",
-     "xlogy.Scalar_Other(Tensor self, Scalar other) -> Tensor"},
+     "xlogy.Scalar_Other(Tensor self, Scalar other) -> Tensor",
+     "xlogy.Scalar_Self(Scalar self, Tensor other) -> Tensor"},
     FloatPointwise,
     [](const Tensor& x, const Tensor& y) { return where((x == 0) & ~isnan(y), 0, x * log(y)); }};
 

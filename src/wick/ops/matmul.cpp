@@ -1,6 +1,9 @@
 #include "wick/ops/matmul.h"
 
+#include "wick/ops/complex.h"
+#include "wick/ops/joining.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/reductions.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
@@ -49,14 +52,104 @@ Tensor rounded_product(const Tensor& a, const Tensor& b) {
   return cast_to(ranked_product<RankA, RankB>(a, b), a.dtype());
 }
 
+Tensor added(const Tensor& addend, const Tensor& product, const Scalar& beta, const Scalar& alpha) {
+  const Tensor y = times(product, alpha);
+  const Tensor start = expand(widen(addend), y.sizes());
+  return cast_to(beta.is(0) ? y : y + times(start, beta), addend.dtype());
+}
+
 template <int64_t RankA, int64_t RankB>
 Tensor added_product(const Tensor& addend, const Tensor& a, const Tensor& b, const Scalar& beta,
                      const Scalar& alpha) {
   check_dtype(addend, a.dtype(), "self");
-  const Tensor y = times(ranked_product<RankA, RankB>(a, b), alpha);
-  const Tensor start = expand(widen(addend), y.sizes());
-  return cast_to(beta.is(0) ? y : y + times(start, beta), a.dtype());
+  return added(addend, ranked_product<RankA, RankB>(a, b), beta, alpha);
 }
+
+const Op addbmm{
+    "addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+    InPlace,
+    [](const Tensor& addend, const Tensor& a, const Tensor& b, const Scalar& beta,
+       const Scalar& alpha) {
+      check_rank(a, 3, "batch1");
+      check_rank(b, 3, "batch2");
+      require(a.size(0) == b.size(0), "expected equal batches, but got sizes {} and {}", a.sizes(),
+              b.sizes());
+      return addmm(addend, flatten(transpose(a, 0, 1), 1), flatten(b, 0, 1), beta, alpha);
+    }};
+
+const Op addr{
+    "addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+    Promote | InPlace,
+    [](const Tensor& addend, const Tensor& a, const Tensor& b, const Scalar& beta,
+       const Scalar& alpha) { return added(addend, outer(a, b), beta, alpha); }};
+
+const Op vdot{"vdot(Tensor self, Tensor other) -> Tensor", Plain,
+              [](const Tensor& a, const Tensor& b) { return dot(conj(a), b); }};
+
+const Op inner{"inner(Tensor self, Tensor other) -> Tensor", Plain,
+               [](const Tensor& a, const Tensor& b) {
+                 return a.dim() == 0 || b.dim() == 0 ? a * b : tensordot(a, b, {-1}, {-1});
+               }};
+
+const Op vecdot{"linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor", Promote,
+                [](const Tensor& a, const Tensor& b, int64_t dim) {
+                  check_inexact(a);
+                  return sum(conj(a) * b, Ints{dim});
+                }};
+
+const Op bilinear{
+    "bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor", Promote,
+    [](const Tensor& x, const Tensor& y, const Tensor& weight, const OptionalTensor& bias) {
+      check_rank(weight, 3, "weight");
+      check_least_rank(x, 1, "input1");
+      require_sizes(y, replaced(x.sizes(), x.dim() - 1, weight.size(2)), "input2");
+      const Tensor products =
+          sum(tensordot(x, weight, {-1}, {1}) * unsqueeze(y, -2), Ints{-1}, false, x.dtype());
+      return bias ? products + expand(*bias, products.sizes()) : products;
+    }};
+
+const Op linalg_cross{"linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor",
+                      Promote | Disjoint, [](const Tensor& a, const Tensor& b, int64_t dim) {
+                        check_rank(b, a.dim(), "other");
+                        require(a.size(dim) == 3 && b.size(dim) == 3,
+                                "expected 3 elements along dimension {}, but got sizes {} and {}",
+                                dim, a.sizes(), b.sizes());
+                        const auto turned = [&](const Tensor& x, int by) {
+                          return roll(x, {by}, {dim});
+                        };
+                        return turned(a, -1) * turned(b, 1) - turned(a, 1) * turned(b, -1);
+                      }};
+
+const Op cross{"cross(Tensor self, Tensor other, int? dim=None) -> Tensor", Disjoint,
+               [](const Tensor& a, const Tensor& b, std::optional<int64_t> dim) {
+                 const auto first =
+                     std::ranges::find_if(a.sizes(), [](const Sym& size) { return size.is(3); });
+                 check(dim || first != a.sizes().end(),
+                       "expected a dimension of size 3, but got sizes {}", a.sizes());
+                 return linalg_cross(a, b, dim.value_or(first - a.sizes().begin()));
+               }};
+
+// Each step takes the cheapest neighbours, which is the best order or close to it.
+const Op multi_dot{"linalg_multi_dot(Tensor[] tensors) -> Tensor", Plain, [](Tensors chain) {
+                     check(chain.size() >= 2, "expected at least 2 tensors, but got {}",
+                           chain.size());
+                     for (size_t i = 0; i < chain.size(); ++i) {
+                       const bool is_end = i == 0 || i + 1 == chain.size();
+                       if (!is_end || chain[i].dim() != 1) check_rank(chain[i], 2, "each matrix");
+                     }
+                     const auto cost = [&](size_t i) {
+                       return sym::estimate(chain[i].numel() *
+                                            (chain[i + 1].dim() == 2 ? chain[i + 1].size(1) : 1));
+                     };
+                     while (chain.size() > 1) {
+                       size_t best = 0;
+                       for (size_t i = 1; i + 1 < chain.size(); ++i)
+                         best = cost(i) < cost(best) ? i : best;
+                       chain[best] = matmul(chain[best], chain[best + 1]);
+                       chain = erased(chain, static_cast<int64_t>(best) + 1);
+                     }
+                     return chain[0];
+                   }};
 
 }  // namespace
 
@@ -75,6 +168,24 @@ const BinaryOp outer{"outer(Tensor self, Tensor vec2) -> Tensor", Plain,
                        check_rank(b, 1, "vec2");
                        return unsqueeze(a, 1) * b;
                      }};
+
+const decltype(tensordot) tensordot{
+    "tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor", Plain,
+    [](const Tensor& a, const Tensor& b, const Ints& a_dims, const Ints& b_dims) {
+      const int64_t count = std::ssize(a_dims);
+      check(count == std::ssize(b_dims), "expected as many dimensions for each, but got {} and {}",
+            to_string(a_dims), to_string(b_dims));
+      const Tensor left = movedim(a, a_dims, dim_range(-count, 0));
+      const Tensor right = movedim(b, b_dims, dim_range(0, count));
+      const Shape rows = without_last(left.sizes(), count);
+      const Shape columns = last(right.sizes(), b.dim() - count);
+      const Shape summed =
+          broadcast_sizes(last(left.sizes(), count), sublist(right.sizes(), 0, count));
+      return view(
+          mm(reshape(expand(left, joined(rows, summed)), {product(rows), product(summed)}),
+             reshape(expand(right, joined(summed, columns)), {product(summed), product(columns)})),
+          joined(rows, columns));
+    }};
 
 const decltype(linear) linear{
     "linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", Plain,

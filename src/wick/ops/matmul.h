@@ -7,6 +7,11 @@ namespace wick {
 
 extern const BinaryOp matmul, mm, bmm, mv, dot, outer;
 
+/// Sums the products over pairs of dimensions.
+extern const Op<Tensor(const Tensor& self, const Tensor& other, const Ints& dims_self,
+                       const Ints& dims_other)>
+    tensordot;
+
 extern const Op<Tensor(const Tensor& input, const Tensor& weight, const OptionalTensor& bias)>
     linear;
 

@@ -1,5 +1,7 @@
 #include "wick/ops/norms.h"
 
+#include "wick/ops/conversion.h"
+#include "wick/ops/creation.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
@@ -146,6 +148,7 @@ constexpr auto channel_norm = [](const Tensor& x, const OptionalTensor& weight,
                                  const OptionalTensor& bias, const OptionalTensor& running_mean,
                                  const OptionalTensor& running_var, bool use_input_stats,
                                  double momentum, double eps, bool /*cudnn*/) {
+  if (x.dim() == 1 && x.numel().is(0)) return clone(x);
   return std::get<0>(normalise_channels<Over>(x, weight, bias, running_mean, running_var,
                                               use_input_stats, momentum, eps));
 };
@@ -195,6 +198,103 @@ const Op batch_norm_no_training{
     [](const Tensor& x, const OptionalTensor& weight, const OptionalTensor& bias,
        const Tensor& running_mean, const Tensor& running_var, double momentum, double eps) {
       return native_batch_norm(x, weight, bias, running_mean, running_var, false, momentum, eps);
+    }};
+
+const Op batch_norm_with_update{
+    "_batch_norm_with_update(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, "
+    "Tensor(b!) running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor, Tensor)",
+    Mutates,
+    [](const Tensor& x, const OptionalTensor& weight, const OptionalTensor& bias,
+       const Tensor& running_mean, const Tensor& running_var, double momentum, double eps) {
+      return std::tuple_cat(
+          native_batch_norm(x, weight, bias, running_mean, running_var, true, momentum, eps),
+          std::tuple{zeros({0}, DType::UInt8)});
+    }};
+
+const Op batch_norm_no_update{
+    "_batch_norm_no_update(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, "
+    "Tensor? running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor, Tensor)",
+    KeepOrder,
+    [](const Tensor& x, const OptionalTensor& weight, const OptionalTensor& bias,
+       const OptionalTensor& running_mean, const OptionalTensor& running_var, double momentum,
+       double eps) {
+      return std::tuple_cat(
+          native_batch_norm(x, weight, bias, running_mean, running_var, false, momentum, eps),
+          std::tuple{zeros({0}, DType::UInt8)});
+    }};
+
+const Op functional_batch_norm{
+    "_native_batch_norm_legit_functional(Tensor input, Tensor? weight, Tensor? bias, Tensor "
+    "running_mean, Tensor running_var, bool training, float momentum, float eps) -> (Tensor, "
+    "Tensor, Tensor, Tensor running_mean_out, Tensor running_var_out)",
+    KeepOrder,
+    [](const Tensor& x, const OptionalTensor& weight, const OptionalTensor& bias,
+       const Tensor& running_mean, const Tensor& running_var, bool training, double momentum,
+       double eps) {
+      const Tensor next_mean = clone(running_mean);
+      const Tensor next_var = clone(running_var);
+      return std::tuple_cat(
+          native_batch_norm(x, weight, bias, next_mean, next_var, training, momentum, eps),
+          std::tuple{next_mean, next_var});
+    }};
+
+/// The gradients of the input, the weight and the bias, for statistics taken over `dims` and
+/// parameters shared over `shared`. Those that are not `wanted` are absent.
+std::vector<OptionalTensor> norm_gradients(const Tensor& gradient, const Tensor& x,
+                                           const Tensor& centre, const Tensor& rstd,
+                                           const OptionalTensor& weight, const Ints& dims,
+                                           const Ints& shared, const std::vector<bool>& wanted) {
+  check(wanted.size() == 3, "expected an output_mask of 3 flags, but got {}", wanted.size());
+  require_sizes(gradient, x.sizes(), "grad_out");
+  Shape statistic_sizes = x.sizes();
+  for (const int64_t dim : dims) statistic_sizes[dim] = 1;
+  const Tensor scale = reshape(widen(rstd), statistic_sizes);
+  const Tensor normalised = (widen(x) - reshape(widen(centre), statistic_sizes)) * scale;
+  const Tensor incoming = widen(gradient);
+  const Tensor weighted = weight ? incoming * widen(*weight) : incoming;
+  const auto total = [&](const Tensor& y) {
+    return cast_to(drop_dims(reduce_over(ScalarOp::Add, y, shared), shared),
+                   weight.value_or(x).dtype());
+  };
+  std::vector<OptionalTensor> results(3);
+  if (wanted[0])
+    results[0] = cast_to(scale * (weighted - mean_over(weighted, dims) -
+                                  normalised * mean_over(weighted * normalised, dims)),
+                         x.dtype());
+  if (wanted[1]) results[1] = total(incoming * normalised);
+  if (wanted[2]) results[2] = total(incoming);
+  return results;
+}
+
+const Op layer_norm_backward{
+    "native_layer_norm_backward(Tensor grad_out, Tensor input, SymInt[] normalized_shape, Tensor "
+    "mean, Tensor rstd, Tensor? weight, Tensor? bias, bool[3] output_mask) -> (Tensor, Tensor, "
+    "Tensor)",
+    Plain,
+    [](const Tensor& gradient, const Tensor& x, const Shape& shape, const Tensor& centre,
+       const Tensor& rstd, const OptionalTensor& weight, const OptionalTensor& /*bias*/,
+       const std::vector<bool>& wanted) {
+      const Ints dims = normalised_dims(x, shape);
+      return norm_gradients(gradient, x, centre, rstd, weight, dims, dim_range(0, dims[0]), wanted);
+    }};
+
+const Op group_norm_backward{
+    "native_group_norm_backward(Tensor grad_out, Tensor input, Tensor mean, Tensor rstd, Tensor? "
+    "weight, SymInt N, SymInt C, SymInt HxW, int group, bool[3] output_mask) -> (Tensor, Tensor, "
+    "Tensor)",
+    KeepOrder,
+    [](const Tensor& gradient, const Tensor& x, const Tensor& centre, const Tensor& rstd,
+       const OptionalTensor& weight, const Sym& batch, const Sym& channels, const Sym& area,
+       int64_t groups, const std::vector<bool>& wanted) {
+      check(groups > 0, "expected at least 1 group, but got {}", groups);
+      const Shape sizes{batch, groups, channels / groups, area};
+      std::vector results = norm_gradients(
+          reshape(gradient, sizes), reshape(x, sizes), centre, rstd,
+          weight ? reshape(*weight, {groups, sizes[2], 1}) : weight, {2, 3}, {0, 3}, wanted);
+      if (results[0]) results[0] = formatted(reshape(*results[0], x.sizes()), is_channels_last(x));
+      for (OptionalTensor& each : std::span(results).subspan(1))
+        each = each ? flatten(*each) : each;
+      return results;
     }};
 
 const Op cosine_similarity{

@@ -2,7 +2,11 @@
 
 #include "wick/ops/comparison.h"
 #include "wick/ops/conversion.h"
+#include "wick/ops/creation.h"
+#include "wick/ops/matmul.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/scatter.h"
+#include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 #include "wick/ops/windows.h"
@@ -99,25 +103,112 @@ Tensor window_sizes(const Shape& counts, const std::function<Sym(int64_t, const 
   return append_dims(sizes, rank);
 }
 
+/// What each window's sum is divided by.
+Tensor divisors(const Windows& windows, const Tensor& x, bool ceil_mode, bool count_include_pad,
+                std::optional<int64_t> divisor_override) {
+  check(divisor_override != 0, "divisor_override cannot be 0");
+  if (divisor_override) return *divisor_override;
+  return window_sizes(windows.counts(x, ceil_mode), [&](int64_t dim, const Sym& position) {
+    const Sym margin = count_include_pad ? windows.padding[dim] : 0;
+    if (!ceil_mode && same(margin, windows.padding[dim])) return windows.kernel[dim];
+    const Sym start = position * windows.stride[dim] - windows.padding[dim];
+    return sym::min(start + windows.kernel[dim], x.size(dim - windows.rank()) + margin) -
+           sym::max(start, -margin);
+  });
+}
+
 Tensor avg_pool(int64_t rank, const Tensor& x, const Ints& kernel, const Ints& stride,
                 const Shape& padding, bool ceil_mode, bool count_include_pad,
                 std::optional<int64_t> divisor_override) {
   if (x.dtype() != DType::Int64) check_floating(x);
-  check(divisor_override != 0, "divisor_override cannot be 0");
   const Windows windows = pooling_windows(rank, x, kernel, stride, padding, {1});
-  const Shape counts = windows.counts(x, ceil_mode);
   const Tensor sums =
-      combine(ScalarOp::Add, cropped(windows, x).extract(widen(x), counts, 0), rank);
-  const auto length = [&](int64_t dim, const Sym& position) {
-    const Sym margin = count_include_pad ? windows.padding[dim] : 0;
-    if (!ceil_mode && same(margin, windows.padding[dim])) return windows.kernel[dim];
-    const Sym start = position * windows.stride[dim] - windows.padding[dim];
-    return sym::min(start + windows.kernel[dim], x.size(dim - rank) + margin) -
-           sym::max(start, -margin);
-  };
-  const Tensor divisor =
-      divisor_override ? Tensor(*divisor_override) : window_sizes(counts, length);
+      combine(ScalarOp::Add, windows.extract(widen(x), windows.counts(x, ceil_mode), 0), rank);
+  const Tensor divisor = divisors(windows, x, ceil_mode, count_include_pad, divisor_override);
   return finish(binary<ScalarOp::Div>(sums, cast_to(divisor, sums.dtype())), x.dtype(), x, rank);
+}
+
+Tensor avg_pool_backward(int64_t rank, const Tensor& gradient, const Tensor& x, const Ints& kernel,
+                         const Ints& stride, const Shape& padding, bool ceil_mode,
+                         bool count_include_pad, std::optional<int64_t> divisor_override) {
+  const Windows windows = pooling_windows(rank, x, kernel, stride, padding, {1});
+  require_sizes(gradient, joined(without_last(x.sizes(), rank), windows.counts(x, ceil_mode)),
+                "grad_output");
+  const Tensor shares = append_dims(widen(gradient), rank) /
+                        divisors(windows, x, ceil_mode, count_include_pad, divisor_override);
+  const Tensor y = windows.overlap_add(expand(shares, joined(gradient.sizes(), windows.kernel)),
+                                       last(x.sizes(), rank));
+  return finish(y, x.dtype(), x, rank);
+}
+
+/// Zeros of these spatial sizes, with the values placed at their flattened positions.
+Tensor unpool(const ScatterOp& place, const Tensor& values, const Tensor& positions,
+              const Shape& sizes) {
+  const int64_t rank = std::ssize(sizes);
+  check_pooled(values, rank);
+  check_dtype(positions, DType::Int64, "indices");
+  require_sizes(positions, values.sizes(), "indices");
+  const Tensor blank = zeros(joined(without_last(values.sizes(), rank), sizes), values.dtype());
+  return view(place(flatten(blank, -rank), -1, flatten(positions, -rank), flatten(values, -rank)),
+              blank.sizes());
+}
+
+Tensor max_pool_backward(int64_t rank, const Tensor& gradient, const Tensor& x,
+                         const Ints& /*kernel*/, const Ints& /*stride*/, const Shape& /*padding*/,
+                         const Ints& /*dilation*/, bool /*ceil_mode*/, const Tensor& positions) {
+  check_pooled(x, rank);
+  return finish(unpool(scatter_add, gradient, positions, last(x.sizes(), rank)), x.dtype(), x,
+                rank);
+}
+
+const Op max_unpool2d{"max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor",
+                      KeepOrder, [](const Tensor& x, const Tensor& positions, const Shape& sizes) {
+                        check(sizes.size() == 2, "expected 2 output sizes, but got {}", sizes);
+                        return finish(unpool(scatter, x, positions, sizes), x.dtype(), x, 2);
+                      }};
+
+const Op max_unpool3d{
+    "max_unpool3d(Tensor self, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] "
+    "padding) -> Tensor",
+    KeepOrder,
+    [](const Tensor& x, const Tensor& positions, const Shape& sizes, const Ints& /*stride*/,
+       const Ints& /*padding*/) {
+      check(sizes.size() == 3, "expected 3 output sizes, but got {}", sizes);
+      return finish(unpool(scatter, x, positions, sizes), x.dtype(), x, 3);
+    }};
+
+/// Windows that start at uneven steps, which a sample from [0, 1) sets for each channel.
+TensorPair fractional_max_pool(int64_t rank, const Tensor& x, const Shape& kernel,
+                               const Shape& counts, const Tensor& samples) {
+  check_floating(x);
+  check_pooled(x, rank);
+  check(std::ssize(kernel) == rank && std::ssize(counts) == rank,
+        "expected {} kernel and output sizes, but got {} and {}", rank, kernel, counts);
+  check_dtype(samples, x.dtype(), "random_samples");
+  check_rank(samples, 3, "random_samples");
+  const int64_t leading = x.dim() - rank;
+  const Tensor by_channel = leading == 1 ? select(samples, 0, 0) : narrow(samples, 0, 0, x.size(0));
+  const Shape sizes = joined(joined(without_last(x.sizes(), rank), counts), kernel);
+  std::vector<prim::Lookup> lookups;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    const Sym room = x.size(leading + dim) - kernel[dim];
+    require(kernel[dim] > 0 && counts[dim] > 0 && counts[dim] - 1 <= room,
+            "{} windows of sizes {} do not fit in the sizes {}", counts, kernel, x.sizes());
+    // In two dimensions the first sample is for the width.
+    const Tensor sample = append_dims(select(by_channel, -1, rank == 2 ? 1 - dim : dim), 2 * rank);
+    const Tensor step = constant(room, x.dtype()) / larger(counts[dim] - 1, 1);
+    const Tensor nth = positions_along(sizes, leading + dim);
+    const Tensor start =
+        cast_to((nth + sample) * step, DType::Int64) - cast_to(sample * step, DType::Int64);
+    lookups.push_back({leading + dim, where(nth == counts[dim] - 1, Tensor(room), start) +
+                                          positions_along(sizes, x.dim() + dim)});
+  }
+  const auto [values, positions] =
+      maxima(rank, x, [&](const Tensor& source, const Scalar& /*outside*/) {
+        return prim::gather(expand(source, x.sizes()), sizes, lookups,
+                            [&](const Index& i) { return without_last(i, rank); });
+      });
+  return {contiguous(values), contiguous(positions)};
 }
 
 /// Windows that share each spatial dimension among a given number of outputs, as evenly as can be.
@@ -164,6 +255,15 @@ class AdaptiveWindows {
     return windows;
   }
 
+  /// [count, size]: each input's share in each window's mean, along one dimension.
+  Tensor shares(int64_t dim, DType dtype) const {
+    const Tensor inside = prim::mask({counts_[dim], sizes_[dim]}, [&](const Index& i) {
+      return i[1] >= start(dim, i[0]) && i[1] < start(dim, i[0]) + length(dim, i[0]);
+    });
+    return cast_to(inside, dtype) /
+           prim::iota({counts_[dim], 1}, [&](const Index& i) { return length(dim, i[0]); });
+  }
+
  private:
   Sym parts(int64_t dim) const { return larger(counts_[dim], 1); }
   bool is_even(int64_t dim) const { return known(sizes_[dim] % parts(dim) == 0); }
@@ -183,6 +283,17 @@ Tensor adaptive_avg_pool(int64_t rank, const Tensor& x, const Shape& output_size
     return windows.length(dim, position);
   });
   return finish(sums / sizes, x.dtype(), x, rank);
+}
+
+Tensor adaptive_avg_pool_backward(int64_t rank, const Tensor& gradient, const Tensor& x) {
+  check_rank(gradient, x.dim(), "grad_output");
+  check_pooled(x, rank);
+  const AdaptiveWindows windows(rank, x, last(gradient.sizes(), rank));
+  Tensor y = widen(gradient);
+  // Each product moves the dimension that it has finished to the end.
+  for (int64_t dim = 0; dim < rank; ++dim)
+    y = tensordot(y, windows.shares(dim, y.dtype()), {-rank}, {0});
+  return finish(y, x.dtype(), x, rank);
 }
 
 TensorPair adaptive_max_pool(int64_t rank, const Tensor& x, const Shape& output_size) {
@@ -218,6 +329,31 @@ const auto core_adaptive_avg_pool3d = ranked<3, adaptive_avg_pool>("_" + adaptiv
 const auto adaptive_max_pool1d = ranked<1, adaptive_max_pool>(adaptive_max_schema);
 const auto adaptive_max_pool2d = ranked<2, adaptive_max_pool>(adaptive_max_schema);
 const auto adaptive_max_pool3d = ranked<3, adaptive_max_pool>(adaptive_max_schema);
+
+constexpr auto fractional_schema =
+    "fractional_max_pool#d(Tensor self, int[#] kernel_size, int[#] output_size, Tensor "
+    "random_samples) -> (Tensor, Tensor)";
+const auto fractional_max_pool2d = ranked<2, fractional_max_pool>(fractional_schema);
+const auto fractional_max_pool3d = ranked<3, fractional_max_pool>(fractional_schema);
+
+constexpr auto max_backward_schema =
+    "max_pool#d_with_indices_backward(Tensor grad_output, Tensor self, int[#] kernel_size, int[#] "
+    "stride, int[#] padding, int[#] dilation, bool ceil_mode, Tensor indices) -> Tensor";
+const auto max_pool2d_backward = ranked<2, max_pool_backward>(max_backward_schema);
+const auto max_pool3d_backward = ranked<3, max_pool_backward>(max_backward_schema);
+
+constexpr auto avg_backward_schema =
+    "avg_pool#d_backward(Tensor grad_output, Tensor self, int[#] kernel_size, int[#] stride, "
+    "int[#] padding, bool ceil_mode, bool count_include_pad, int? divisor_override) -> Tensor";
+const auto avg_pool2d_backward = ranked<2, avg_pool_backward>(avg_backward_schema);
+const auto avg_pool3d_backward = ranked<3, avg_pool_backward>(avg_backward_schema);
+
+constexpr auto adaptive_backward_schema =
+    "_adaptive_avg_pool#d_backward(Tensor grad_output, Tensor self) -> Tensor";
+const auto adaptive_avg_pool2d_backward =
+    ranked<2, adaptive_avg_pool_backward>(adaptive_backward_schema);
+const auto adaptive_avg_pool3d_backward =
+    ranked<3, adaptive_avg_pool_backward>(adaptive_backward_schema);
 
 }  // namespace
 

@@ -5,8 +5,14 @@
 
 #include "wick/ops/conversion.h"
 #include "wick/ops/creation.h"
+#include "wick/ops/host.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/ranking.h"
+#include "wick/ops/reductions.h"
+#include "wick/ops/scans.h"
+#include "wick/ops/slicing.h"
+#include "wick/ops/sorting.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 
@@ -49,10 +55,18 @@ void check_probability(double p) {
   check(p >= 0 && p <= 1, "expected a probability from 0 to 1, but got {}", p);
 }
 
-Tensor draw_integers(const Sym& low, const Sym& high, const Shape& sizes, DType dtype) {
-  require(low < high, "expected low {} to be less than high {}", low, high);
-  const Tensor span = cast_to(constant(high, DType::Int64) - low, DType::UInt64);
-  const Tensor offsets = fmod(cast_to(draw_bits(sizes, {}), DType::UInt64), span);
+/// Both ends are included.
+Tensor draw_integers(const Sym& low, const Sym& high, const Shape& sizes, DType dtype,
+                     const OptionalGenerator& generator) {
+  require(low <= high, "expected a range that is not empty, but got {} to {}", low, high);
+  if (dtype < DType::Int64 && dtype != DType::UInt64) {
+    require(low >= Element::lowest(dtype).to_int() && high <= Element::highest(dtype).to_int(),
+            "{} does not hold all of {} to {}", dtype, low, high);
+  }
+  const Tensor bits = cast_to(draw_bits(sizes, generator), DType::UInt64);
+  // The span of all 64 bits wraps around to 0.
+  const Tensor span = cast_to(constant(high, DType::Int64) - low + 1, DType::UInt64);
+  const Tensor offsets = where(span == 0, bits, fmod(bits, maximum(span, 1)));
   return cast_to(cast_to(offsets, DType::Int64) + low, dtype);
 }
 
@@ -92,31 +106,132 @@ const Op bernoulli_of_self{
     "bernoulli(Tensor self, *, Generator? generator=None) -> Tensor", Plain,
     [](const Tensor& p, const OptionalGenerator& generator) { return bernoulli(p, p, generator); }};
 
-const Op native_dropout{"native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)",
-                        Elementwise, [](const Tensor& x, double p, std::optional<bool> train) {
-                          check_probability(p);
-                          if (!train.value_or(true))
-                            return TensorPair{x, ones_like(x, DType::Bool)};
-                          check_floating(x);
-                          const Tensor kept = bernoulli(empty_like(x, DType::Bool), 1 - p);
-                          return TensorPair{x * kept * (p == 1 ? 0 : 1 / (1 - p)), kept};
-                        }};
+/// The greatest of the run of integers from 0 that a dtype holds exactly.
+int64_t greatest_whole(DType dtype) {
+  if (is_floating(dtype)) return int64_t{1} << precision(dtype);
+  return dtype == DType::UInt64 ? std::numeric_limits<int64_t>::max()
+                                : Element::highest(dtype).to_int();
+}
 
-const Op dropout_in_place{"dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)", View,
-                          [](const Tensor& x, double p, bool train) {
-                            const Tensor y = dropout(x, p, train);
-                            return train ? copy_(x, y) : x;
-                          }};
+const Op random_from{
+    "random.from(Tensor self, int from, int? to, *, Generator? generator=None) -> Tensor",
+    Elementwise | InPlace,
+    [](const Tensor& x, const Sym& low, const std::optional<Sym>& high,
+       const OptionalGenerator& generator) {
+      return draw_integers(low, high ? *high - 1 : greatest_whole(x.dtype()), x.sizes(), x.dtype(),
+                           generator);
+    }};
 
-const Op feature_dropout{"feature_dropout(Tensor input, float p, bool train) -> Tensor", View,
-                         [](const Tensor& x, double p, bool train) {
-                           check_probability(p);
-                           if (!train || p == 0) return x;
-                           check_least_rank(x, 2);
-                           const Tensor gains =
-                               ones(sublist(x.sizes(), 0, 2), x.dtype(), {}, x.device());
-                           return x * append_dims(dropout(gains, p, true), x.dim() - 2);
-                         }};
+const Op random_to{"random.to(Tensor self, int to, *, Generator? generator=None) -> Tensor",
+                   Elementwise | InPlace,
+                   [](const Tensor& x, const Sym& high, const OptionalGenerator& generator) {
+                     return random_from(x, 0, high, generator);
+                   }};
+
+const Op random_whole{"random(Tensor self, *, Generator? generator=None) -> Tensor",
+                      Elementwise | InPlace,
+                      [](const Tensor& x, const OptionalGenerator& generator) {
+                        return random_from(x, 0, {}, generator);
+                      }};
+
+const FormatFactoryOp<const Tensor&, const Sym&, const Sym&> randint_like{
+    {format_factory_schema("randint_like.low_dtype(Tensor self, SymInt low, SymInt high, *")},
+    KeepOrder,
+    [](const Tensor& x, const Sym& low, const Sym& high, const auto&... options) {
+      return random_from(empty_like(x, options...), low, high);
+    }};
+
+const FormatFactoryOp<const Tensor&, const Sym&> randint_like_from_zero{
+    {format_factory_schema("randint_like(Tensor self, SymInt high, *")},
+    KeepOrder,
+    [](const Tensor& x, const Sym& high, const auto&... options) {
+      return randint_like(x, 0, high, options...);
+    }};
+
+const FactoryOp<const Sym&, const Sym&, const Shape&, const OptionalGenerator&> randint_with{
+    {factory_schema(
+        "randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator")},
+    Plain,
+    [](const Sym& low, const Sym& high, const Shape& sizes, const OptionalGenerator& generator,
+       const auto&... options) {
+      return draw_integers(low, high - 1, sizes, TensorOptions(options...).dtype_or(DType::Int64),
+                           generator);
+    }};
+
+const FactoryOp<const Sym&, const Shape&, const OptionalGenerator&> randint_from_zero_with{
+    {factory_schema("randint.generator(SymInt high, SymInt[] size, *, Generator? generator")},
+    Plain,
+    [](const Sym& high, const Shape& sizes, const OptionalGenerator& generator,
+       const auto&... options) { return randint_with(0, high, sizes, generator, options...); }};
+
+const FactoryOp<const Shape&, const OptionalGenerator&> rand_with{
+    {factory_schema("rand.generator(SymInt[] size, *, Generator? generator")},
+    Plain,
+    [](const Shape& sizes, const OptionalGenerator& generator, const auto&... options) {
+      return uniform(empty(sizes, options...), 0, 1, generator);
+    }};
+
+const FactoryOp<double, double, const Shape&, const OptionalGenerator&> normal_of_sizes{
+    {factory_schema(
+        "normal.float_float(float mean, float std, SymInt[] size, *, Generator? generator=None")},
+    Plain,
+    [](double centre, double spread, const Shape& sizes, const OptionalGenerator& generator,
+       const auto&... options) {
+      return normal(empty(sizes, options...), centre, spread, generator);
+    }};
+
+const FactoryOp<const Shape&, const OptionalGenerator&> randn_with{
+    {factory_schema("randn.generator(SymInt[] size, *, Generator? generator")},
+    Plain,
+    [](const Shape& sizes, const OptionalGenerator& generator, const auto&... options) {
+      return normal_of_sizes(0, 1, sizes, generator, options...);
+    }};
+
+const FactoryOp<const Sym&, const OptionalGenerator&> randperm_with{
+    {factory_schema("randperm.generator(SymInt n, *, Generator? generator")},
+    Plain,
+    [](const Sym& count, const OptionalGenerator& generator, const auto&... options) {
+      return cast_to(argsort(draw_bits({count}, generator)),
+                     TensorOptions(options...).dtype_or(DType::Int64));
+    }};
+
+const Op normal_around{
+    {"normal.Tensor_Tensor(Tensor mean, Tensor std, *, Generator? generator=None) -> Tensor",
+     "normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor",
+     "normal.float_Tensor(float mean, Tensor std, *, Generator? generator=None) -> Tensor"},
+    Promote,
+    [](const Tensor& centre, const Tensor& spread, const OptionalGenerator& generator) {
+      require_all(spread >= 0, "expected std to be at least 0");
+      return centre + spread * normal(centre + spread, 0, 1, generator);
+    }};
+
+const Op log_normal{
+    "log_normal(Tensor self, float mean=1, float std=2, *, Generator? generator=None) -> Tensor",
+    Pointwise,
+    [](const Tensor& x, double centre, double spread, const OptionalGenerator& generator) {
+      check_floating(x);
+      check(spread > 0, "expected a positive std, but got {}", spread);
+      return exp(normal(x, centre, spread, generator));
+    }};
+
+const Op cauchy{
+    "cauchy(Tensor self, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor",
+    Pointwise,
+    [](const Tensor& x, double centre, double spread, const OptionalGenerator& generator) {
+      check_floating(x);
+      check(spread > 0, "expected a positive sigma, but got {}", spread);
+      return centre + spread * tan(std::numbers::pi *
+                                   (draw_open_unit(x.sizes(), x.dtype(), generator) - 0.5));
+    }};
+
+const Op geometric{
+    "geometric(Tensor self, float p, *, Generator? generator=None) -> Tensor",
+    Elementwise | InPlace, [](const Tensor& x, double p, const OptionalGenerator& generator) {
+      check(p > 0 && p < 1, "expected p between 0 and 1, but got {}", p);
+      return cast_to(
+          ceil(log(draw_open_unit(x.sizes(), DType::Float64, generator)) / std::log1p(-p)),
+          x.dtype());
+    }};
 
 }  // namespace
 
@@ -134,7 +249,36 @@ const decltype(randint) randint{
     {factory_schema("randint.low(SymInt low, SymInt high, SymInt[] size, *")},
     Plain,
     [](const Sym& low, const Sym& high, const Shape& sizes, const auto&... options) {
-      return draw_integers(low, high, sizes, TensorOptions(options...).dtype_or(DType::Int64));
+      return randint_with(low, high, sizes, {}, options...);
+    }};
+
+const decltype(randperm) randperm{
+    {factory_schema("randperm(SymInt n, *")}, Plain, [](const Sym& count, const auto&... options) {
+      return randperm_with(count, {}, options...);
+    }};
+
+const decltype(multinomial) multinomial{
+    "multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? "
+    "generator=None) -> Tensor",
+    Plain,
+    [](const Tensor& input, const Sym& count, bool replacement,
+       const OptionalGenerator& generator) {
+      check_floating(input);
+      check(input.dim() == 1 || input.dim() == 2, "expected 1 or 2 dimensions, but got sizes {}",
+            input.sizes());
+      require(count > 0 && input.size(-1) >= (replacement ? 1 : count),
+              "cannot draw {} of {} classes", count, input.size(-1));
+      const Tensor weights = widen(input);
+      require_all(all((weights >= 0) & isfinite(weights), Ints{-1}) & any(weights > 0, Ints{-1}),
+                  "expected finite weights that are not negative and not all 0");
+      if (!replacement) {
+        // A race of exponential clocks: the order in which they ring is a draw without replacement.
+        return std::get<1>(topk(weights / exponential(weights, 1, generator), count));
+      }
+      const Tensor totals = cumsum(weights, -1, DType::Float64);
+      const Tensor shares =
+          draw_unit(replaced(weights.sizes(), input.dim() - 1, count), DType::Float64, generator);
+      return insertion_points(totals / slice(totals, -1, -1), shares, true);
     }};
 
 const decltype(exponential) exponential{
@@ -151,6 +295,8 @@ const decltype(uniform) uniform{
     "uniform(Tensor self, float from=0.0, float to=1.0, *, Generator? generator=None) -> Tensor",
     Elementwise | InPlace,
     [](const Tensor& x, double low, double high, const OptionalGenerator& generator) {
+      if (is_complex(x.dtype()))
+        return as_complex(formatted(uniform(as_pairs(x), low, high, generator), false));
       check_floating(x);
       check(low <= high, "expected from {} to be at most to {}", low, high);
       const Tensor y =
@@ -164,6 +310,9 @@ const decltype(normal) normal{
     "-> Tensor",
     Elementwise,
     [](const Tensor& x, double centre, double spread, const OptionalGenerator& generator) {
+      if (is_complex(x.dtype()))
+        return as_complex(
+            formatted(normal(as_pairs(x), centre, spread / std::numbers::sqrt2, generator), false));
       check_floating(x);
       check(spread >= 0, "expected std to be at least 0, but got {}", spread);
       // The Box-Muller transform.
@@ -181,6 +330,7 @@ const decltype(bernoulli) bernoulli{
         check_probability(p.storage()->number->to_double());
       } else {
         check_floating(p, "p");
+        require_all((p >= 0) & (p <= 1), "expected probabilities from 0 to 1");
       }
       const DType dtype =
           p.dtype() == DType::Float64 && !p.is_number() ? p.dtype() : DType::Float32;
@@ -188,12 +338,5 @@ const decltype(bernoulli) bernoulli{
           draw_unit(x.sizes(), dtype, generator) < expand(cast_to(p, dtype), x.sizes());
       return ordered_like(cast_to(hits, x.dtype()), x);
     }};
-
-const decltype(dropout) dropout{"dropout(Tensor input, float p, bool train) -> Tensor", View,
-                                [](const Tensor& x, double p, bool train) {
-                                  check_probability(p);
-                                  return train && p > 0 ? std::get<0>(native_dropout(x, p, true))
-                                                        : x;
-                                }};
 
 }  // namespace wick

@@ -12,6 +12,13 @@ extern const FactoryOp<const Shape&> rand, randn;
 /// From a lowest value, a value past the highest, and sizes.
 extern const FactoryOp<const Sym&, const Sym&, const Shape&> randint;
 
+extern const FactoryOp<const Sym&> randperm;
+
+/// Positions along the last dimension, drawn in proportion to the weights there.
+extern const Op<Tensor(const Tensor& self, const Sym& num_samples, bool replacement,
+                       const OptionalGenerator& generator)>
+    multinomial;
+
 // These give a tensor like `self`, whose values they do not read.
 
 /// Never 0 or infinite, in any dtype.
@@ -25,8 +32,5 @@ extern const Op<Tensor(const Tensor& self, double mean, double std,
     normal;
 extern const Op<Tensor(const Tensor& self, const Tensor& p, const OptionalGenerator& generator)>
     bernoulli;
-
-/// Outside training, returns `input` itself.
-extern const Op<Tensor(const Tensor& input, double p, bool train)> dropout;
 
 }  // namespace wick

@@ -1,10 +1,10 @@
 // Recurrent layers and their cells.
 #include "wick/ops/activations.h"
+#include "wick/ops/dropout.h"
 #include "wick/ops/joining.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/matmul.h"
 #include "wick/ops/pointwise.h"
-#include "wick/ops/random.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"

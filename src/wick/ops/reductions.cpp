@@ -5,6 +5,7 @@
 #include "wick/ops/creation.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 
@@ -141,6 +142,8 @@ auto spread_family(std::string_view name, std::string_view returns) {
 }
 
 Tensor p_norm(const Reduction& reduction, const Tensor& magnitudes, const Scalar& order) {
+  require(!(order.to_sym_float() < 0.0) || reduction.count() > 0,
+          "a norm of order {} needs at least 1 element", order);
   if (order.is(infinity)) return reduction.extreme(ScalarOp::Max, magnitudes);
   if (order.is(-infinity)) return reduction.extreme(ScalarOp::Min, magnitudes);
   if (order.is(0))
@@ -191,6 +194,57 @@ const Op norm{
     [](const Tensor& x, const std::optional<Scalar>& order, const ReducedDims& dims, bool keepdim) {
       return linalg_vector_norm(x, order.value_or(2), dims, keepdim);
     }};
+
+const Op typed_norm_all{
+    "norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype) -> Tensor", Plain,
+    [](const Tensor& x, const std::optional<Scalar>& order, DType dtype) {
+      return norm_all(cast_to(x, dtype), order.value_or(2));
+    }};
+
+const Op typed_norm{
+    "norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType "
+    "dtype) -> Tensor",
+    Plain,
+    [](const Tensor& x, const std::optional<Scalar>& order, const ReducedDims& dims, bool keepdim,
+       DType dtype) { return norm(cast_to(x, dtype), order, dims, keepdim); }};
+
+const Op renorm{
+    "renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor", Promote | InPlace,
+    [](const Tensor& x, double order, int64_t dim, double limit) {
+      check_least_rank(x, 2);
+      check(order > 0 && limit >= 0,
+            "expected a positive p and no negative maxnorm, but got {} and {}", order, limit);
+      const Tensor lengths =
+          linalg_vector_norm(x, order, erased(dim_range(0, x.dim()), wrap_dim(dim, x.dim())), true);
+      return x * where(lengths > limit, limit / (lengths + 1e-7), 1);
+    }};
+
+const Op nanmean{
+    "nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> "
+    "Tensor",
+    Plain, [](const Tensor& x, const ReducedDims& dims, bool keepdim, std::optional<DType> dtype) {
+      check_inexact(x);
+      return nansum(x, dims, keepdim, dtype) / sum(~isnan(x), dims, keepdim);
+    }};
+
+const Op trace{"trace(Tensor self) -> Tensor", Plain, [](const Tensor& a) {
+                 check_rank(a, 2, "input");
+                 return sum(diagonal(a));
+               }};
+
+const Op sum_to_size{"sum_to_size(Tensor self, SymInt[] size) -> Tensor", View,
+                     [](const Tensor& x, const Shape& sizes) {
+                       const int64_t extra = x.dim() - std::ssize(sizes);
+                       check(extra >= 0, "cannot sum sizes {} to the sizes {}", x.sizes(), sizes);
+                       Ints dims = dim_range(0, extra);
+                       for (int64_t dim = extra; dim < x.dim(); ++dim) {
+                         const Sym& size = sizes[dim - extra];
+                         if (size.is(1) && !x.size(dim).is(1)) dims.push_back(dim);
+                         require(size == 1 || size == x.size(dim),
+                                 "cannot sum sizes {} to the sizes {}", x.sizes(), sizes);
+                       }
+                       return dims.empty() && !sizes.empty() ? x : view(sum(x, dims, true), sizes);
+                     }};
 
 }  // namespace
 

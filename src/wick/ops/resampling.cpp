@@ -4,10 +4,13 @@
 #include <bit>
 #include <cmath>
 
+#include "wick/ops/creation.h"
 #include "wick/ops/indexing.h"
 #include "wick/ops/joining.h"
 #include "wick/ops/maths.h"
+#include "wick/ops/matmul.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/reductions.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
@@ -15,7 +18,7 @@
 namespace wick {
 namespace {
 
-enum class Filter : uint8_t { Nearest, NearestExact, Linear, Cubic };
+enum class Filter : uint8_t { Nearest, NearestExact, Linear, Cubic, SmoothLinear, SmoothCubic };
 
 /// One dimension's change of size.
 struct Axis {
@@ -64,14 +67,40 @@ Tensor nearest(const Tensor& x, const Axis& axis, bool from_centre) {
                    (from_centre ? outputs + 0.5 : outputs) * input_step(axis, false, dtype));
 }
 
+/// Keys' cubic convolution kernel, within distance 1 and beyond it.
+struct CubicKernel {
+  Tensor inner(const Tensor& d) const { return ((a + 2) * d - (a + 3)) * d * d + 1; }
+  Tensor beyond(const Tensor& d) const { return ((a * d - 5 * a) * d + 8 * a) * d - 4 * a; }
+
+  double a;
+};
+
 /// The weights of the elements around a position, `t` past the nearest one before it.
 Tensors tap_weights(Filter filter, const Tensor& t) {
   if (filter == Filter::Linear) return {1 - t, t};
-  // Keys' cubic convolution kernel, within distance 1 and beyond it.
-  static constexpr double a = -0.75;
-  const auto inner = [](const Tensor& d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
-  const auto beyond = [](const Tensor& d) { return ((a * d - 5 * a) * d + 8 * a) * d - 4 * a; };
-  return {beyond(t + 1), inner(t), inner(1 - t), beyond(2 - t)};
+  constexpr CubicKernel kernel{-0.75};
+  return {kernel.beyond(t + 1), kernel.inner(t), kernel.inner(1 - t), kernel.beyond(2 - t)};
+}
+
+/// Against aliasing, the filter widens by as much as the input shrinks. Its weights inside the
+/// input sum to 1.
+Tensor smooth(const Tensor& x, const Axis& axis, Filter filter, bool align_corners) {
+  const int64_t reach = filter == Filter::SmoothLinear ? 1 : 2;
+  const Tensor step = align_corners && axis.to.is(1) ? constant(0, x.dtype())
+                                                     : input_step(axis, align_corners, x.dtype());
+  const Tensor width = maximum(step, 1);
+  const Sym widest = sym::ceil_div(axis.from, align_corners ? larger(axis.to - 1, 1) : axis.to);
+  const Sym count =
+      2 * reach * (axis.scale && !align_corners ? Sym(sym::ceil(1 / *axis.scale)) : widest) + 1;
+  const Tensor centres = step * (cast_to(positions_along({axis.to, 1}, 0), x.dtype()) + 0.5);
+  const Tensor taps = floor(centres - reach * width + 0.5) + positions_along({count}, 0);
+  const Tensor d = abs(taps + 0.5 - centres) / width;
+  constexpr CubicKernel kernel{-0.5};
+  const Tensor curve = reach == 1 ? 1 - d : where(d < 1, kernel.inner(d), kernel.beyond(d));
+  const Tensor weights = where((d < reach) & (taps >= 0) & (taps < axis.from), curve, 0);
+  const Tensor shares = append_dims(weights / sum(weights, Ints{1}, true), x.dim() - 1 - axis.dim);
+  const Tensor values = unflatten(slices_at(x, axis, flatten(taps)), axis.dim, {axis.to, count});
+  return sum(values * shares, Ints{axis.dim + 1});
 }
 
 struct Tap {
@@ -101,6 +130,8 @@ Tensor blend(const std::vector<Tap>& taps, const std::function<Tensor(const Tens
 }
 
 Tensor interpolate(const Tensor& x, const Axis& axis, Filter filter, bool align_corners) {
+  if (filter >= Filter::SmoothLinear)
+    return known(axis.from == axis.to) ? x : smooth(x, axis, filter, align_corners);
   const bool is_linear = filter == Filter::Linear;
   if (is_linear && known(axis.from == axis.to)) return x;
   Tensor positions = input_positions(axis, align_corners, x.dtype());
@@ -116,7 +147,7 @@ Tensor resize(Filter filter, const Tensor& input, const Shape& sizes, const Scal
   const int64_t rank = std::ssize(scales);
   check_rank(input, rank + 2, "input");
   check(std::ssize(sizes) == rank, "expected {} output sizes, but got {}", rank, sizes);
-  const bool blends = filter == Filter::Linear || filter == Filter::Cubic;
+  const bool blends = filter >= Filter::Linear;
   check<UnsupportedError>(!blends || input.dtype() != DType::UInt8,
                           "interpolating uint8 is not supported");
   if (input.dtype() != DType::UInt8) check_floating(input);
@@ -163,7 +194,7 @@ auto family(const std::string& name) {
   constexpr std::array scale_parameters{
       "float? scales=None", "float? scales_h=None, float? scales_w=None",
       "float? scales_d=None, float? scales_h=None, float? scales_w=None"};
-  constexpr bool blends = Kind == Filter::Linear || Kind == Filter::Cubic;
+  constexpr bool blends = Kind >= Filter::Linear;
   const std::string corners = blends ? "bool align_corners, " : "";
   const std::string plain = fmt::format("{}(Tensor self, SymInt[{}] output_size, {}{}) -> Tensor",
                                         name, rank, corners, scale_parameters[rank - 1]);
@@ -238,6 +269,31 @@ const NearestOp exact1d = family<Filter::NearestExact, Scale>("_upsample_nearest
 const NearestOp exact2d = family<Filter::NearestExact, Scale, Scale>("_upsample_nearest_exact2d");
 const NearestOp exact3d =
     family<Filter::NearestExact, Scale, Scale, Scale>("_upsample_nearest_exact3d");
+
+const InterpolationOp smooth_bilinear =
+    family<Filter::SmoothLinear, Scale, Scale>("_upsample_bilinear2d_aa");
+const InterpolationOp smooth_bicubic =
+    family<Filter::SmoothCubic, Scale, Scale>("_upsample_bicubic2d_aa");
+
+const Op affine_grid{
+    "affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor", Promote,
+    [](const Tensor& theta, const Shape& sizes, bool align_corners) {
+      check_floating(theta, "theta");
+      check(sizes.size() == 4 || sizes.size() == 5, "expected 4 or 5 sizes, but got {}", sizes);
+      const int64_t rank = std::ssize(sizes) - 2;
+      require_sizes(theta, {sizes[0], rank, rank + 1}, "theta");
+      const Shape spatial = joined(last(sizes, rank), {1});
+      const Tensor columns =
+          view(theta, joined(joined({sizes[0]}, Shape(rank, 1)), {rank, rank + 1}));
+      Tensor grid = select(columns, -1, rank);
+      for (int64_t dim = 0; dim < rank; ++dim) {
+        const Sym& size = spatial[dim];
+        const Tensor doubled = cast_to(2 * positions_along(spatial, dim) + 1 - size, theta.dtype());
+        grid = grid + doubled / larger(align_corners ? size - 1 : size, 1) *
+                          select(columns, -1, rank - 1 - dim);
+      }
+      return grid;
+    }};
 
 }  // namespace
 

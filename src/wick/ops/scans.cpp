@@ -1,9 +1,11 @@
 #include "wick/ops/scans.h"
 
+#include "wick/ops/host.h"
 #include "wick/ops/joining.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
+#include "wick/ops/views.h"
 
 namespace wick {
 namespace {
@@ -20,6 +22,29 @@ Tensor running(const Tensor& input, int64_t dim, std::optional<DType> given) {
   return cast_to(prim::scan(Combiner, cast_to(x, wide), dim), dtype);
 }
 
+template <ScalarOp Which>
+TensorPair running_extreme(const Tensor& input, int64_t dim) {
+  const Tensor x = with_a_dim(input);
+  dim = wrap_dim(dim, x.dim());
+  const Tensor best = prim::scan(Which, x, dim);
+  const Tensor records = where((x == best) | isnan(x), positions_along(x.sizes(), dim), 0);
+  return {view(best, input.sizes()), view(prim::scan(ScalarOp::Max, records, dim), input.sizes())};
+}
+
+/// No one shift suits a whole row, since its early totals may be far below its late ones.
+void accumulate_logarithms(ir::HostCall& call) {
+  const std::span x = elements_of<const double>(call.inputs[0]);
+  const std::span y = elements_of<double>(call.result(0));
+  const int64_t length = call.inputs[0].shape.back();
+  share_out(batch_count(call.inputs[0], 1), 100 * length, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin * length; i < end * length; ++i) {
+      const double before = i % length == 0 ? -infinity : y[i - 1];
+      const double gap = before == x[i] ? 0 : std::abs(before - x[i]);
+      y[i] = std::max(before, x[i]) + std::log1p(std::exp(-gap));
+    }
+  });
+}
+
 }  // namespace
 
 const decltype(cumsum) cumsum{"cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
@@ -28,6 +53,21 @@ const decltype(cumsum) cumsum{"cumsum(Tensor self, int dim, *, ScalarType? dtype
 const decltype(cumprod) cumprod{
     "cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", InPlace,
     running<ScalarOp::Mul>};
+
+const decltype(cummax) cummax{"cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)",
+                              Plain, running_extreme<ScalarOp::Max>};
+const decltype(cummin) cummin{"cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)",
+                              Plain, running_extreme<ScalarOp::Min>};
+
+const decltype(logcumsumexp) logcumsumexp{
+    "logcumsumexp(Tensor self, int dim) -> Tensor", Plain, [](const Tensor& x, int64_t dim) {
+      check<UnsupportedError>(!is_complex(x.dtype()), "complex numbers are not supported");
+      check_floating(x);
+      const Tensor rows = cast_to(movedim(with_a_dim(x), {dim}, {-1}), DType::Float64);
+      const Tensor y = prim::host("logcumsumexp", {rows}, {{rows.dtype(), rows.sizes()}},
+                                  accumulate_logarithms)[0];
+      return reshape(cast_to(movedim(y, {-1}, {dim}), x.dtype()), x.sizes());
+    }};
 
 const decltype(diff) diff{
     "diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor",

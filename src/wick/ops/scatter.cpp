@@ -6,7 +6,9 @@
 #include "wick/ops/lookup.h"
 #include "wick/ops/padding.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/reductions.h"
 #include "wick/ops/scans.h"
+#include "wick/ops/searching.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
@@ -110,6 +112,37 @@ const Op diagonal_scatter{
     KeepOrder,
     [](const Tensor& x, const Tensor& source, int64_t offset, int64_t dim1, int64_t dim2) {
       return with_part(x, source, [&](const Tensor& y) { return diagonal(y, offset, dim1, dim2); });
+    }};
+
+const Op segment_reduce{
+    "segment_reduce(Tensor data, str reduce, *, Tensor? lengths=None, Tensor? indices=None, "
+    "Tensor? offsets=None, int axis=0, bool unsafe=False, Scalar? initial=None) -> Tensor",
+    Plain,
+    [](const Tensor& x, const std::string& name, const OptionalTensor& lengths,
+       const OptionalTensor& /*indices*/, const OptionalTensor& offsets, int64_t dim,
+       bool is_unchecked, const std::optional<Scalar>& initial) {
+      check_floating(x);
+      check(lengths.has_value() != offsets.has_value(),
+            "expected exactly one of lengths and offsets");
+      dim = wrap_dim(dim, x.dim());
+      const Tensor bounds = offsets ? as_positions(*offsets)
+                                    : constant_pad_nd(cumsum(as_positions(*lengths), -1), {1, 0});
+      check_rank(bounds, dim + 1, "lengths or offsets");
+      const Tensor counts = diff(bounds);
+      if (lengths && !is_unchecked)
+        require_all((counts >= 0) & (slice(bounds, -1, -1) == x.size(dim)),
+                    "expected lengths that sum to the size of the data");
+      // What lies before the first segment or after the last goes to a spare one at that end.
+      const Tensor places =
+          expand(positions_along({x.size(dim)}, 0), replaced(bounds.sizes(), dim, x.size(dim)));
+      const Tensor segments = expand(
+          append_dims(searchsorted(bounds, places, false, true), x.dim() - 1 - dim), x.sizes());
+      const ScalarOp combiner = combiner_named(name == "max" || name == "min" ? "a" + name : name);
+      const Tensor start = full(replaced(x.sizes(), dim, bounds.size(-1) + 1),
+                                initial.value_or(neutral(combiner, x.dtype())), x.dtype());
+      const Tensor totals = slice(scatter_elements(start, dim, segments, x, combiner), dim, 1, -1);
+      if (name != "mean") return totals;
+      return totals / append_dims(initial ? maximum(counts, 1) : counts, x.dim() - 1 - dim);
     }};
 
 const Op put{"put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor",

@@ -8,6 +8,7 @@
 #include "wick/ops/padding.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/slicing.h"
+#include "wick/ops/special.h"
 #include "wick/ops/views.h"
 #include "wick/ops/windows.h"
 
@@ -172,6 +173,29 @@ const FactoryOp<const Sym&, bool, double> raised_hamming_window{
     Plain,
     [](const Sym& length, bool periodic, double level, const auto&... options) {
       return general_hamming_window(length, periodic, level, 0.46, options...);
+    }};
+
+const FactoryOp<const Sym&, bool, double> kaiser_window{
+    {factory_schema("kaiser_window.beta(int window_length, bool periodic, float beta, *")},
+    Plain,
+    [](const Sym& length, bool periodic, double beta, const auto&... options) {
+      return window_of(length, periodic, TensorOptions(options...), [&](const Tensor& t) {
+        return i0(beta * sqrt(1 - t * t)) / i0(constant(beta, t.dtype()));
+      });
+    }};
+
+const WindowOp usual_kaiser_window{
+    {factory_schema("kaiser_window.periodic(int window_length, bool periodic, *")},
+    Plain,
+    [](const Sym& length, bool periodic, const auto&... options) {
+      return kaiser_window(length, periodic, 12, options...);
+    }};
+
+const FactoryOp<const Sym&> periodic_kaiser_window{
+    {factory_schema("kaiser_window(int window_length, *")},
+    Plain,
+    [](const Sym& length, const auto&... options) {
+      return usual_kaiser_window(length, true, options...);
     }};
 
 }  // namespace

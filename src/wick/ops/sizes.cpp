@@ -17,6 +17,16 @@ const Op sym_numel{"sym_numel(Tensor self) -> SymInt", View,
 const Op sym_storage_offset{"sym_storage_offset(Tensor self) -> SymInt", View,
                             [](const Tensor& x) { return x.offset(); }};
 
+const Op sym_is_contiguous{
+    "sym_is_contiguous(Tensor self, MemoryFormat memory_format=contiguous_format) -> SymBool", View,
+    [](const Tensor& x, const MemoryFormat& format) {
+      const Shape dense = dense_strides(x.sizes(), format_order(x, format));
+      SymBool holds = true;
+      for (int64_t dim = 0; dim < x.dim(); ++dim)
+        holds = holds && (x.size(dim) == 1 || x.stride(dim) == dense[dim]);
+      return holds || x.numel() == 0;
+    }};
+
 const Op is_nonzero{"is_nonzero(Tensor self) -> bool", View,
                     [](const Tensor& x) { return item(to(x, DType::Bool)); }};
 

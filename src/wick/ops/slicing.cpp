@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wick/ops/sizes.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 
@@ -37,10 +38,6 @@ Tensors equal_parts(const Tensor& x, int64_t dim, int64_t count, const Sym& leng
   return split_with_sizes(x, lengths, dim);
 }
 
-const Op select_copy{
-    "select_copy.int(Tensor self, int dim, SymInt index) -> Tensor", Plain,
-    [](const Tensor& x, int64_t dim, const Sym& index) { return select(x, dim, index); }};
-
 const Op tensor_split_sections{
     "tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]", View,
     [](const Tensor& x, int64_t sections, int64_t dim) {
@@ -59,6 +56,55 @@ const Op tensor_split_indices{
       for (const Sym& end : cuts) parts.push_back(slice(x, dim, std::exchange(start, end), end));
       parts.push_back(slice(x, dim, start));
       return parts;
+    }};
+
+const Op tensor_split_by_tensor{
+    "tensor_split.tensor_indices_or_sections(Tensor(a -> *) self, Tensor "
+    "tensor_indices_or_sections, int dim=0) -> Tensor(a)[]",
+    View, [](const Tensor& x, const Tensor& given, int64_t dim) {
+      check_dtype(given, DType::Int64, "tensor_indices_or_sections");
+      if (given.dim() == 0) return tensor_split_sections(x, item(given).to_int(), dim);
+      check_rank(given, 1, "indices");
+      Shape cuts;
+      for (const Tensor& cut : unbind(given)) cuts.push_back(item(cut).to_sym());
+      return tensor_split_indices(x, cuts, dim);
+    }};
+
+/// `vsplit`, `hsplit` and `dsplit`, by their dimension. `hsplit` also takes a vector.
+template <int64_t Dim>
+auto split_family(char letter) {
+  return Op{
+      {fmt::format("{}split.int(Tensor(a -> *) self, int sections) -> Tensor(a)[]", letter),
+       fmt::format("{}split.array(Tensor(a -> *) self, int[] indices) -> Tensor(a)[]", letter)},
+      View,
+      [](const Tensor& x, const Argument& how) {
+        check_least_rank(x, Dim == 0 ? 2 : 2 * Dim - 1);
+        const int64_t dim = std::min(Dim, x.dim() - 1);
+        if (how.get_if<Argument::List>() != nullptr)
+          return tensor_split_indices(x, how.to<Shape>(), dim);
+        const auto sections = how.to<int64_t>();
+        require(sections > 0 && x.size(dim) % larger(sections, 1) == 0,
+                "cannot divide a size of {} into {} equal sections", x.size(dim), sections);
+        return tensor_split_sections(x, sections, dim);
+      }};
+}
+
+const auto vsplit = split_family<0>('v');
+const auto hsplit = split_family<1>('h');
+const auto dsplit = split_family<2>('d');
+
+const Op narrow_at_tensor{
+    "narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)", View,
+    [](const Tensor& x, int64_t dim, const Tensor& start, const Sym& length) {
+      check(start.dim() == 0 && is_integer(start.dtype()),
+            "expected start to be one integer, but got {}", describe(start));
+      return narrow(x, dim, item(start).to_sym(), length);
+    }};
+
+const Op linalg_diagonal{
+    "linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)", View,
+    [](const Tensor& x, int64_t offset, int64_t rows, int64_t columns) {
+      return diagonal(x, offset, rows, columns);
     }};
 
 }  // namespace

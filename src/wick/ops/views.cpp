@@ -152,9 +152,6 @@ const Op meshgrid_indexing{"meshgrid.indexing(Tensor[] tensors, *, str indexing)
                              return broadcast_tensors(axes);
                            }};
 
-const Op meshgrid{"meshgrid(Tensor[] tensors) -> Tensor[]", View,
-                  [](const Tensors& vectors) { return meshgrid_indexing(vectors, "ij"); }};
-
 const Op matrix_transpose{"t(Tensor(a) self) -> Tensor(a)", View | InPlace, [](const Tensor& x) {
                             check(x.dim() <= 2, "expected at most 2 dimensions, but got sizes {}",
                                   x.sizes());
@@ -267,6 +264,10 @@ const decltype(broadcast_tensors) broadcast_tensors{
       for (const Tensor& x : tensors) views.push_back(broadcast_view(x, sizes));
       return views;
     }};
+
+const decltype(meshgrid) meshgrid{
+    "meshgrid(Tensor[] tensors) -> Tensor[]", View,
+    [](const Tensors& vectors) { return meshgrid_indexing(vectors, "ij"); }};
 
 const decltype(permute) permute{"permute(Tensor(a) self, int[] dims) -> Tensor(a)", View,
                                 [](const Tensor& x, const Ints& dims) {

@@ -16,7 +16,7 @@ extern const Op<Tensor(const Tensor& self, const Ints& dim)> squeeze;
 extern const Op<Tensor(const Tensor& self, int64_t dim)> unsqueeze;
 
 extern const Op<Tensor(const Tensor& self, const Shape& size, bool implicit)> expand;
-extern const Op<Tensors(const Tensors& tensors)> broadcast_tensors;
+extern const Op<Tensors(const Tensors& tensors)> broadcast_tensors, meshgrid;
 
 extern const Op<Tensor(const Tensor& self, const Ints& dims)> permute;
 extern const Op<Tensor(const Tensor& self, int64_t dim0, int64_t dim1)> transpose;

@@ -45,11 +45,15 @@ bool fits(const Tensor& out, const Tensor& result) {
   return true;
 }
 
-Tensor store_out(const Tensor& out, const Tensor& result, bool may_cast) {
+Tensor store_out(const Operator& functional, std::span<const Argument> inputs, const Tensor& out,
+                 const Tensor& result) {
+  const bool may_cast =
+      functional.has(CastOut) || (functional.has(Elementwise) && !functional.has(ExactOut));
   const Tensor value =
       prim::with_order(converted(result, out.dtype(), may_cast), memory_order(result));
   const std::optional<Tensor> destination =
       fits(out, value) ? out : resized_in_storage(out, value.sizes(), value.strides());
+  check_overlap(functional, destination.value_or(out), inputs);
   if (destination) prim::write(*destination, value);
   return destination.value_or(value);
 }
@@ -117,6 +121,15 @@ std::optional<Operator> in_place_form(const Operator& functional) {
   });
 }
 
+std::optional<Operator> copy_form(const Operator& view) {
+  if (view.schema().space != "aten" || !has_copy_form(view.schema().name)) return std::nullopt;
+  Schema schema = view.schema();
+  schema.name += "_copy";
+  schema.returns = schema.returns.ends_with("[]") ? "Tensor[]" : "Tensor";
+  return boxed(std::move(schema), Plain,
+               [&view](const Argument::List& arguments) { return view(arguments); });
+}
+
 std::optional<Operator> out_form(const Operator& functional) {
   const Schema& source = functional.schema();
   const std::vector<std::string_view> results = source.results();
@@ -148,12 +161,11 @@ std::optional<Operator> out_form(const Operator& functional) {
     const auto inputs = std::span(given).first(input_count);
     std::vector<Tensor> outs;
     for (const Argument& out : std::span(given).subspan(input_count))
-      check_overlap(functional, outs.emplace_back(out.to<Tensor>()), inputs);
+      outs.push_back(out.to<Tensor>());
     const auto values = functional(functional_arguments(functional.schema(), inputs, outs[0]))
                             .to<std::vector<Tensor>>();
-    const bool may_cast =
-        functional.has(CastOut) || (functional.has(Elementwise) && !functional.has(ExactOut));
-    for (size_t i = 0; i < outs.size(); ++i) outs[i] = store_out(outs[i], values[i], may_cast);
+    for (size_t i = 0; i < outs.size(); ++i)
+      outs[i] = store_out(functional, inputs, outs[i], values[i]);
     return outs.size() == 1 ? Argument(outs[0]) : Argument(outs);
   });
 }

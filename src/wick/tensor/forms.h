@@ -1,4 +1,4 @@
-// The in-place and `out` forms of an operator, made from its functional form.
+// The in-place, copying and `out` forms of an operator, made from its functional form.
 #pragma once
 
 #include <optional>
@@ -7,8 +7,9 @@
 
 namespace wick {
 
-/// Each is absent if the operator has no such form. `functional` must outlive them.
+/// Each is absent if the operator has no such form. The operator must outlive them.
 std::optional<Operator> in_place_form(const Operator& functional);
+std::optional<Operator> copy_form(const Operator& view);
 std::optional<Operator> out_form(const Operator& functional);
 
 enum class Overlap : uint8_t { None, Partial, Full };

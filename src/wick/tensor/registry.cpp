@@ -39,7 +39,7 @@ const Operator& register_operator(Operator overload) {
   const std::optional<Operator> out = out_form(functional);
   if (in_place) insert(*in_place);
   if (out) insert(*out);
-
+  if (const std::optional<Operator> copy = copy_form(functional)) register_operator(*copy);
   for (const std::string_view synonym : synonyms_of(schema.name)) {
     const std::string name(synonym);
     insert(functional.renamed(name));

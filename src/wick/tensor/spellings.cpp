@@ -27,8 +27,16 @@ constexpr auto synonyms = std::to_array<Synonym>({
     {"mvlgamma", "special_multigammaln"}, {"ne", "not_equal"}, {"neg", "negative"},
     {"outer", "ger"}, {"polygamma", "special_polygamma"}, {"sigmoid", "special_expit"},
     {"sinc", "special_sinc"}, {"special_i1", "special_modified_bessel_i1"},
-    {"trapezoid", "trapz"}, {"trunc", "fix"}, {"vstack", "row_stack"}});
+    {"trapezoid", "trapz"}, {"trunc", "fix"}, {"vstack", "row_stack"},
+    {"chunk", "unsafe_chunk"}, {"split", "unsafe_split"}, {"split_with_sizes", "unsafe_split_with_sizes"}, {"sub", "subtract"}});
 // clang-format on
+
+constexpr auto copied_views = std::to_array<std::string_view>(
+    {"alias",     "as_strided", "detach",           "diagonal",
+     "expand",    "narrow",     "permute",          "select",
+     "slice",     "split",      "split_with_sizes", "squeeze",
+     "t",         "transpose",  "unbind",           "unfold",
+     "unsqueeze", "view",       "view_as_complex",  "view_as_real"});
 
 /// An `out` form that is not named "out" after the default overload or "X_out" after overload X,
 /// or whose parameters are not "out", the results' names or "out0", "out1" and so on.
@@ -41,23 +49,30 @@ struct Irregular {
 
 // clang-format off
 constexpr auto irregulars = std::to_array<Irregular>({
-    {"_native_batch_norm_legit", ""},
+    {"_batch_norm_with_update", ""}, {"_native_batch_norm_legit", ""},
     {"_native_batch_norm_legit.no_stats", "no_stats_out", "out save_mean save_invstd"},
-    {"adaptive_max_pool2d", "out", "out indices"}, {"adaptive_max_pool3d", "out", "out indices"},
-    {"add.Tensor", "out"}, {"all", "all_out"}, {"all.dim", "out"}, {"any", "all_out"},
-    {"any.dim", "out"}, {"arange.start", ""}, {"arange.start_step", "start_out"},
-    {"copysign.Tensor", "out"}, {"div.Tensor", "out"}, {"div.Tensor_mode", "out_mode"},
-    {"empty.memory_format", "out"}, {"kthvalue", "values"}, {"max", "unary_out"},
+    {"_softmax_backward_data", "out", "grad_input"}, {"adaptive_max_pool2d", "out", "out indices"},
+    {"adaptive_max_pool3d", "out", "out indices"}, {"add.Tensor", "out"}, {"all", "all_out"},
+    {"all.dim", "out"}, {"any", "all_out"}, {"any.dim", "out"}, {"arange.start", ""},
+    {"arange.start_step", "start_out"}, {"copysign.Tensor", "out"}, {"div.Tensor", "out"},
+    {"div.Tensor_mode", "out_mode"}, {"empty.memory_format", "out"}, {"geqrf", "a"},
+    {"kthvalue", "values"}, {"ldexp.Tensor", "out"}, {"linalg_cholesky_ex", "L"},
+    {"linalg_eigh", "eigvals", "eigvals eigvecs"}, {"linalg_inv_ex", "inverse"},
+    {"linalg_matrix_rank.tol_tensor", "out_tol_tensor"},
+    {"linalg_pinv.rcond_tensor", "out_rcond_tensor"}, {"linalg_svd", "U"}, {"max", "unary_out"},
     {"max.dim", "dim_max", "max max_values"}, {"max.other", "out"},
     {"max_pool2d_with_indices", "out", "out indices"},
     {"max_pool3d_with_indices", "out", "out indices"}, {"mean", "dtype_out"}, {"mean.dim", "out"},
     {"median.dim", "dim_values"}, {"min", "unary_out"}, {"min.dim", "dim_min", "min min_indices"},
     {"min.other", "out"}, {"mode", "values"}, {"mul.Tensor", "out"},
     {"nanmedian.dim", "dim_values"}, {"native_batch_norm", "out", "out save_mean save_invstd"},
-    {"norm.ScalarOpt_dim", "out"}, {"prod.dim_int", "int_out"}, {"sort", "values"},
+    {"nll_loss2d_forward", "output"}, {"nll_loss_forward", "output"}, {"norm.ScalarOpt_dim", "out"},
+    {"norm.ScalarOpt_dim_dtype", "dtype_out"}, {"prod.dim_int", "int_out"}, {"sort", "values"},
     {"sort.stable", "values_stable"}, {"std", ""}, {"std.dim", "out"}, {"sub.Tensor", "out"},
-    {"sum.dim_IntList", "IntList_out"}, {"topk", "values"}, {"var", ""}, {"var.dim", "out"},
-    {"xlogy.Scalar_Other", "OutScalar_Other"}, {"xlogy.Tensor", "OutTensor"}});
+    {"sum.dim_IntList", "IntList_out"}, {"svd", "U"}, {"topk", "values"},
+    {"triangular_solve", "X", "X M"}, {"var", ""}, {"var.dim", "out"},
+    {"xlogy.Scalar_Other", "OutScalar_Other"}, {"xlogy.Scalar_Self", "OutScalar_Self"},
+    {"xlogy.Tensor", "OutTensor"}});
 // clang-format on
 
 }  // namespace
@@ -69,6 +84,8 @@ std::vector<std::string_view> synonyms_of(std::string_view name) {
   }
   return found;
 }
+
+bool has_copy_form(std::string_view name) { return std::ranges::count(copied_views, name) > 0; }
 
 OutSpelling out_spelling(const Schema& functional) {
   const bool is_default = functional.overload == "default";

@@ -1,0 +1,42 @@
+// Factorisations of one dense matrix, through Eigen. Nothing else includes Eigen's solvers and they
+// include nothing else, since they are slow to compile.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace wick::dense {
+
+/// Column-major. Numbers are double or complex double, and pivots and `info` are int32.
+struct Block {
+  void* data;
+  int64_t rows;
+  int64_t columns;
+};
+
+/// The inputs, and then the results.
+using Blocks = std::span<const Block>;
+
+struct Kernel {
+  const char* name;
+  void (*real)(Blocks);
+  void (*complex)(Blocks);
+};
+
+// The packed forms, the pivots that count from 1 and `info` are as in LAPACK.
+
+extern const Kernel lu;           ///< A -> LU, pivots, info
+extern const Kernel cholesky;     ///< The lower triangle of A -> L, info
+extern const Kernel solve_lower;  ///< L, B -> X
+extern const Kernel qr;           ///< A -> R above the reflectors, their factors
+extern const Kernel apply_q;      ///< reflectors, factors, C -> Q C
+extern const Kernel apply_q_adjoint;
+extern const Kernel exponential;  ///< A -> exp(A)
+
+// These compute no vectors if the results for them are empty.
+
+extern const Kernel svd;              ///< A -> U, S, V, thin or full as the results' sizes say
+extern const Kernel hermitian_eigen;  ///< The lower triangle of A -> real values, vectors
+extern const Kernel eigen;            ///< A -> complex values, complex vectors
+
+}  // namespace wick::dense
