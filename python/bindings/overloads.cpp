@@ -101,10 +101,40 @@ void rebind_written(const Schema& schema, const Arguments& arguments, const Argu
   }
 }
 
+/// Gives the tensors of `out=(a, b)` the names that an overload's parameters have.
+std::optional<nb::dict> named_outs(const Schema& schema, nb::handle keywords) {
+  if (!keywords) return std::nullopt;
+  const nb::handle outs = PyDict_GetItemString(keywords.ptr(), "out");
+  const auto is_out = [](const Parameter& each) { return each.is_written && each.keyword_only; };
+  if (!outs || !PyTuple_Check(outs.ptr()) ||
+      std::ranges::count_if(schema.parameters, is_out) != PyTuple_Size(outs.ptr()))
+    return std::nullopt;
+  auto named = nb::steal<nb::dict>(PyDict_Copy(keywords.ptr()));
+  nb::del(named["out"]);
+  size_t next = 0;
+  for (const Parameter& parameter : schema.parameters) {
+    if (is_out(parameter)) named[parameter.name.c_str()] = outs[next++];
+  }
+  return named;
+}
+
+void add_keywords(Arguments& arguments, const nb::dict& keywords) {
+  arguments.by_name = keywords;
+  for (const auto [name, object] : keywords)
+    arguments.keywords.emplace_back(nb::cast<std::string>(name), to_argument(object));
+}
+
 nb::object dispatch(const Overloads& overloads, const Tensor* self, const Arguments& arguments) {
   check<UnsupportedError>(!overloads.operators.empty(), "wick has no operator {}", overloads.name);
   for (const Matching matching : {Matching::Exact, Matching::Loose}) {
     for (const Operator* overload : overloads.operators) {
+      if (const std::optional<nb::dict> keywords =
+              named_outs(overload->schema(), arguments.by_name)) {
+        Arguments renamed{.positional = arguments.positional};
+        add_keywords(renamed, *keywords);
+        if (match(overload->schema(), self, renamed, matching))
+          return dispatch(overloads, self, renamed);
+      }
       if (auto bound = match(overload->schema(), self, arguments, matching)) {
         const bool rebinds_self = self != nullptr && overload->schema().parameters[0].is_written;
         const nb::object first = rebinds_self ? nb::find(*self) : nb::borrow(arguments.first);
@@ -124,13 +154,10 @@ nb::object dispatch(const Overloads& overloads, const Tensor* self, const Argume
 }  // namespace
 
 Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs) {
-  Arguments arguments{.first = args.empty() ? nb::handle() : nb::handle(args[0]),
-                      .by_name = kwargs};
+  Arguments arguments{.first = args.empty() ? nb::handle() : nb::handle(args[0])};
   arguments.positional.reserve(args.size());
   for (const nb::handle object : args) arguments.positional.push_back(to_argument(object));
-  for (const auto [name, object] : kwargs) {
-    arguments.keywords.emplace_back(nb::cast<std::string>(name), to_argument(object));
-  }
+  if (kwargs.size() > 0) add_keywords(arguments, kwargs);
   return arguments;
 }
 

@@ -77,3 +77,11 @@ def test_a_missing_operator_is_unsupported():
     assert not hasattr(wick.ops.aten, "to_sparse")
     with pytest.raises(wick.UnsupportedError, match="to_sparse"):
         wick.ops.aten.to_sparse(to_wick(X))
+
+
+def test_several_outs_come_as_a_tuple():
+    values, indices = to_wick(randn(0)), to_wick(positions(0))
+    wick.max(to_wick(X), 1, out=(values, indices))
+    torch.testing.assert_close(
+        (torch.from_dlpack(values), torch.from_dlpack(indices)), tuple(X.max(1))
+    )

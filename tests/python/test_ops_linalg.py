@@ -1,6 +1,15 @@
 import pytest
 import torch
-from against_torch import assert_agrees, assert_refused, call, crandn, each, randn, to_wick
+from against_torch import (
+    assert_agrees,
+    assert_refused,
+    assert_values_agree,
+    call,
+    crandn,
+    each,
+    randn,
+    to_wick,
+)
 
 import wick
 
@@ -34,7 +43,6 @@ SINGULAR = torch.tensor([[1.0, 2.0], [2.0, 4.0]])
     call("linalg_eigvalsh", Z, "U"),
     call("linalg_pinv.atol_rtol_float", SINGULAR),
     call("linalg_matrix_rank.atol_rtol_float", SINGULAR),
-    call("linalg_lstsq", TALL, randn(2, 5, 2).double(), driver="gelsd"),
     call("linalg_matrix_norm.str_ord", TALL, "nuc", [2, 0], True),
     call("linalg_norm", B, -1),
     call("linalg_cond", A, 1),
@@ -60,6 +68,10 @@ def test_factorisations(call):
 )
 def test_products(call):
     assert_agrees(call)
+
+
+def test_least_squares():
+    assert_values_agree(call("linalg_lstsq", TALL, randn(2, 5, 2).double(), driver="gelsd"))
 
 
 def results(name, *args):
