@@ -51,7 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="workload", help=f"of {', '.join(names)}")
     parser.add_argument("--peers", nargs="+", choices=report.PEERS, default=report.PEERS)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--docs", type=Path, help="the page whose table and chart to replace")
     args = parser.parse_args()
     if unknown := set(args.names) - set(names):

@@ -21,7 +21,7 @@ def burst(call: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def milliseconds(calls: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
+def milliseconds(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
     """For each call, the median over the rounds of its median in a burst."""
     bursts = [{name: burst(call) for name, call in calls.items()} for _ in range(rounds)]
     return {name: 1e3 * statistics.median(each[name] for each in bursts) for name in calls}
