@@ -98,10 +98,19 @@ class Scheduler {
         problem_.result(batch_, first_row_ + row, panel_ * blocking_.width + column), sum);
   }
 
+  /// For half types only, whose widening takes so many instructions that the processor no longer
+  /// reads far enough ahead itself.
+  void prefetch_next_panel(const Sym& k) {
+    const auto [array, offset] = terms_.address(right_, problem_.right(batch_, panel_, 0, k, 0));
+    if (!is_half(array.dtype)) return;
+    for (int64_t column = 0; column < blocking_.width; column += cache_line / size_of(array.dtype))
+      builder_.prefetch(array, offset + problem_.depth * blocking_.width + column);
+  }
+
   /// One row at a time, over several parts of the depth at once. That gives enough sums to hide
   /// their latency, and memory is faster in several streams than in one.
   void stream_rows() {
-    const int64_t parts = std::min<int64_t>(blocking_.tile_rows, 4);
+    constexpr int64_t parts = 3;
     const Sym length = problem_.depth / parts;
     const auto zero = [&](int64_t, const Sym&) { return builder_.constant(0, dtype_); };
     for_each_panel([&] {
@@ -109,6 +118,7 @@ class Scheduler {
         RegisterTile::with(
             builder_, target_, parts, blocking_.width, zero, [&](RegisterTile& tile) {
               const auto step = [&](int64_t part, const Sym& k) {
+                prefetch_next_panel(k);
                 tile.multiply_add(
                     part, terms_.element(left_, problem_.left(batch_, first_row_ + row, 0, k)),
                     [&](const Sym& column) { return weight(0, k, column); });
@@ -225,8 +235,10 @@ class Scheduler {
     const Sym share = sym::ceil_div(blocking_.width, tiles);
     const Sym offset = start + steps * task_columns() + (tile * steps + step) * share;
     const int64_t line = cache_line / size_of(array.dtype);
-    for (int64_t ahead = 0; ahead < run * (share.is_constant() ? share.value() : 1); ahead += line)
-      builder_.prefetch(array, offset + ahead);
+    // Two are enough for a share that is not known, unless there are very few tiles.
+    const Sym length = share * run;
+    const int64_t count = length.is_constant() ? sym::ceil_div(length, line).value() : 2;
+    for (int64_t i = 0; i < count; ++i) builder_.prefetch(array, offset + length * i / count);
   }
 
   void apply_epilogue() {
