@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bitset>
 
 #include "wick/base/overloaded.h"
 #include "wick/ir/kernel.h"
@@ -10,6 +11,7 @@
 #include "wick/runtime/profile.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
+#include "wick/sym/node.h"
 
 namespace wick::runtime {
 namespace {
@@ -31,6 +33,66 @@ void* reserve(Buffer& block, int64_t bytes) {
   return block.data();
 }
 
+/// Evaluates expressions, and remembers the latest: a model's layers repeat the same few.
+class Sizes {
+ public:
+  explicit Sizes(const sym::Bindings& bindings) : bindings_(bindings) {}
+
+  int64_t operator()(const Sym& expression) {
+    if (expression.is_constant()) return expression.value();
+    const uint64_t hash = sym::hash_of(expression);
+    const size_t slot = (hash >> 32) % slots;
+    if (!filled_[slot] || entries_[slot].hash != hash)
+      entries_[slot] = {hash, bindings_.evaluate(expression)};
+    filled_[slot] = true;
+    return entries_[slot].value;
+  }
+  void forget() { filled_.reset(); }
+
+ private:
+  static constexpr size_t slots = 256;
+  struct Entry {
+    uint64_t hash;
+    int64_t value;
+  };
+  const sym::Bindings& bindings_;
+  std::bitset<slots> filled_;
+  std::array<Entry, slots> entries_;
+};
+
+void run_tasks(const Launch& launch, void* const* arrays, Sizes& sizes) {
+  const int64_t tasks = sizes(launch.tasks);
+  if (tasks <= 0) return;
+  thread_local std::vector<int64_t> parameters;
+  parameters.clear();
+  for (const Sym& parameter : launch.parameters) parameters.push_back(sizes(parameter));
+  counters().launches.fetch_add(1, std::memory_order_relaxed);
+
+  struct {
+    Code::Entry entry;
+    void* const* arrays;
+    const int64_t* parameters;
+    int64_t scratch_bytes;
+    std::atomic<int32_t> faults;
+  } job{launch.code->entry, arrays, parameters.data(), sizes(launch.scratch_bytes), 0};
+  const auto run_range = [&job](int64_t begin, int64_t end) {
+    thread_local Buffer scratch;
+    void* const memory = job.scratch_bytes > 0 ? reserve(scratch, job.scratch_bytes) : nullptr;
+    if (const int32_t faults = job.entry(job.arrays, job.parameters, begin, end, memory))
+      job.faults |= faults;
+  };
+  const int64_t work = sizes(launch.work);
+  if (work < parallel_work) {
+    run_range(0, tasks);
+  } else {
+    const int64_t pieces = std::min(work / piece_work, pieces_per_thread * num_threads());
+    parallel_for(tasks, std::max<int64_t>(tasks / pieces, 1), run_range);
+  }
+  check((job.faults & static_cast<int32_t>(kir::Fault::IndexOutOfRange)) == 0,
+        "an index is out of range");
+  check(job.faults == 0, "integer division by zero");
+}
+
 /// What one call needs for itself. Each thread keeps its own between calls, so that a warm call
 /// allocates only its outputs.
 struct Workspace {
@@ -42,7 +104,11 @@ struct Workspace {
 class Call {
  public:
   Call(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings)
-      : plan_(plan), inputs_(inputs), bindings_(bindings), outputs_(plan.output_count) {
+      : plan_(plan),
+        inputs_(inputs),
+        bindings_(bindings),
+        sizes_(bindings),
+        outputs_(plan.output_count) {
     if (!idle().empty()) {
       workspace_ = std::move(idle().back());
       idle().pop_back();
@@ -78,8 +144,8 @@ class Call {
     return workspaces;
   }
 
-  int64_t bytes_of(const Array& array) const {
-    return (Sym(bindings_.evaluate(array.count)) * size_of(array.dtype)).value();
+  int64_t bytes_of(const Array& array) {
+    return (Sym(sizes_(array.count)) * size_of(array.dtype)).value();
   }
 
   /// An array gets its memory when it is first used, by when its size is known.
@@ -102,17 +168,20 @@ class Call {
   void perform(const Launch& action, const Step& step) {
     workspace_.arguments.clear();
     for (const ArrayId id : step.arrays) workspace_.arguments.push_back(address(id));
-    launch(action, workspace_.arguments.data(), bindings_);
+    run_tasks(action, workspace_.arguments.data(), sizes_);
   }
 
   void perform(const HostStep& action, const Step& step) {
+    // The step may bind symbols at any point.
     const auto array = [&](size_t i) {
+      sizes_.forget();
       return ir::HostArray{address(step.arrays[i]), plan_.arrays[step.arrays[i]].dtype,
                            bindings_.evaluate(action.sizes[i])};
     };
     ir::HostCall call{{}, bindings_, array};
     for (size_t i = step.written; i < step.arrays.size(); ++i) call.inputs.push_back(array(i));
     action.function(call);
+    sizes_.forget();
   }
 
   void perform(const sym::Assertion& action, const Step&) {
@@ -121,7 +190,7 @@ class Call {
          bindings_.describe(action.condition.as_int()));
   }
 
-  void record(Profile& profile, const Step& step, Profile::Clock::time_point start) const {
+  void record(Profile& profile, const Step& step, Profile::Clock::time_point start) {
     Profile::Event event{step.name, start, Profile::Clock::now() - start, 0, 0};
     if (const auto* action = std::get_if<Launch>(&step.action))
       event.flops = bindings_.evaluate(action->flops);
@@ -132,6 +201,7 @@ class Call {
   const Plan& plan_;
   std::span<void* const> inputs_;
   sym::Bindings& bindings_;
+  Sizes sizes_;
   std::vector<Buffer> outputs_;
   Workspace workspace_;
 };
@@ -139,36 +209,8 @@ class Call {
 }  // namespace
 
 void launch(const Launch& launch, void* const* arrays, const sym::Bindings& bindings) {
-  const int64_t tasks = bindings.evaluate(launch.tasks);
-  if (tasks <= 0) return;
-  thread_local std::vector<int64_t> parameters;
-  parameters.clear();
-  for (const Sym& parameter : launch.parameters) parameters.push_back(bindings.evaluate(parameter));
-  counters().launches.fetch_add(1, std::memory_order_relaxed);
-
-  struct {
-    Code::Entry entry;
-    void* const* arrays;
-    const int64_t* parameters;
-    int64_t scratch_bytes;
-    std::atomic<int32_t> faults;
-  } job{launch.code->entry, arrays, parameters.data(), bindings.evaluate(launch.scratch_bytes), 0};
-  const auto run_tasks = [&job](int64_t begin, int64_t end) {
-    thread_local Buffer scratch;
-    void* const memory = job.scratch_bytes > 0 ? reserve(scratch, job.scratch_bytes) : nullptr;
-    if (const int32_t faults = job.entry(job.arrays, job.parameters, begin, end, memory))
-      job.faults |= faults;
-  };
-  const int64_t work = bindings.evaluate(launch.work);
-  if (work < parallel_work) {
-    run_tasks(0, tasks);
-  } else {
-    const int64_t pieces = std::min(work / piece_work, pieces_per_thread * num_threads());
-    parallel_for(tasks, std::max<int64_t>(tasks / pieces, 1), run_tasks);
-  }
-  check((job.faults & static_cast<int32_t>(kir::Fault::IndexOutOfRange)) == 0,
-        "an index is out of range");
-  check(job.faults == 0, "integer division by zero");
+  Sizes sizes(bindings);
+  run_tasks(launch, arrays, sizes);
 }
 
 std::vector<Buffer> run(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings) {
