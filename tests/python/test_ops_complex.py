@@ -88,6 +88,8 @@ def test_every_kind_of_length(length):
     call("hamming_window.periodic", 1, False),
     call("blackman_window.periodic", 8, False),
     call("bartlett_window", 6),
+    call("fft_hfftn", crandn(2, 3, 4)),
+    call("fft_ihfft2", randn(2, 3, 4)),
 )
 def test_transforms(call):
     assert_agrees(call)

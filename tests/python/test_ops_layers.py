@@ -12,7 +12,10 @@ from against_torch import (
     flags,
     randint,
     randn,
+    to_wick,
 )
+
+import wick
 
 IMAGE = randn(2, 4, 9, 11)
 NHWC = channels_last(2, 4, 9, 11)
@@ -146,3 +149,14 @@ def test_attention(call):
 )
 def test_refused(call):
     assert_refused(call)
+
+
+@each(
+    call("conv_transpose2d.input", IMAGE.half(), randn(4, 3, 3, 3).half(), None, [2]),
+    call("grid_sampler_2d", IMAGE.half(), GRID.half(), 2, 2, True),
+)
+def test_half_types_round_only_once(call):
+    """PyTorch rounds along the way here, so the oracle is its float32 result."""
+    (got,), _ = call.make(wick.ops.aten, to_wick)
+    (exact,), _ = call.make(torch.ops.aten, lambda x: x.float() if torch.is_tensor(x) else x)
+    torch.testing.assert_close(torch.from_dlpack(got), exact.half())

@@ -46,6 +46,7 @@ SINGULAR = torch.tensor([[1.0, 2.0], [2.0, 4.0]])
     call("linalg_matrix_norm.str_ord", TALL, "nuc", [2, 0], True),
     call("linalg_norm", B, -1),
     call("linalg_cond", A, 1),
+    call("linalg_pinv.atol_rtol_float", Z[:2]),
 )
 def test_factorisations(call):
     assert_agrees(call)
@@ -65,6 +66,8 @@ def test_factorisations(call):
     call("pdist", B),
     call("cov", B, fweights=torch.tensor([1, 2, 3]), aweights=B[0].abs()),
     call("corrcoef", B),
+    call("linalg_vecdot", Z, Z.flip(0)),
+    call("cov", B.float(), aweights=B[0].abs()),
 )
 def test_products(call):
     assert_agrees(call)
@@ -72,6 +75,15 @@ def test_products(call):
 
 def test_least_squares():
     assert_values_agree(call("linalg_lstsq", TALL, randn(2, 5, 2).double(), driver="gelsd"))
+
+
+@each(
+    call("linalg_lstsq", Z[:, :2], Z),
+    call("linalg_polar", Z),
+    call("linalg_matrix_sqrth", Z @ Z.mH),
+)
+def test_complex_spectra(call):
+    assert_values_agree(call)
 
 
 def results(name, *args):

@@ -124,7 +124,7 @@ const UnaryOp log_sigmoid{"log_sigmoid(Tensor self) -> Tensor", Promote, [](cons
                           }};
 
 const UnaryOp silu{"silu(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
-                     check_floating(x);
+                     check_inexact(x);
                      return x / (1 + exp(-x));
                    }};
 

@@ -54,7 +54,7 @@ Tensor scale_and_shift(const Tensor& x, const Tensor& centre, const Tensor& rstd
 }
 
 Ints normalised_dims(const Tensor& x, const Shape& shape) {
-  check_floating(x);
+  check_inexact(x);
   check(!shape.empty(), "expected normalized_shape to have at least one size");
   const int64_t rank = std::ssize(shape);
   check_least_rank(x, rank);
@@ -64,6 +64,7 @@ Ints normalised_dims(const Tensor& x, const Shape& shape) {
 
 Normalised normalise_layers(const Tensor& input, const Shape& shape, const OptionalTensor& weight,
                             const OptionalTensor& bias, double eps) {
+  check_floating(input);
   const Tensor x = widen(input);
   const auto [centre, variance] = moments_over(x, normalised_dims(input, shape));
   const Tensor rstd = rsqrt(variance + eps);
@@ -333,10 +334,8 @@ const decltype(rms_norm) rms_norm{
     [](const Tensor& input, const Shape& shape, const OptionalTensor& weight,
        std::optional<double> eps) {
       const Tensor x = widen(input);
-      const double precision = x.dtype() == DType::Float64 ? std::numeric_limits<double>::epsilon()
-                                                           : std::numeric_limits<float>::epsilon();
-      Tensor y =
-          x * rsqrt(mean_over(square(x), normalised_dims(input, shape)) + eps.value_or(precision));
+      const Tensor power = mean_over(square(x), normalised_dims(input, shape));
+      Tensor y = x * rsqrt(power + eps.value_or(epsilon_of(x.dtype())));
       if (weight) {
         require_sizes(*weight, shape, "weight");
         y = y * *weight;

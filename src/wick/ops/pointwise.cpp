@@ -56,8 +56,8 @@ BinaryOp bitwise(std::string_view name, std::string_view with_number, std::strin
 const Op rsub{
     {"rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
      "rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"},
-    Elementwise | Promote,
-    [](const Tensor& x, const Tensor& y, const Scalar& alpha) { return subtract(y, x, alpha); }};
+    View | CastOut,
+    [](const Tensor& x, const Tensor& y, const Scalar& alpha) { return sub(y, x, alpha); }};
 
 const BinaryOp remainder_of_number{
     "remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor", Elementwise,

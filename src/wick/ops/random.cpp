@@ -3,9 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "wick/ops/conversion.h"
 #include "wick/ops/creation.h"
-#include "wick/ops/host.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/ranking.h"

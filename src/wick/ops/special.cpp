@@ -113,7 +113,8 @@ const Op polygamma_in_place{
     [](const Tensor& x, int64_t order) { return store_result(x, polygamma(order, x)); }};
 
 const Op mvlgamma{
-    "mvlgamma(Tensor self, int p) -> Tensor", FloatPointwise, [](const Tensor& x, int64_t p) {
+    "mvlgamma(Tensor self, int p) -> Tensor", Promote | ToFloat | InPlace | CastOut,
+    [](const Tensor& x, int64_t p) {
       check(p > 0, "expected p to be at least 1, but got {}", p);
       const Tensor terms =
           lgamma(unsqueeze(x, -1) - 0.5 * cast_to(positions_along({p}, 0), x.dtype()));

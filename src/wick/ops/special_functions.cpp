@@ -33,7 +33,7 @@ double polygamma(double order, double x) {
 }
 
 double zeta(double x, double q) {
-  if (x > 1 && q <= 0 && q == std::floor(q)) return infinity;
+  if (!(x < 1) && q <= 0 && q == std::floor(q)) return infinity;
   return eigen::zeta(x, q);
 }
 

@@ -24,7 +24,9 @@ const Op cov{
        const OptionalTensor& importances) {
       check(input.dim() <= 2, "expected at most 2 dimensions, but got sizes {}", input.sizes());
       check_not_bool(input);
-      const Tensor x = widen(inexact(input.dim() == 2 ? input : reshape(input, {1, -1})));
+      const DType dtype =
+          importances ? promote_types(input.dtype(), importances->dtype()) : inexact(input).dtype();
+      const Tensor x = widen(cast_to(input.dim() == 2 ? input : reshape(input, {1, -1}), dtype));
       Tensor weights = prim::full({x.size(1)}, 1, real_type(x.dtype()));
       const auto weigh = [&](const Tensor& given, std::string_view name) {
         require_sizes(with_a_dim(given), weights.sizes(), name);
@@ -48,7 +50,7 @@ const Op cov{
           importances ? correction * sum(weights * *importances) / total : Tensor(correction);
       const Tensor products =
           matmul(centred, adjoint(centred * weights)) / maximum(total - lost, 0);
-      return cast_to(squeeze(products, {0, 1}), inexact(input).dtype());
+      return cast_to(squeeze(products, {0, 1}), dtype);
     }};
 
 const Op corrcoef{"corrcoef(Tensor self) -> Tensor", Plain, [](const Tensor& x) {
