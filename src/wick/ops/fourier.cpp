@@ -110,7 +110,8 @@ class Transform {
     for (int64_t k = 0; k < length_; ++k) {
       const std::complex<T> w =
           chirp_.emplace_back(root_of_unity<T>(k * k % (2 * length_), 2 * length_));
-      kernel[k] = kernel[(padded - k) % padded] = {{w.real()}, {-w.imag()}};
+      using Lanes = typename Point<T>::Lanes;
+      kernel[k] = kernel[(padded - k) % padded] = Point<T>{Lanes{w.real()}, Lanes{-w.imag()}};
     }
     Points spare;
     run_passes(kernel, spare);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-
 #include "wick/backends/cpu/jit.h"
 #include "wick/ir/kernel_builder.h"
 #include "wick/runtime/threads.h"
@@ -41,7 +40,8 @@ double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
       load_kernels({&kernel, 1}, host_target())[0], {}, tasks, 0, kernel.work};
 
   const Buffer memory = Buffer::allocate(tasks * task_elements * size_of(f32));
-  // Distinct pages, which a hypervisor cannot merge, of values that multiply-adds drive to infinity.
+  // Distinct pages, which a hypervisor cannot merge, of values that multiply-adds drive to
+  // infinity.
   const std::span values(reinterpret_cast<float*>(memory.data()), tasks * task_elements);
   for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i + 1);
   void* const address = memory.data();
