@@ -1,7 +1,6 @@
 """Times wick beside its peers in one process, checks every result, and prints a table."""
 
 import argparse
-import ctypes
 import sys
 import tempfile
 from pathlib import Path
@@ -38,14 +37,6 @@ def measure(name: str, chosen: list[str], rounds: int) -> dict[str, float]:
         return timing.milliseconds(calls, rounds)
 
 
-def keep_freed_memory() -> None:
-    """Spares the peers a fault for each fresh page, as PyTorch's tuning guide advises."""
-    trim_threshold, mmap_max = -1, -4  # From glibc's malloc.h.
-    libc = ctypes.CDLL(None)
-    libc.mallopt(trim_threshold, 2**31 - 1)
-    libc.mallopt(mmap_max, 0)
-
-
 def main() -> None:
     names = [*workloads.MODELS, *workloads.KERNELS]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -57,7 +48,7 @@ def main() -> None:
     if unknown := set(args.names) - set(names):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
 
-    keep_freed_memory()
+    timing.keep_freed_memory()
     torch.set_grad_enabled(False)
     torch.set_num_threads(THREADS)
     results = {}

@@ -1,19 +1,24 @@
 """Times calls in turns, so that a machine whose speed drifts treats them all alike."""
 
+import ctypes
 import statistics
 import time
 from collections.abc import Callable, Mapping
 
-# Lets the previous engine's threads stop spinning.
-SETTLE_SECONDS = 0.3
-BURST_SECONDS = 0.4
+
+def keep_freed_memory() -> None:
+    """Spares the peers a fault for each fresh page, as PyTorch's tuning guide advises."""
+    trim_threshold, mmap_max = -1, -4  # From glibc's malloc.h.
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(mmap_max, 0)
 
 
-def burst(call: Callable[[], object]) -> float:
-    time.sleep(SETTLE_SECONDS)
+def burst(call: Callable[[], object], seconds: float, settle_seconds: float) -> float:
+    time.sleep(settle_seconds)  # Lets the previous engine's threads stop spinning.
     call()
     times: list[float] = []
-    deadline = time.perf_counter() + BURST_SECONDS
+    deadline = time.perf_counter() + seconds
     while len(times) < 3 or time.perf_counter() < deadline:
         start = time.perf_counter()
         call()
@@ -21,9 +26,17 @@ def burst(call: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def milliseconds(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def milliseconds(
+    calls: Mapping[str, Callable[[], object]],
+    rounds: int,
+    burst_seconds: float = 0.4,
+    settle_seconds: float = 0.3,
+) -> dict[str, float]:
     """For each call, the median over the rounds of its median in a burst."""
-    bursts = [{name: burst(call) for name, call in calls.items()} for _ in range(rounds)]
+    bursts = [
+        {name: burst(call, burst_seconds, settle_seconds) for name, call in calls.items()}
+        for _ in range(rounds)
+    ]
     return {name: 1e3 * statistics.median(each[name] for each in bursts) for name in calls}
 
 

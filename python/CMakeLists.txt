@@ -7,7 +7,7 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/wick)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${binding_sources})
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${binding_sources})
 target_compile_definitions(_core PRIVATE WICK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE wick wick_cli)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN")
@@ -19,10 +19,11 @@ foreach(source IN LISTS package_files)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
 endforeach()
 
-set(stubs ${package}/_functions.pyi ${package}/_methods.pyi ${package}/ops.pyi)
+set(stubs _functions.pyi _methods.pyi fft.pyi linalg.pyi ops.pyi special.pyi)
+list(TRANSFORM stubs PREPEND ${package}/)
 add_custom_command(OUTPUT ${stubs}
   COMMAND ${Python_EXECUTABLE} -B -m wick._stubs ${package}
-  DEPENDS _core wick wick/_stubs.py
+  DEPENDS _core wick ${package_files}
   COMMENT "Writing the operators' type stubs")
 add_custom_target(wick_stubs ALL DEPENDS ${stubs})
 

@@ -12,6 +12,10 @@ namespace nb = nanobind;
 nb::class_<Tensor> bind_tensor(nb::module_& module);
 /// Also gives the class a method for each operator whose name it does not have yet.
 void bind_operators(nb::module_& module, nb::class_<Tensor>& tensor_class);
+void bind_subscripts(nb::class_<Tensor>& tensor_class);
+void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class);
+void bind_compile(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_custom_operators(nb::module_& module);
 

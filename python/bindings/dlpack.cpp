@@ -81,12 +81,13 @@ std::optional<Tensor> share(nb::handle capsule) {
 
 template <class Framework>
 nb::object export_as(const Tensor& tensor) {
+  void* const data = tensor.data();
   const std::vector<int64_t> sizes = tensor.shape();
   const std::vector<size_t> shape(sizes.begin(), sizes.end());
   std::vector<int64_t> strides(shape.size());
   std::ranges::transform(tensor.strides(), strides.begin(), &Sym::value);
   const nb::object owner = nb::cast(tensor, nb::rv_policy::copy);
-  return nb::ndarray<Framework>(tensor.data(), shape.size(), shape.data(), owner, strides.data(),
+  return nb::ndarray<Framework>(data, shape.size(), shape.data(), owner, strides.data(),
                                 dlpack_type(tensor.dtype()), nb::device::cpu::value)
       .cast();
 }

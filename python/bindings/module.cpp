@@ -52,7 +52,9 @@ void bind_dtypes(nb::module_& module) {
   }
   const auto name = [](DType self) { return nb::str(fmt::format("wick.{}", self).c_str()); };
   dtypes.export_values().def("__repr__", name).def("__str__", name);
-  dtypes.def_prop_ro("itemsize", &size_of);
+  dtypes.def_prop_ro("itemsize", &size_of)
+      .def_prop_ro("is_floating_point", &is_floating)
+      .def_prop_ro("is_complex", &is_complex);
 }
 
 void bind_random(nb::module_& module) {
@@ -72,6 +74,7 @@ void bind_random(nb::module_& module) {
             self.restore({state.first, state.second});
           },
           "state"_a, "Goes on from a state that `get_state` gave.");
+  module.attr("default_generator") = nb::cast(default_generator(), nb::rv_policy::copy);
   module.def("manual_seed", &manual_seed, "seed"_a, "Seeds the default generator.");
 }
 
@@ -102,7 +105,11 @@ void bind(nb::module_& module) {
   bind_dtypes(module);
   bind_random(module);
   nb::class_<Tensor> tensor_class = bind_tensor(module);
+  bind_subscripts(tensor_class);
+  bind_nested(module, tensor_class);
   bind_operators(module, tensor_class);
+  bind_compile(module);
+  bind_files(module);
   bind_model(module);
   bind_custom_operators(module);
   for (const char* name : {"dtype", "Generator", "Tensor", "Model"}) {

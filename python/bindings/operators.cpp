@@ -83,6 +83,7 @@ void bind_registry(nb::module_& module) {
            })
       .def("__repr__", [](const Operator& self) { return to_string(self.schema()); })
       .def_prop_ro("name", [](const Operator& self) { return self.schema().qualified_name(); })
+      .def_prop_ro("_per_element", [](const Operator& self) { return self.has(PerElement); })
       .def_prop_ro("_parameters", [](const Operator& self) { return self.schema().parameters; })
       .def_prop_ro("_returns", [](const Operator& self) { return self.schema().returns; });
 
@@ -110,13 +111,18 @@ void bind_registry(nb::module_& module) {
   });
 }
 
-void bind_functions(nb::module_ functions, const OverloadsByName& groups) {
+/// "linalg_svd" goes to the submodule `linalg` as "svd", and the rest to `functions`.
+void bind_functions(nb::module_& module, const OverloadsByName& groups) {
   for (const auto& [name, overloads] : groups) {
     if (name.starts_with('_') || name.ends_with('_')) continue;
+    const std::string prefix = name.substr(0, name.find('_'));
+    const bool is_grouped = prefix == "fft" || prefix == "linalg" || prefix == "special";
     const auto function = [overloads = overloads](const nb::args& args, const nb::kwargs& kwargs) {
       return overloads.call(to_arguments(args, kwargs));
     };
-    functions.def(name.c_str(), function, overloads.schemas().c_str());
+    module.def_submodule(is_grouped ? prefix.c_str() : "functions")
+        .def(name.substr(is_grouped ? prefix.size() + 1 : 0).c_str(), function,
+             overloads.schemas().c_str());
   }
 }
 
@@ -129,9 +135,9 @@ nb::list bind_methods(nb::class_<Tensor>& tensor_class, const OverloadsByName& g
   for (const auto& [name, overloads] : groups) {
     if (name.starts_with('_') || nb::hasattr(tensor_class, name.c_str())) continue;
     if (std::ranges::none_of(overloads.operators, takes_self)) continue;
-    const auto method = [overloads = overloads](const Tensor& self, const nb::args& args,
+    const auto method = [overloads = overloads](nb::handle_t<Tensor> self, const nb::args& args,
                                                 const nb::kwargs& kwargs) {
-      return overloads.call_on(self, to_arguments(args, kwargs));
+      return overloads.call_as_method(to_arguments(args, kwargs, self));
     };
     tensor_class.def(name.c_str(), method, overloads.schemas().c_str());
     added.append(name);
@@ -144,14 +150,19 @@ enum class Side : uint8_t { Left, Right };
 /// Answers `NotImplemented` to anything but a tensor or a number, so that `t == None` is false.
 void bind_binary(nb::class_<Tensor>& tensor_class, const std::string& method, Overloads overloads,
                  Side side = Side::Left) {
-  const auto apply = [overloads = std::move(overloads), side](const Tensor& self,
+  const auto apply = [overloads = std::move(overloads), side](nb::handle_t<Tensor> self,
                                                               nb::handle object) -> nb::object {
-    const Argument other = to_leaf(object).value_or(Argument());
+    Argument other = to_leaf(object).value_or(Argument());
     if (other.get_if<Tensor>() == nullptr && other.get_if<Scalar>() == nullptr) {
       return nb::not_implemented();
     }
-    if (side == Side::Left) return overloads.call({.positional = {self, other}});
-    return overloads.call({.positional = {other, self}});
+    Arguments arguments{.first = side == Side::Left ? self : object};
+    arguments.positional.reserve(usual_parameters);
+    arguments.positional.emplace_back(nb::cast<const Tensor&>(self));
+    arguments.positional.insert(
+        side == Side::Left ? arguments.positional.end() : arguments.positional.begin(),
+        std::move(other));
+    return overloads.call(std::move(arguments));
   };
   tensor_class.def(fmt::format("__{}__", method).c_str(), apply, nb::arg("other").none());
 }
@@ -160,7 +171,7 @@ void bind_signs(nb::class_<Tensor>& tensor_class, const OverloadsByName& groups)
   for (const Sign& sign : unary_signs) {
     tensor_class.def(fmt::format("__{}__", sign.method).c_str(),
                      [overloads = named(groups, sign.name)](const Tensor& self) {
-                       return overloads.call_on(self, {});
+                       return overloads.call({.positional = {self}});
                      });
   }
   for (const Sign& sign : comparison_signs) {
@@ -180,7 +191,7 @@ void bind_signs(nb::class_<Tensor>& tensor_class, const OverloadsByName& groups)
 void bind_operators(nb::module_& module, nb::class_<Tensor>& tensor_class) {
   const OverloadsByName aten = overloads_in("aten");
   bind_registry(module);
-  bind_functions(module.def_submodule("functions"), aten);
+  bind_functions(module, aten);
   module.attr("operator_methods") = bind_methods(tensor_class, aten);
   bind_signs(tensor_class, aten);
 }

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <span>
 
 #include "python/bindings/convert.h"
 #include "wick/base/error.h"
@@ -10,62 +11,62 @@
 namespace wick::python {
 namespace {
 
-size_t positional_count(const Schema& schema) {
-  return std::ranges::count(schema.parameters, false, &Parameter::keyword_only);
-}
-
-/// Whether each parameter would get one argument. Asking first spares an exception per overload.
-bool can_bind(const Schema& schema, size_t positional, const Keywords& keywords) {
-  if (positional > positional_count(schema)) return false;
-  size_t named = 0;
-  for (size_t i = positional; i < schema.parameters.size(); ++i) {
-    const Parameter& parameter = schema.parameters[i];
-    if (std::ranges::count(keywords, parameter.name, &Keywords::value_type::first) > 0) {
-      ++named;
-    } else if (!parameter.default_value) {
-      return false;
-    }
-  }
-  return named == keywords.size();
-}
-
-/// Reads `view(2, 3)` as `view([2, 3])`.
-void pack_trailing_sizes(const Schema& schema, Argument::List& positional) {
-  const size_t count = positional_count(schema);
-  if (count == 0 || positional.size() < count) return;
-  const std::string& type = schema.parameters[count - 1].type;
-  if (type != "int[]" && type != "SymInt[]") return;
-  if (positional[count - 1].get_if<Scalar>() == nullptr) return;
-  Argument::List sizes(positional.begin() + static_cast<ptrdiff_t>(count - 1), positional.end());
-  positional.resize(count);
-  positional.back() = std::move(sizes);
-}
-
-void wrap_numbers(const Schema& schema, Argument::List& bound) {
-  for (size_t i = 0; i < bound.size(); ++i) {
-    const auto* number = bound[i].get_if<Scalar>();
-    if (number != nullptr && schema.parameters[i].type == "Tensor") bound[i] = Tensor(*number);
-  }
-}
-
-/// `Loose` also lets sizes stand unbracketed, and a number stand for a tensor.
+/// `Loose` also lets sizes stand unbracketed, as in `view(2, 3)`, and a number stand for a tensor.
 enum class Matching : uint8_t { Exact, Loose };
 
-/// The bound arguments, if the overload takes them. `self` is null except in a method's call.
-std::optional<Argument::List> match(const Schema& schema, const Tensor* self,
-                                    const Arguments& arguments, Matching matching) {
-  Argument::List positional = arguments.positional;
-  if (self != nullptr) {
-    const std::optional<size_t> position = self_position(schema);
-    if (!position || *position > positional.size()) return std::nullopt;
-    positional.insert(positional.begin() + static_cast<ptrdiff_t>(*position), *self);
+bool fits(const Parameter& parameter, const Argument& argument, Matching matching) {
+  if (parameter.takes(argument)) return true;
+  const auto* number = argument.get_if<Scalar>();
+  if (number == nullptr) return false;
+  if (parameter.accepted.length > 0) return parameter.takes(Argument::List{argument});
+  return matching == Matching::Loose && parameter.type == "Tensor";
+}
+
+/// Whether the parameter is the last positional one, and a list of integers.
+bool takes_unbracketed(const Schema& schema, size_t position) {
+  const std::vector<Parameter>& parameters = schema.parameters;
+  return (position + 1 == parameters.size() || parameters[position + 1].keyword_only) &&
+         (parameters[position].type == "int[]" || parameters[position].type == "SymInt[]");
+}
+
+bool fits_by_name(std::span<const Parameter> parameters, const Keywords& keywords,
+                  Matching matching) {
+  size_t used = 0;
+  for (const Parameter& parameter : parameters) {
+    const auto given = std::ranges::find(keywords, parameter.name, &Keywords::value_type::first);
+    if (given == keywords.end() ? !parameter.default_value
+                                : !fits(parameter, given->second, matching))
+      return false;
+    used += given == keywords.end() ? 0 : 1;
   }
-  if (matching == Matching::Loose) pack_trailing_sizes(schema, positional);
-  if (!can_bind(schema, positional.size(), arguments.keywords)) return std::nullopt;
-  Argument::List bound = schema.bind(std::move(positional), arguments.keywords);
-  if (matching == Matching::Loose) wrap_numbers(schema, bound);
-  if (!schema.matches(bound)) return std::nullopt;
-  return bound;
+  return used == keywords.size();
+}
+
+/// Whether the overload takes the arguments. If so, they are put in the form that it binds. In a
+/// method's call the first is `self`, wherever the overload has that parameter.
+bool match(const Schema& schema, bool is_method, Argument::List& positional,
+           const Keywords& keywords, Matching matching) {
+  const std::optional<size_t> self = is_method ? self_position(schema) : 0;
+  if (!self || (is_method && *self >= positional.size())) return false;
+  size_t count = 0;
+  std::optional<Argument> sizes;
+  for (; count < positional.size() && !sizes; ++count) {
+    if (count == schema.parameters.size() || schema.parameters[count].keyword_only) return false;
+    const Parameter& parameter = schema.parameters[count];
+    const Argument& argument = positional[count > *self ? count : (count + 1) % (*self + 1)];
+    if (fits(parameter, argument, matching)) continue;
+    if (matching == Matching::Exact || count < *self || !takes_unbracketed(schema, count))
+      return false;
+    sizes = Argument::List(positional.begin() + static_cast<ptrdiff_t>(count), positional.end());
+    if (!parameter.takes(*sizes)) return false;
+  }
+  if (!fits_by_name(std::span(schema.parameters).subspan(count), keywords, matching)) return false;
+
+  if (*self > 0)
+    std::ranges::rotate(std::span(positional).first(*self + 1), std::span(positional).begin() + 1);
+  positional.resize(count);
+  if (sizes) positional.back() = *std::move(sizes);
+  return true;
 }
 
 /// The names in "(Tensor values, Tensor indices)"; none unless each result has one.
@@ -83,10 +84,13 @@ nb::tuple result_names(std::string_view returns) {
 }
 
 /// In C++ a tensor's sizes never change. Where ATen changes those of an argument, as `squeeze_` or
-/// a resized `out` does, the result takes its place inside the Python object.
-void rebind_written(const Schema& schema, const Arguments& arguments, const Argument& result) {
-  if (schema.returns.find('!') == std::string::npos) return;
-  const auto results = result.to<std::vector<Tensor>>();
+/// a resized `out` does, the result takes its place inside the Python object. Returns that object,
+/// if it is the only result.
+nb::object rebind_written(const Schema& schema, const Arguments& arguments,
+                          const Argument& result) {
+  if (schema.returns.find('!') == std::string::npos) return {};
+  const auto* several = result.get_if<Argument::List>();
+  const auto results = several != nullptr ? std::span(*several) : std::span(&result, 1);
   auto next = results.begin();
   for (const Parameter& parameter : schema.parameters) {
     if (!parameter.is_written || next == results.end()) continue;
@@ -96,9 +100,13 @@ void rebind_written(const Schema& schema, const Arguments& arguments, const Argu
     } else if (&parameter != schema.parameters.data()) {
       continue;
     }
-    if (object && nb::isinstance<Tensor>(object)) nb::cast<Tensor&>(object) = *next;
+    if (object && nb::isinstance<Tensor>(object)) {
+      nb::cast<Tensor&>(object) = next->to<Tensor>();
+      if (several == nullptr) return nb::borrow(object);
+    }
     ++next;
   }
+  return {};
 }
 
 /// Gives the tensors of `out=(a, b)` the names that an overload's parameters have.
@@ -124,26 +132,22 @@ void add_keywords(Arguments& arguments, const nb::dict& keywords) {
     arguments.keywords.emplace_back(nb::cast<std::string>(name), to_argument(object));
 }
 
-nb::object dispatch(const Overloads& overloads, const Tensor* self, const Arguments& arguments) {
+nb::object dispatch(const Overloads& overloads, bool is_method, Arguments arguments) {
   check<UnsupportedError>(!overloads.operators.empty(), "wick has no operator {}", overloads.name);
   for (const Matching matching : {Matching::Exact, Matching::Loose}) {
     for (const Operator* overload : overloads.operators) {
-      if (const std::optional<nb::dict> keywords =
-              named_outs(overload->schema(), arguments.by_name)) {
-        Arguments renamed{.positional = arguments.positional};
+      const Schema& schema = overload->schema();
+      if (const std::optional<nb::dict> keywords = named_outs(schema, arguments.by_name)) {
+        Arguments renamed{.positional = arguments.positional, .first = arguments.first};
         add_keywords(renamed, *keywords);
-        if (match(overload->schema(), self, renamed, matching))
-          return dispatch(overloads, self, renamed);
+        if (match(schema, is_method, renamed.positional, renamed.keywords, matching))
+          return call(*overload, std::move(renamed));
       }
-      if (auto bound = match(overload->schema(), self, arguments, matching)) {
-        const bool rebinds_self = self != nullptr && overload->schema().parameters[0].is_written;
-        const nb::object first = rebinds_self ? nb::find(*self) : nb::borrow(arguments.first);
-        return call(*overload, {*std::move(bound), {}, first, arguments.by_name});
-      }
+      if (match(schema, is_method, arguments.positional, arguments.keywords, matching))
+        return call(*overload, std::move(arguments));
     }
   }
   std::vector<std::string> given;
-  if (self != nullptr) given.push_back(describe(*self));
   for (const Argument& argument : arguments.positional) given.push_back(to_string(argument));
   for (const auto& [name, value] : arguments.keywords) {
     given.push_back(fmt::format("{}={}", name, value));
@@ -153,9 +157,10 @@ nb::object dispatch(const Overloads& overloads, const Tensor* self, const Argume
 
 }  // namespace
 
-Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs) {
-  Arguments arguments{.first = args.empty() ? nb::handle() : nb::handle(args[0])};
-  arguments.positional.reserve(args.size());
+Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs, nb::handle self) {
+  Arguments arguments{.first = self || args.empty() ? self : nb::handle(args[0])};
+  arguments.positional.reserve(std::max(args.size() + 1, usual_parameters));
+  if (self) arguments.positional.emplace_back(nb::cast<const Tensor&>(self));
   for (const nb::handle object : args) arguments.positional.push_back(to_argument(object));
   if (kwargs.size() > 0) add_keywords(arguments, kwargs);
   return arguments;
@@ -168,7 +173,7 @@ nb::object call(const Operator& overload, Arguments arguments) {
     result = overload(std::move(arguments.positional), arguments.keywords);
   }
   const Schema& schema = overload.schema();
-  rebind_written(schema, arguments, result);
+  if (nb::object written = rebind_written(schema, arguments, result)) return written;
   const auto* several = result.get_if<Argument::List>();
   if (several == nullptr || !schema.returns.starts_with('(')) return to_python(result);
   nb::tuple items = to_tuple(*several, [](const Argument& item) { return to_python(item); });
@@ -177,12 +182,12 @@ nb::object call(const Operator& overload, Arguments arguments) {
   return named_tuple(schema.name, names, items);
 }
 
-nb::object Overloads::call(const Arguments& arguments) const {
-  return dispatch(*this, nullptr, arguments);
+nb::object Overloads::call(Arguments arguments) const {
+  return dispatch(*this, false, std::move(arguments));
 }
 
-nb::object Overloads::call_on(const Tensor& self, const Arguments& arguments) const {
-  return dispatch(*this, &self, arguments);
+nb::object Overloads::call_as_method(Arguments arguments) const {
+  return dispatch(*this, true, std::move(arguments));
 }
 
 std::string Overloads::schemas() const {

@@ -12,6 +12,9 @@ namespace wick::python {
 
 namespace nb = nanobind;
 
+/// Reserved in a list of arguments, which leaves room for the defaults that binding appends.
+inline constexpr size_t usual_parameters = 4;
+
 struct Arguments {
   Argument::List positional;
   Keywords keywords;
@@ -20,7 +23,7 @@ struct Arguments {
   nb::handle by_name;
 };
 
-Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs);
+Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs, nb::handle self = {});
 
 /// Runs without the GIL. Several results come back as a tuple.
 nb::object call(const Operator& overload, Arguments arguments);
@@ -28,9 +31,9 @@ nb::object call(const Operator& overload, Arguments arguments);
 /// The overloads that share a name.
 struct Overloads {
   /// As a function: the first overload whose types match.
-  nb::object call(const Arguments& arguments) const;
-  /// As a method: likewise, with the tensor wherever an overload has its parameter `self`.
-  nb::object call_on(const Tensor& self, const Arguments& arguments) const;
+  nb::object call(Arguments arguments) const;
+  /// Likewise, with the first argument wherever an overload has its parameter `self`.
+  nb::object call_as_method(Arguments arguments) const;
 
   /// One line for each overload.
   std::string schemas() const;

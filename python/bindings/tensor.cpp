@@ -8,7 +8,9 @@
 #include "python/bindings/overloads.h"
 #include "wick/base/element.h"
 #include "wick/base/error.h"
+#include "wick/formats/print.h"
 #include "wick/ops/sizes.h"
+#include "wick/ops/slicing.h"
 #include "wick/tensor/trace.h"
 
 namespace wick::python {
@@ -44,7 +46,14 @@ nb::object elements_from(const Tensor& tensor, int64_t dim, int64_t index) {
   return rows;
 }
 
-nb::object tolist(const Tensor& tensor) { return elements_from(tensor, 0, 0); }
+nb::object tolist(const Tensor& tensor) {
+  check<DataDependentError>(!Trace::active(),
+                            "a trace cannot read all of a tensor's elements; item() reads one");
+  if (tensor.structure() == nullptr) return elements_from(tensor, 0, 0);
+  nb::list members;
+  for (const Tensor& member : unbind(tensor, 0)) members.append(tolist(member));
+  return members;
+}
 
 nb::object item(const Tensor& tensor) {
   if (Trace::active()) return to_python(Argument(wick::item(tensor)));
@@ -91,6 +100,7 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def_prop_ro("ndim", &Tensor::dim)
       .def_prop_ro("dtype", &Tensor::dtype)
       .def_prop_ro("device", [](const Tensor& self) { return to_string(self.device()); })
+      .def("__repr__", &printed)
       .def("dim", &Tensor::dim)
       .def("numel", [](const Tensor& self) { return to_integer(self.numel()); })
       .def("size", [](const Tensor& self) { return to_integers(self.sizes()); })

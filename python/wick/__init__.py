@@ -1,6 +1,7 @@
 """Runs PyTorch programs, and PyTorch's operators, without PyTorch."""
 
-from wick import _tensor as _tensor, ops as ops
+from wick import _tensor as _tensor, fft as fft, linalg as linalg, ops as ops, special as special
+from wick._compile import compile as compile
 from wick._core import (
     DataDependentError as DataDependentError,
     Error as Error,
@@ -25,7 +26,10 @@ from wick._core import (
     int32 as int32,
     int64 as int64,
     load as load,
+    load_safetensors as load_safetensors,
     manual_seed as manual_seed,
+    nested as nested,
+    save_safetensors as save_safetensors,
     set_num_threads as set_num_threads,
     stats as stats,
     uint8 as uint8,
@@ -33,4 +37,6 @@ from wick._core import (
     uint32 as uint32,
     uint64 as uint64,
 )
+from wick._creation import as_tensor as as_tensor, tensor as tensor
 from wick._functions import *  # noqa: F403
+from wick._spellings import *  # noqa: F403

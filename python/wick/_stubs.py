@@ -3,11 +3,12 @@
 import keyword
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from textwrap import indent
+from types import ModuleType
 
-from wick import _core, _functions
+from wick import _core, _functions, _spellings, _tensor, fft, linalg, special
 from wick._core import Operator, Parameter
 
 HEADER = """\
@@ -112,14 +113,24 @@ def write_stubs(package: Path) -> None:
     aten: dict[str, dict[str, Operator]] = {
         name: vars(overloads) for name, overloads in _core.overloads_in("aten").items()
     }
-    names = [name for name in aten if not name.startswith("_") and hasattr(_functions, name)]
-    functions = "".join(function(name, aten[name].values()) for name in names)
-    methods = "".join(method(name, aten[name].values()) for name in _core.operator_methods)
+
+    def functions(module: ModuleType, prefix: str = "", hidden: Container[str] = ()) -> str:
+        names = [name for name in dir(module) if not name.startswith("_") and name not in hidden]
+        return "".join(function(name, aten[prefix + name].values()) for name in names)
+
+    methods = "".join(
+        method(name, aten[name].values())
+        for name in _core.operator_methods
+        if name not in _tensor.MEMBERS
+    )
     classes = "".join(overloads_class(name, overloads) for name, overloads in aten.items())
     members = "".join(f"    {name}: _Overloads_{name}\n" for name in aten)
 
     stubs = {
-        "_functions.pyi": functions,
+        "_functions.pyi": functions(_functions, hidden=_spellings.__all__),
+        "fft.pyi": functions(fft, "fft_"),
+        "linalg.pyi": functions(linalg, "linalg_"),
+        "special.pyi": functions(special, "special_"),
         "_methods.pyi": f"class OperatorMethods:\n{indent(methods, '    ')}",
         "ops.pyi": f"{classes}class _Aten:\n{members}aten: _Aten\n"
         "def names() -> list[str]: ...\ndef __getattr__(space: str) -> Any: ...\n",

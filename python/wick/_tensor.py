@@ -1,95 +1,22 @@
-"""Gives `Tensor` Python's protocols: indexing, iteration, conversion to numbers and printing.
+"""Gives `Tensor` Python's protocols, and those of torch's members that are not operators.
 
 NumPy is imported only where it is used, since that takes longer than importing wick.
 """
 
-import numbers
-import operator
 from collections.abc import Callable, Iterator
-from types import EllipsisType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from wick._core import DataDependentError, Error, Symbolic, Tensor, dtype, from_dlpack
+from wick import _spellings
+from wick._core import Error, Symbolic, Tensor, dtype, from_dlpack, nested
+from wick._creation import tensor
 from wick.ops import aten
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_IndexItem = int | Symbolic | slice | Tensor | EllipsisType | None
 
 
 def _method(function: _Function) -> _Function:
     setattr(Tensor, f"_{function.__name__}__", function)
     return function
-
-
-def _index_item(item: Any) -> _IndexItem:
-    if item is None or isinstance(item, slice | EllipsisType | Symbolic):
-        return item
-    if isinstance(item, numbers.Integral) and not isinstance(item, bool):
-        return int(item)
-    if isinstance(item, list | tuple):
-        import numpy as np
-
-        return from_dlpack(np.array(item, dtype=None if item else np.int64))
-    if hasattr(item, "__dlpack__"):
-        tensor = from_dlpack(item)
-        return operator.index(tensor) if tensor.ndim == 0 else tensor
-    raise Error(f"expected an integer, a slice, None, ... or a tensor as an index, got {item!r}")
-
-
-def _dimensions_taken(item: _IndexItem) -> int:
-    if item is None or item is ...:
-        return 0
-    return item.ndim if isinstance(item, Tensor) and item.dtype == dtype.bool else 1
-
-
-def _split_index(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None]]:
-    """The view that the integers and slices select, and the tensors that are left to index it."""
-    items = [_index_item(item) for item in (index if isinstance(index, tuple) else (index,))]
-    rank, taken = tensor.ndim, sum(map(_dimensions_taken, items))
-    if taken > rank:
-        raise Error(f"expected an index of at most {rank} dimensions, got {taken}")
-    if sum(item is ... for item in items) > 1:
-        raise Error("expected at most one ... in an index")
-
-    dim = 0
-    lookups: list[Tensor | None] = []
-    for item in items:
-        if isinstance(item, int | Symbolic):
-            tensor = aten.select.int(tensor, dim, cast("int", item))
-        elif isinstance(item, Tensor):
-            lookups.append(item)
-            dim += _dimensions_taken(item)
-        elif item is ...:
-            lookups += [None] * (rank - taken)
-            dim += rank - taken
-        else:
-            if item is None:
-                tensor = aten.unsqueeze.default(tensor, dim)
-            else:
-                step = 1 if item.step is None else item.step
-                tensor = aten.slice.Tensor(tensor, dim, item.start, item.stop, step)
-            lookups.append(None)
-            dim += 1
-    while lookups and lookups[-1] is None:
-        lookups.pop()
-    return tensor, lookups
-
-
-@_method
-def _getitem(self: Tensor, index: Any) -> Tensor:
-    view, lookups = _split_index(self, index)
-    return aten.index.Tensor(view, lookups) if lookups else view
-
-
-@_method
-def _setitem(self: Tensor, index: Any, value: Any) -> None:
-    view, lookups = _split_index(self, index)
-    if not hasattr(value, "__dlpack__"):
-        value = aten.full.default([], value, dtype=self.dtype, device=self.device)
-    if lookups:
-        aten.index_put_.default(view, lookups, value)
-    else:
-        aten.copy_.default(view, value)
 
 
 @_method
@@ -135,18 +62,77 @@ def _array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
 
 
 @_method
-def _repr(self: Tensor) -> str:
-    import numpy as np
+def _complex(self: Tensor) -> complex:
+    return complex(self.item())
 
-    try:
-        array = (self.to(dtype.float32) if self.dtype == dtype.bfloat16 else self).numpy()
-    except DataDependentError:  # A meta tensor, or one that is being traced.
-        array = np.empty(0)
-    if array.size == 0:
-        return f"wick.Tensor(shape={self.shape}, dtype={self.dtype}, device={self.device!r})"
-    values = np.array2string(array, precision=4, separator=", ", prefix="wick.Tensor(")
-    return f"wick.Tensor({values}, dtype={self.dtype})"
 
+@_method
+def _format(self: Tensor, specification: str) -> str:
+    return format(
+        self.item() if self.ndim == 0 and self.device != "meta" else repr(self), specification
+    )
+
+
+@_method
+def _contains(self: Tensor, element: Any) -> bool:
+    return bool((self == element).any())
+
+
+@_method
+def _pos(self: Tensor) -> Tensor:
+    return aten.positive.default(self)
+
+
+@_method
+def _reduce(self: Tensor) -> tuple[Any, ...]:
+    """Pickles and copies the elements, and not the rest of a storage."""
+    if self.is_nested:
+        ragged = [type(size) for size in self.shape].index(Symbolic)
+        return _rebuild_nested, (self.transpose(1, ragged).values(), self.offsets(), ragged)
+    carrier = dtype.int16 if self.dtype == dtype.bfloat16 else self.dtype
+    return _rebuild, (self.view(carrier).numpy().copy(order="K"), self.dtype.name)
+
+
+def _rebuild(array: Any, dtype_name: str) -> Tensor:
+    return from_dlpack(array).view(dtype[dtype_name])
+
+
+def _rebuild_nested(values: Tensor, offsets: Tensor, ragged: int) -> Tensor:
+    return nested(values, offsets).transpose(1, ragged)
+
+
+def _conversion(target: dtype) -> Callable[[Tensor], Tensor]:
+    return lambda self: self.to(target)
+
+
+_CONVERSIONS = {
+    "bool": dtype.bool,
+    "byte": dtype.uint8,
+    "char": dtype.int8,
+    "short": dtype.int16,
+    "int": dtype.int32,
+    "long": dtype.int64,
+    "half": dtype.float16,
+    "bfloat16": dtype.bfloat16,
+    "float": dtype.float32,
+    "double": dtype.float64,
+    "cfloat": dtype.complex64,
+    "cdouble": dtype.complex128,
+}
+MEMBERS: dict[str, Any] = {
+    **{name: _conversion(target) for name, target in _CONVERSIONS.items()},
+    **{name: property(getattr(aten, name)) for name in ("mT", "mH", "real", "imag")},
+    "T": property(aten.numpy_T),
+    "H": property(aten.matrix_H),
+    "cpu": lambda self: self.to("cpu"),
+    "element_size": lambda self: self.dtype.itemsize,
+    "is_meta": property(lambda self: self.device == "meta"),
+    "nbytes": property(lambda self: self.numel() * self.dtype.itemsize),
+    "new_tensor": lambda self, data, dtype=None: tensor(data, dtype or self.dtype, self.device),
+    **{function.__name__: function for function in _spellings.METHODS},
+}
+for _name, _member in MEMBERS.items():
+    setattr(Tensor, _name, _member)
 
 # Makes `array + tensor` the tensor's to answer.
 Tensor.__array_priority__ = 1000

@@ -14,6 +14,12 @@ class _Namespace(_types.SimpleNamespace):
         raise _MissingOperatorError(f"wick has no operator aten.{name}")
 
 
+def _refuse_overload(self: _core.Overloads, overload: str) -> None:
+    raise _MissingOperatorError(f"wick has no overload {overload} beside\n{self!r}")
+
+
+setattr(_core.Overloads, "__getattr__", _refuse_overload)  # noqa: B010
+
 aten = _Namespace(**_core.overloads_in("aten"))
 
 

@@ -4,6 +4,7 @@
 #include "wick/base/error.h"
 #include "wick/formats/file.h"
 #include "wick/formats/npy.h"
+#include "wick/formats/print.h"
 #include "wick/formats/safetensors.h"
 #include "wick/model/custom_operator.h"
 #include "wick/model/model.h"
@@ -12,3 +13,5 @@
 #include "wick/runtime/threads.h"
 #include "wick/tensor/generator.h"
 #include "wick/tensor/tensor.h"
+#include "wick/transforms/compile.h"
+#include "wick/transforms/nested.h"

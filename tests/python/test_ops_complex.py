@@ -84,6 +84,7 @@ def test_every_kind_of_length(length):
     call("stft.center", randn(2, 90), 16, 5, 12, torch.hann_window(12), return_complex=True),
     call("stft", crandn(40), 8, normalized=True),
     call("istft", crandn(2, 9, 11), 16, 4, 16, torch.hann_window(16), length=43),
+    call("istft", crandn(8, 3), 8, 4, 8, crandn(8), return_complex=True),
     call("hann_window", 9),
     call("hamming_window.periodic", 1, False),
     call("blackman_window.periodic", 8, False),

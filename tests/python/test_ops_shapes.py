@@ -113,6 +113,7 @@ def test_copies(call):
     call("fill_diagonal_", torch.zeros(3, 3, 3).int(), 7),
     call("triu", flags(4, 4), 1),
     call("logspace", -1, 2, 7, 3.0),
+    call("logspace", 4.3, 1.2, 4, dtype=torch.int64),
     call("linspace.Tensor_Scalar", torch.tensor(2.0), -3, 5),
     call("kaiser_window.beta", 9, False, 5.0),
     call("linalg_vander", X[0], N=3),

@@ -46,3 +46,10 @@ def test_of_two(call):
 @each(call("polygamma", -1, X), call("mvlgamma", X, 0), call("gcd", X, X))
 def test_refused(call):
     assert_refused(call)
+
+
+@pytest.mark.parametrize("shape", [3e4, 1e7, 1e20])
+def test_incomplete_gamma_of_a_large_shape(shape):
+    x = shape + shape**0.5 * torch.linspace(-4, 4, 81, dtype=torch.float64)
+    for name in ("igamma", "igammac"):
+        assert_agrees(call(name, torch.full_like(x, shape), x))

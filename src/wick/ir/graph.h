@@ -113,11 +113,20 @@ struct Convolution {
   int64_t groups;
 };
 
-/// Operands: query, key, value, the 0-d scale, and perhaps a bias.
+/// Operands: query, key, value and the 0-d scale; perhaps a bias; then those of the flags below.
 struct Attention {
   bool causal;
   /// A row whose scores are all -inf gives NaN, as a plain softmax does, rather than zeros.
   bool plain_softmax = false;
+  /// An operand [batch..., L, S] multiplies the weights after the softmax.
+  bool dropout = false;
+  /// Queries and keys are several sequences end to end, each of which attends to itself alone. Two
+  /// int64 operands hold where each begins among the queries and among the keys, and then the end.
+  bool ragged = false;
+
+  size_t operand_count(bool bias) const {
+    return 4 + size_t{bias} + size_t{dropout} + 2 * size_t{ragged};
+  }
 };
 
 /// A step of a fast convolution, which only a back end adds: M B M' for each square block B of an

@@ -14,8 +14,9 @@ std::string to_string(const Composite& composite) {
                            join(c.stride), c.padding, join(c.dilation), c.groups);
       },
       [](const Attention& a) {
-        return fmt::format("attention{}{}", a.causal ? " causal" : "",
-                           a.plain_softmax ? " plain" : "");
+        return fmt::format("attention{}{}{}{}", a.causal ? " causal" : "",
+                           a.plain_softmax ? " plain" : "", a.dropout ? " dropout" : "",
+                           a.ragged ? " ragged" : "");
       },
       [](const BlockTransform& t) {
         std::string rows;

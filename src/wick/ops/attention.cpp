@@ -1,12 +1,14 @@
 #include "wick/ops/attention.h"
 
 #include "wick/ops/activations.h"
+#include "wick/ops/creation.h"
 #include "wick/ops/dropout.h"
 #include "wick/ops/joining.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/matmul.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
+#include "wick/ops/segments.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 
@@ -45,14 +47,52 @@ SymFloat scale_for(const Tensor& query, const std::optional<SymFloat>& given) {
   return given.value_or(SymFloat(1.0) / sym::sqrt(SymFloat::from_int(query.size(-1))));
 }
 
+/// Whether each query sees each key, where not all do.
+OptionalTensor visible_keys(const Sym& queries, const Sym& keys,
+                            const prim::AttentionOptions& options) {
+  if (!options.offsets) {
+    if (!options.causal) return std::nullopt;
+    return prim::mask({queries, keys}, [](const Index& i) { return i[1] <= i[0]; });
+  }
+  const auto& [query_offsets, key_offsets] = *options.offsets;
+  const Tensor together =
+      unsqueeze(segment_of_rows(query_offsets, queries), 1) == segment_of_rows(key_offsets, keys);
+  if (!options.causal) return together;
+  return together & (positions_in_segments(key_offsets, keys) <=
+                     unsqueeze(positions_in_segments(query_offsets, queries), 1));
+}
+
 /// What the softmax is taken of.
-Tensor scores_of(const Tensor& q, const Tensor& k, const OptionalTensor& bias,
-                 const SymFloat& scale, bool is_causal) {
-  Tensor scores = matmul(widen(q), transpose(widen(k), -2, -1)) * scale;
-  if (bias) scores = scores + *bias;
-  const auto is_visible = [](const Index& i) { return i[1] <= i[0]; };
-  return is_causal ? where(prim::mask(last(scores.sizes(), 2), is_visible), scores, -infinity)
-                   : scores;
+Tensor scores_of(const Tensor& q, const Tensor& k, const prim::AttentionOptions& options) {
+  Tensor scores = matmul(widen(q), transpose(widen(k), -2, -1)) * options.scale;
+  if (options.bias) scores = scores + *options.bias;
+  const OptionalTensor visible = visible_keys(q.size(-2), k.size(-2), options);
+  return visible ? where(*visible, scores, -infinity) : scores;
+}
+
+/// Query, key and value, with the same batch dimensions.
+TensorTriple aligned(const Tensor& query, const Tensor& key, const Tensor& value, bool grouped) {
+  check_floating(query, "query");
+  Tensors operands{query, key, value};
+  Shape batch;
+  for (Tensor& x : operands) {
+    check_dtype(x, query.dtype(), "key and value");
+    check_least_rank(x, grouped ? 3 : 2, "query, key and value");
+    if (grouped) x = per_query_head(x, query);
+    batch = broadcast_sizes(batch, without_last(x.sizes(), 2));
+  }
+  for (Tensor& x : operands) x = broadcast_view(x, joined(batch, last(x.sizes(), 2)));
+  return {operands[0], operands[1], operands[2]};
+}
+
+Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, double dropout_p,
+              prim::AttentionOptions options) {
+  Tensor weights = safe_softmax(scores_of(q, k, options), -1);
+  if (dropout_p != 0) {
+    options.dropout = dropout(ones(weights.sizes(), weights.dtype()), dropout_p, true);
+    weights = weights * *options.dropout;
+  }
+  return cast_to(prim::attention(q, k, v, options, matmul(weights, widen(v))), q.dtype());
 }
 
 const Op flash_attention{
@@ -66,7 +106,7 @@ const Op flash_attention{
       check(dropout_p == 0, "expected no dropout, but got {}", dropout_p);
       const Tensor y = scaled_dot_product_attention(q, k, v, mask, 0, is_causal, scale, true);
       const Tensor totals = logsumexp(
-          scores_of(q, per_query_head(k, q), mask, scale_for(q, scale), is_causal), Ints{-1});
+          scores_of(q, per_query_head(k, q), {scale_for(q, scale), is_causal, mask}), Ints{-1});
       return TensorPair{ordered_like(y, q),
                         prim::with_order(where(isneginf(totals), 0, totals), {0, 2, 1})};
     }};
@@ -80,28 +120,28 @@ const decltype(scaled_dot_product_attention) scaled_dot_product_attention{
     KeepOrder,
     [](const Tensor& query, const Tensor& key, const Tensor& value, const OptionalTensor& mask,
        double dropout_p, bool is_causal, const std::optional<SymFloat>& given_scale, bool grouped) {
-      const DType dtype = query.dtype();
-      check_floating(query, "query");
       check(!mask || !is_causal, "expected attn_mask or is_causal, but got both");
-      Tensors operands{query, key, value};
-      Shape batch;
-      for (Tensor& x : operands) {
-        check_dtype(x, dtype, "key and value");
-        check_least_rank(x, grouped ? 3 : 2, "query, key and value");
-        if (grouped) x = per_query_head(x, query);
-        batch = broadcast_sizes(batch, without_last(x.sizes(), 2));
-      }
-      for (Tensor& x : operands) x = broadcast_view(x, joined(batch, last(x.sizes(), 2)));
-      const auto& [q, k, v] = std::tie(operands[0], operands[1], operands[2]);
-
-      const SymFloat scale = scale_for(q, given_scale);
+      const auto [q, k, v] = aligned(query, key, value, grouped);
       OptionalTensor bias;
-      if (mask) bias = expand(additive_bias(*mask, dtype), joined(batch, {q.size(-2), k.size(-2)}));
-      const Tensor scores = scores_of(q, k, bias, scale, is_causal);
-      const Tensor attended = matmul(dropout(safe_softmax(scores, -1), dropout_p, true), widen(v));
-      if (dropout_p > 0) return cast_to(attended, dtype);
-      const Tensor y = cast_to(prim::attention(q, k, v, bias, scale, is_causal, attended), dtype);
-      return follows_query_order(query, key, value, mask) ? ordered_like(y, q) : y;
+      if (mask)
+        bias =
+            expand(additive_bias(*mask, q.dtype()), replaced(q.sizes(), q.dim() - 1, k.size(-2)));
+      const Tensor y = attend(q, k, v, dropout_p, {scale_for(q, given_scale), is_causal, bias});
+      return dropout_p == 0 && follows_query_order(query, key, value, mask) ? ordered_like(y, q)
+                                                                            : y;
     }};
+
+Tensor attend_in_segments(const Tensor& query, const Tensor& key, const Tensor& value,
+                          const Tensor& query_offsets, const Tensor& key_offsets, double dropout_p,
+                          bool is_causal, const std::optional<SymFloat>& scale, bool grouped) {
+  const auto [q, k, v] = aligned(query, key, value, grouped);
+  const Tensor y = attend(q, k, v, dropout_p,
+                          {.scale = scale_for(q, scale),
+                           .causal = is_causal,
+                           .offsets = {{query_offsets, key_offsets}}});
+  // Rows outermost, as in the values of a nested tensor that was never transposed.
+  const int64_t rows = y.dim() - 2;
+  return prim::with_order(y, inserted(erased(dim_range(0, y.dim()), rows), 0, rows));
+}
 
 }  // namespace wick

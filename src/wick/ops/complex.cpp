@@ -21,7 +21,7 @@ const Op conjugate_copy{"_conj_physical(Tensor self) -> Tensor", Elementwise, []
                           return is_complex(z.dtype()) ? complex(real_part(z), -imag_part(z)) : z;
                         }};
 
-const Op conjugate_in_place{"conj_physical_(Tensor(a!) self) -> Tensor(a!)", Mutates,
+const Op conjugate_in_place{"conj_physical_(Tensor(a!) self) -> Tensor(a!)", Mutates | PerElement,
                             [](const Tensor& z) { return store_result(z, conj(z)); }};
 
 const Op matrix_adjoint{"matrix_H(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& a) {
@@ -64,7 +64,7 @@ const UnaryOp imag{"imag(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& z
 
 const UnaryOp conj{{"conj(Tensor(a) self) -> Tensor(a)", "_conj(Tensor(a) self) -> Tensor(a)",
                     "conj_physical(Tensor self) -> Tensor"},
-                   View,
+                   View | PerElement,
                    [](const Tensor& z) { return is_complex(z.dtype()) ? conjugate_copy(z) : z; }};
 
 const UnaryOp adjoint{{"adjoint(Tensor(a) self) -> Tensor(a)", "mH(Tensor(a) self) -> Tensor(a)"},

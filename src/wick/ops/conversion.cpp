@@ -12,7 +12,7 @@ using Layout = std::optional<std::string>;
 const Op to_copy{
     "_to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, "
     "bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor",
-    KeepOrder,
+    KeepOrder | PerElement,
     [](const Tensor& x, std::optional<DType> dtype, const Layout& layout,
        std::optional<Device> device, std::optional<bool> pin_memory, bool /*non_blocking*/,
        const MemoryFormat& format) {
@@ -38,7 +38,7 @@ const Op to_dtype_layout{
     "to.dtype_layout(Tensor(a) self, *, ScalarType? dtype=None, Layout? layout=None, "
     "Device? device=None, bool? pin_memory=None, bool non_blocking=False, bool copy=False, "
     "MemoryFormat? memory_format=None) -> Tensor(a)",
-    View,
+    View | PerElement,
     [](const Tensor& x, std::optional<DType> dtype, const Layout& layout,
        std::optional<Device> device, std::optional<bool> /*pin_memory*/, bool /*non_blocking*/,
        bool copy,
@@ -47,7 +47,7 @@ const Op to_dtype_layout{
 const Op to_device_dtype{
     "to.device(Tensor(a) self, Device device, ScalarType dtype, bool non_blocking=False, "
     "bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)",
-    View,
+    View | PerElement,
     [](const Tensor& x, Device device, DType dtype, bool /*non_blocking*/, bool copy,
        const MemoryFormat& format) { return convert(x, dtype, {}, device, copy, format); }};
 
@@ -74,7 +74,7 @@ Tensor conformed(const Tensor& source, const Tensor& destination) {
 }
 
 const Op functional_copy{"copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor",
-                         KeepOrder,
+                         KeepOrder | PerElement,
                          [](const Tensor& x, const Tensor& source, bool /*non_blocking*/) {
                            return ordered_like(conformed(source, x), x);
                          }};
@@ -84,7 +84,7 @@ const Op functional_copy{"copy(Tensor self, Tensor src, bool non_blocking=False)
 const decltype(to) to{
     "to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, "
     "MemoryFormat? memory_format=None) -> Tensor(a)",
-    View,
+    View | PerElement,
     [](const Tensor& x, DType dtype, bool /*non_blocking*/, bool copy, const MemoryFormat& format) {
       return convert(x, dtype, {}, {}, copy, format);
     }};
@@ -92,25 +92,26 @@ const decltype(to) to{
 const decltype(to_device) to_device{
     "to.prim_Device(Tensor(a) self, Device? device, ScalarType? dtype=None, "
     "bool non_blocking=False, bool copy=False) -> Tensor(a)",
-    View,
+    View | PerElement,
     [](const Tensor& x, std::optional<Device> device, std::optional<DType> dtype,
        bool /*non_blocking*/, bool copy) { return convert(x, dtype, {}, device, copy, {}); }};
 
 const decltype(clone) clone{"clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor",
-                            KeepOrder, [](const Tensor& x, const MemoryFormat& format) {
+                            KeepOrder | PerElement,
+                            [](const Tensor& x, const MemoryFormat& format) {
                               return prim::with_order(x, format_order(x, format));
                             }};
 
 const decltype(contiguous) contiguous{
     "contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)",
-    View, [](const Tensor& x, const MemoryFormat& given) {
+    View | PerElement, [](const Tensor& x, const MemoryFormat& given) {
       const MemoryFormat format = given.value_or("contiguous_format");
       return is_dense(x, format_order(x, format)) ? x : clone(x, format);
     }};
 
 const decltype(copy_) copy_{
-    "copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)", Mutates,
-    [](const Tensor& x, const Tensor& source, bool /*non_blocking*/) {
+    "copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)",
+    Mutates | PerElement, [](const Tensor& x, const Tensor& source, bool /*non_blocking*/) {
       check(overlap_of(x, source) != Overlap::Partial,
             "the source partly overlaps the destination; clone it first");
       return store_result(x, conformed(source, x));

@@ -196,14 +196,19 @@ const FactoryOp<const Tensor&, const Tensor&, const Sym&, double> logspace{
     [](const Tensor& start, const Tensor& end, const Sym& steps, double base,
        const auto&... options) {
       const DType dtype = spaced_type(start, end, TensorOptions(options...));
-      return cast_to(pow(base, linspace(start, end, steps, promote_types(dtype, DType::Float64))),
+      // For an integer result, ATen truncates the two exponents first.
+      const auto exponent = [&](const Tensor& x) {
+        return is_integer(dtype) ? cast_to(x, dtype) : x;
+      };
+      return cast_to(pow(base, linspace(exponent(start), exponent(end), steps,
+                                        promote_types(dtype, DType::Float64))),
                      dtype);
     }};
 
 /// Where the storage is too short, the result has a new one, which starts with its elements.
 const Op resize{
     "resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)",
-    Mutates, [](const Tensor& x, const Shape& sizes, const MemoryFormat& format) {
+    Mutates | SeesStorage, [](const Tensor& x, const Shape& sizes, const MemoryFormat& format) {
       require_valid_sizes(sizes);
       check(format != "preserve_format", "cannot preserve a memory format while resizing");
       const Tensor model = empty(sizes, x.dtype(), {}, {}, {}, format);
@@ -218,7 +223,7 @@ const Op resize{
 const Op resize_as{
     "resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) -> "
     "Tensor(a!)",
-    Mutates, [](const Tensor& x, const Tensor& model, const MemoryFormat& format) {
+    Mutates | SeesStorage, [](const Tensor& x, const Tensor& model, const MemoryFormat& format) {
       return resize(x, model.sizes(), format);
     }};
 
@@ -260,17 +265,20 @@ const decltype(empty_strided) empty_strided{
 
 const decltype(full_like) full_like{
     {format_factory_schema("full_like(Tensor self, Scalar fill_value, *")},
-    KeepOrder,
+    KeepOrder | PerElement,
     [](const Tensor& x, const Scalar& value, const auto&... options) {
       return filled_like(x, value, TensorOptions(options...));
     }};
 
-const decltype(zeros_like) zeros_like{
-    {format_factory_schema("zeros_like(Tensor self, *")}, KeepOrder, make_filled_like<0>};
-const decltype(ones_like) ones_like{
-    {format_factory_schema("ones_like(Tensor self, *")}, KeepOrder, make_filled_like<1>};
-const decltype(empty_like) empty_like{
-    {format_factory_schema("empty_like(Tensor self, *")}, KeepOrder, make_filled_like<0>};
+const decltype(zeros_like) zeros_like{{format_factory_schema("zeros_like(Tensor self, *")},
+                                      KeepOrder | PerElement,
+                                      make_filled_like<0>};
+const decltype(ones_like) ones_like{{format_factory_schema("ones_like(Tensor self, *")},
+                                    KeepOrder | PerElement,
+                                    make_filled_like<1>};
+const decltype(empty_like) empty_like{{format_factory_schema("empty_like(Tensor self, *")},
+                                      KeepOrder | PerElement,
+                                      make_filled_like<0>};
 
 const decltype(arange) arange{
     {factory_schema("arange.start_step(Scalar start, Scalar end, Scalar step=1, *")},

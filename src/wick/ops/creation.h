@@ -27,4 +27,10 @@ extern const Op<Tensor(const Tensor& self, const Sym& diagonal)> tril, triu;
 /// elements that `tril` or `triu` keeps.
 extern const FactoryOp<const Sym&, const Sym&, int64_t> tril_indices, triu_indices;
 
+/// A tensor of one dimension with these elements, whose type gives the dtype.
+template <class T>
+Tensor tensor(std::initializer_list<T> elements) {
+  return Tensor::copy_of(elements.begin(), dtype_of<T>, {std::ssize(elements)});
+}
+
 }  // namespace wick

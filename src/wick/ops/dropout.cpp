@@ -55,24 +55,25 @@ const Op native_dropout_backward{
 /// Registers the in-place form too.
 template <Unit Of, auto Apply>
 DropoutOp family(std::string_view name) {
+  constexpr Traits traits = Of == Unit::Element ? View | PerElement : View;
   static constexpr auto drop = [](const Tensor& x, double p, bool train) {
     check_share(p);
     return train && p > 0 ? Apply(x, draw_kept(x, p, Of), p) : x;
   };
   const DropoutOp in_place{
       {fmt::format("{}_(Tensor(a!) self, float p, bool train) -> Tensor(a!)", name)},
-      View,
+      traits,
       [](const Tensor& x, double p, bool train) {
         const Tensor y = drop(x, p, train);
         return y.is_alias_of(x) ? x : copy_(x, y);
       }};
-  return {{fmt::format("{}(Tensor input, float p, bool train) -> Tensor", name)}, View, drop};
+  return {{fmt::format("{}(Tensor input, float p, bool train) -> Tensor", name)}, traits, drop};
 }
 
 const Op rrelu{
     "rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, "
     "Generator? generator=None) -> Tensor",
-    InPlace,
+    InPlace | PerElement,
     [](const Tensor& x, double low, double high, bool training,
        const OptionalGenerator& generator) {
       check(low <= high, "expected lower {} to be at most upper {}", low, high);

@@ -21,12 +21,12 @@ namespace {
 const Op diagflat{"diagflat(Tensor self, int offset=0) -> Tensor", Plain,
                   [](const Tensor& x, int64_t offset) { return diag_embed(flatten(x), offset); }};
 
-const Op flipud{"flipud(Tensor self) -> Tensor", Elementwise, [](const Tensor& x) {
+const Op flipud{"flipud(Tensor self) -> Tensor", InheritOrder, [](const Tensor& x) {
                   check_least_rank(x, 1);
                   return flip(x, {0});
                 }};
 
-const Op fliplr{"fliplr(Tensor self) -> Tensor", Elementwise,
+const Op fliplr{"fliplr(Tensor self) -> Tensor", InheritOrder,
                 [](const Tensor& x) { return flip(x, {1}); }};
 
 const Op rot90{"rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor", KeepOrder,
@@ -171,7 +171,7 @@ const decltype(repeat_interleave) repeat_interleave{
       });
     }};
 
-const decltype(flip) flip{"flip(Tensor self, int[] dims) -> Tensor", Elementwise,
+const decltype(flip) flip{"flip(Tensor self, int[] dims) -> Tensor", InheritOrder,
                           [](const Tensor& x, const Ints& given) {
                             const Ints dims = wrap_dims(given, x.dim());
                             return prim::reindex(x, x.sizes(), [&](Index index) {

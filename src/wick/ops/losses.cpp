@@ -22,7 +22,7 @@
 namespace wick {
 namespace {
 
-constexpr Traits by_element = Elementwise | Promote;
+constexpr Traits by_element = InheritOrder | Promote;
 
 enum Reduction : uint8_t { None, Mean, Sum };
 

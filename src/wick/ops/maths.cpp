@@ -71,7 +71,7 @@ Tensor promoted_power(const Tensor& base, const Tensor& exponent) {
 
 const Op pow_in_place{{"pow_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(a!)",
                        "pow_.Scalar(Tensor(a!) self, Scalar exponent) -> Tensor(a!)"},
-                      Mutates,
+                      Mutates | PerElement,
                       [](const Tensor& x, const Tensor& y) { return store_result(x, pow(x, y)); }};
 
 const Op round_decimals{"round.decimals(Tensor self, *, int decimals) -> Tensor", Pointwise,
@@ -125,7 +125,7 @@ const Op ldexp{"ldexp.Tensor(Tensor self, Tensor other) -> Tensor", Elementwise,
                }};
 
 const Op ldexp_in_place{
-    "ldexp_(Tensor(a!) self, Tensor other) -> Tensor(a!)", Mutates,
+    "ldexp_(Tensor(a!) self, Tensor other) -> Tensor(a!)", Mutates | PerElement,
     [](const Tensor& x, const Tensor& exponent) { return store_result(x, ldexp(x, exponent)); }};
 
 const Op frexp{"frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)",
@@ -152,7 +152,7 @@ const Op heaviside{"heaviside(Tensor self, Tensor values) -> Tensor",
                      return where(x == 0, at_zero, cast_to(x > 0, x.dtype()));
                    }};
 
-const Op positive{"positive(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& x) {
+const Op positive{"positive(Tensor(a) self) -> Tensor(a)", View | PerElement, [](const Tensor& x) {
                     check_not_bool(x);
                     return x;
                   }};

@@ -32,4 +32,5 @@
 #include "wick/ops/slicing.h"
 #include "wick/ops/sorting.h"
 #include "wick/ops/special.h"
+#include "wick/ops/subscript.h"
 #include "wick/ops/views.h"

@@ -56,7 +56,7 @@ BinaryOp bitwise(std::string_view name, std::string_view with_number, std::strin
 const Op rsub{
     {"rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
      "rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"},
-    View | CastOut,
+    View | CastOut | PerElement,
     [](const Tensor& x, const Tensor& y, const Scalar& alpha) { return sub(y, x, alpha); }};
 
 const BinaryOp remainder_of_number{
@@ -71,7 +71,7 @@ const BinaryOp fmax{
     [](const Tensor& x, const Tensor& y) { return where((y > x) | isnan(x), y, x); }};
 
 const Op floor_divide_in_place{
-    "floor_divide_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", Mutates,
+    "floor_divide_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", Mutates | PerElement,
     [](const Tensor& x, const Tensor& y) { return store_result(x, floor_divide(x, y)); }};
 
 const Op div_mode{{"div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor",
@@ -206,7 +206,7 @@ const decltype(where) where{
 const decltype(masked_fill) masked_fill{
     {"masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor",
      "masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor"},
-    InPlace,
+    InPlace | PerElement,
     [](const Tensor& x, const Tensor& mask, const Tensor& value) {
       check_dtype(mask, DType::Bool, "mask");
       return where(mask, single_value(value, x.dtype()), x);

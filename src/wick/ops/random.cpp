@@ -77,12 +77,12 @@ const FactoryOp<const Sym&, const Shape&> randint_from_zero{
 
 const FormatFactoryOp<const Tensor&> rand_like{
     {format_factory_schema("rand_like(Tensor self, *")},
-    KeepOrder,
+    KeepOrder | PerElement,
     [](const Tensor& x, const auto&... options) { return uniform(empty_like(x, options...)); }};
 
 const FormatFactoryOp<const Tensor&> randn_like{
     {format_factory_schema("randn_like(Tensor self, *")},
-    KeepOrder,
+    KeepOrder | PerElement,
     [](const Tensor& x, const auto&... options) { return normal(empty_like(x, options...)); }};
 
 const decltype(normal) normal_in_place{
@@ -134,14 +134,14 @@ const Op random_whole{"random(Tensor self, *, Generator? generator=None) -> Tens
 
 const FormatFactoryOp<const Tensor&, const Sym&, const Sym&> randint_like{
     {format_factory_schema("randint_like.low_dtype(Tensor self, SymInt low, SymInt high, *")},
-    KeepOrder,
+    KeepOrder | PerElement,
     [](const Tensor& x, const Sym& low, const Sym& high, const auto&... options) {
       return random_from(empty_like(x, options...), low, high);
     }};
 
 const FormatFactoryOp<const Tensor&, const Sym&> randint_like_from_zero{
     {format_factory_schema("randint_like(Tensor self, SymInt high, *")},
-    KeepOrder,
+    KeepOrder | PerElement,
     [](const Tensor& x, const Sym& high, const auto&... options) {
       return randint_like(x, 0, high, options...);
     }};

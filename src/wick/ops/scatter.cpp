@@ -159,7 +159,7 @@ const Op put{"put(Tensor self, Tensor index, Tensor source, bool accumulate=Fals
 const Op as_strided_scatter{
     "as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, SymInt? "
     "storage_offset=None) -> Tensor",
-    KeepOrder,
+    KeepOrder | SeesStorage,
     [](const Tensor& x, const Tensor& source, const Shape& sizes, const Shape& strides,
        const std::optional<Sym>& offset) {
       // The view is of the whole storage, not only of the elements of `x`.

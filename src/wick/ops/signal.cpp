@@ -107,7 +107,7 @@ const Op istft{
       const Shape kept{smaller(wanted, covered)};
       const Windows windows({size}, {framing.hop}, {margin}, {1});
       const Tensor envelope =
-          windows.overlap_add(expand(framing.window * conj(framing.window), {count, size}), kept);
+          windows.overlap_add(expand(framing.window * framing.window, {count, size}), kept);
       require_all(abs(envelope) >= 1e-11,
                   "expected windows that overlap enough to cover every sample");
       return constant_pad_nd(windows.overlap_add(frames * framing.window, kept) / envelope,

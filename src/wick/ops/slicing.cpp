@@ -143,7 +143,8 @@ const decltype(select) select{
       const Sym& size = x.size(dim);
       require(-size <= index && index < size,
               "index {} is out of range for dimension {} of size {}", index, dim, size);
-      return drop_dims(part(x, dim, wrap_position(index, size), 1), {dim});
+      return x.restride(erased(x.sizes(), dim), erased(x.strides(), dim),
+                        x.offset() + wrap_position(index, size) * x.stride(dim));
     }};
 
 const decltype(diagonal) diagonal{

@@ -114,18 +114,18 @@ Tensor quantiles(const Tensor& input, const Tensor& q, std::optional<int64_t> di
 const Op sort_stable{
     "sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor "
     "values, Tensor indices)",
-    Elementwise | ExactOut,
+    InheritOrder | ExactOut,
     [](const Tensor& x, std::optional<bool> /*stable*/, int64_t dim, bool descending) {
       return sort(x, dim, descending);
     }};
 
 const Op argsort_stable{
     "argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor",
-    Elementwise | ExactOut, [](const Tensor& x, bool /*stable*/, int64_t dim, bool descending) {
+    InheritOrder | ExactOut, [](const Tensor& x, bool /*stable*/, int64_t dim, bool descending) {
       return argsort(x, dim, descending);
     }};
 
-const Op msort{"msort(Tensor self) -> Tensor", Elementwise | ExactOut,
+const Op msort{"msort(Tensor self) -> Tensor", InheritOrder | ExactOut,
                [](const Tensor& x) { return std::get<0>(sort(x, 0)); }};
 
 const UnaryOp median_of_all{"median(Tensor self) -> Tensor", Plain, middle_of_all<Nans::Spread>};
@@ -150,13 +150,13 @@ const QuantileOp nanquantile{{"nanquantile(Tensor self, Tensor q, int? dim=None,
 
 const decltype(sort) sort{
     "sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)",
-    Elementwise | ExactOut, [](const Tensor& x, int64_t dim, bool descending) {
+    InheritOrder | ExactOut, [](const Tensor& x, int64_t dim, bool descending) {
       const Rows rows(x, dim);
       return rows.pick(least_positions(rows.keys(descending), rows.length()));
     }};
 
 const decltype(argsort) argsort{"argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor",
-                                Elementwise | ExactOut,
+                                InheritOrder | ExactOut,
                                 [](const Tensor& x, int64_t dim, bool descending) {
                                   return std::get<1>(sort(x, dim, descending));
                                 }};

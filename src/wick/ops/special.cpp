@@ -109,11 +109,11 @@ const Op polygamma{"polygamma(int n, Tensor self) -> Tensor", special_function,
                    }};
 
 const Op polygamma_in_place{
-    "polygamma_(Tensor(a!) self, int n) -> Tensor(a!)", Mutates,
+    "polygamma_(Tensor(a!) self, int n) -> Tensor(a!)", Mutates | PerElement,
     [](const Tensor& x, int64_t order) { return store_result(x, polygamma(order, x)); }};
 
 const Op mvlgamma{
-    "mvlgamma(Tensor self, int p) -> Tensor", Promote | ToFloat | InPlace | CastOut,
+    "mvlgamma(Tensor self, int p) -> Tensor", Promote | ToFloat | InPlace | CastOut | PerElement,
     [](const Tensor& x, int64_t p) {
       check(p > 0, "expected p to be at least 1, but got {}", p);
       const Tensor terms =

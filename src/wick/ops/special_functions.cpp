@@ -21,6 +21,24 @@ double gamma_p_at_edge(double a, double x) {
   return x == 0 || a == infinity ? 0 : -1;
 }
 
+/// Beyond this, Eigen's series and continued fraction give up before they converge near x = a.
+constexpr double large_shape = 2e4;
+
+/// Two terms of Temme's uniform expansion (DLMF 8.12): Q(a, x) for a `side` of 1, and P for -1.
+double incomplete_gamma_for_large(double a, double x, double side) {
+  const double mu = (x - a) / a;
+  const bool is_near = std::abs(mu) < 1e-3;
+  const double eta = is_near ? mu * (1 + mu * (-1.0 / 3 + mu * (7.0 / 36 - mu * 73.0 / 540)))
+                             : std::copysign(std::sqrt(2 * (mu - std::log1p(mu))), mu);
+  const double first = is_near ? -1.0 / 3 + eta * (1.0 / 12 - eta * 2.0 / 135) : 1 / mu - 1 / eta;
+  const double second = is_near
+                            ? -1.0 / 540 - eta / 288
+                            : std::pow(eta, -3) - std::pow(mu, -3) - 1 / (mu * mu) - 1 / (12 * mu);
+  const double z = eta * std::sqrt(a / 2);
+  return std::erfc(side * z) / 2 +
+         side * std::exp(-z * z) * inv_sqrtpi / std::sqrt(2 * a) * (first + second / a);
+}
+
 }  // namespace
 
 double digamma(double x) { return x == 0 ? std::copysign(infinity, -x) : eigen::digamma(x); }
@@ -39,12 +57,14 @@ double zeta(double x, double q) {
 
 double gamma_p(double a, double x) {
   const double edge = gamma_p_at_edge(a, x);
-  return edge < 0 ? eigen::igamma(a, x) : edge;
+  if (!(edge < 0)) return edge;
+  return a > large_shape ? incomplete_gamma_for_large(a, x, -1) : eigen::igamma(a, x);
 }
 
 double gamma_q(double a, double x) {
   const double edge = gamma_p_at_edge(a, x);
-  return edge < 0 ? eigen::igammac(a, x) : 1 - edge;
+  if (!(edge < 0)) return 1 - edge;
+  return a > large_shape ? incomplete_gamma_for_large(a, x, 1) : eigen::igammac(a, x);
 }
 
 double ndtri(double p) { return p < 0 || p > 1 ? nan : eigen::ndtri(p); }

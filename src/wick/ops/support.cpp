@@ -29,8 +29,8 @@ Ints wrap_dims(const Ints& dims, int64_t rank) {
   Ints wrapped;
   for (const int64_t given : dims) {
     const int64_t dim = wrap_dim(given, rank);
-    check(std::ranges::count(wrapped, dim) == 0, "dimension {} appears twice in {}", dim,
-          to_string(dims));
+    if (std::ranges::count(wrapped, dim) > 0)
+      fail("dimension {} appears twice in {}", dim, to_string(dims));
     wrapped.push_back(dim);
   }
   return rank == 0 ? Ints{} : wrapped;
@@ -55,12 +55,14 @@ Sym larger(const Sym& a, const Sym& b) {
 Tensor drop_dims(const Tensor& x, const Ints& dims) {
   Shape sizes;
   Shape strides;
+  sizes.reserve(x.dim());
+  strides.reserve(x.dim());
   for (int64_t dim = 0; dim < x.dim(); ++dim) {
     if (std::ranges::count(dims, dim) != 0) continue;
     sizes.push_back(x.size(dim));
     strides.push_back(x.stride(dim));
   }
-  return x.restride(sizes, strides, x.offset());
+  return x.restride(std::move(sizes), std::move(strides), x.offset());
 }
 
 Tensor append_dims(const Tensor& x, int64_t count) {
@@ -160,6 +162,9 @@ Tensor constant(const Scalar& value, DType dtype) {
 
 Tensor single_value(const Tensor& value, DType dtype) {
   check_rank(value, 0, "value");
+  if (is_complex(value.dtype()) && !is_complex(dtype) && !value.is_number())
+    require_all(binary<ScalarOp::Eq>(imag_part(value), constant(0, real_type(value.dtype()))),
+                fmt::format("a complex value does not fit in {}", dtype));
   return value.is_number() ? constant(*value.storage()->number, dtype) : cast_to(value, dtype);
 }
 

@@ -269,19 +269,19 @@ const decltype(meshgrid) meshgrid{
     "meshgrid(Tensor[] tensors) -> Tensor[]", View,
     [](const Tensors& vectors) { return meshgrid_indexing(vectors, "ij"); }};
 
-const decltype(permute) permute{"permute(Tensor(a) self, int[] dims) -> Tensor(a)", View,
-                                [](const Tensor& x, const Ints& dims) {
-                                  check(std::ssize(dims) == x.dim(),
-                                        "expected an order of {} dimensions, but got {}", x.dim(),
-                                        to_string(dims));
-                                  Shape sizes;
-                                  Shape strides;
-                                  for (const int64_t dim : wrap_dims(dims, x.dim())) {
-                                    sizes.push_back(x.size(dim));
-                                    strides.push_back(x.stride(dim));
-                                  }
-                                  return x.restride(sizes, strides, x.offset());
-                                }};
+const decltype(permute) permute{
+    "permute(Tensor(a) self, int[] dims) -> Tensor(a)", View,
+    [](const Tensor& x, const Ints& dims) {
+      check(std::ssize(dims) == x.dim(), "expected an order of {} dimensions, but got {}", x.dim(),
+            dims.size());
+      Shape sizes;
+      Shape strides;
+      for (const int64_t dim : wrap_dims(dims, x.dim())) {
+        sizes.push_back(x.size(dim));
+        strides.push_back(x.stride(dim));
+      }
+      return x.restride(std::move(sizes), std::move(strides), x.offset());
+    }};
 
 const decltype(transpose) transpose{
     {"transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
@@ -292,9 +292,11 @@ const decltype(transpose) transpose{
       first = wrap_dim(first, x.dim());
       second = wrap_dim(second, x.dim());
       if (first == second) return x;
-      Ints dims = dim_range(0, x.dim());
-      std::swap(dims[first], dims[second]);
-      return permute(x, dims);
+      const auto swapped = [&](Shape items) {
+        std::swap(items[first], items[second]);
+        return items;
+      };
+      return x.restride(swapped(x.sizes()), swapped(x.strides()), x.offset());
     }};
 
 const decltype(movedim) movedim{
@@ -302,9 +304,8 @@ const decltype(movedim) movedim{
      "movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)"},
     View,
     [](const Tensor& x, const Ints& source, const Ints& destination) {
-      check(source.size() == destination.size(),
-            "expected a destination for each of {}, but got {}", to_string(source),
-            to_string(destination));
+      check(source.size() == destination.size(), "expected {} destinations, but got {}",
+            source.size(), destination.size());
       const Ints from = wrap_dims(source, x.dim());
       const Ints to = wrap_dims(destination, x.dim());
       Ints dims = dim_range(0, x.dim());
@@ -319,7 +320,7 @@ const decltype(movedim) movedim{
 const decltype(as_strided) as_strided{
     "as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) "
     "-> Tensor(a)",
-    View | InPlace,
+    SeesStorage | View | InPlace,
     [](const Tensor& x, const Shape& sizes, const Shape& strides,
        const std::optional<Sym>& storage_offset) {
       const Sym offset = storage_offset.value_or(x.offset());

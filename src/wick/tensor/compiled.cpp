@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wick/tensor/compiled_parts.h"
+#include "wick/tensor/layout.h"
 
 namespace wick {
 namespace {
@@ -20,6 +21,17 @@ Located locate(const External& external, std::span<const Tensor> inputs) {
   check(*external.input < inputs.size(), "expected more than {} inputs", inputs.size());
   const Tensor& input = inputs[*external.input];
   return {input.storage(), input.offset().value() * size_of(input.dtype()) - external.offset};
+}
+
+std::span<const std::byte> memory_of(const External& external, std::span<const Tensor> inputs) {
+  if (!external.input) {
+    const Buffer buffer = external.captured->buffer.value_or(Buffer());
+    return {buffer.data(), static_cast<size_t>(buffer.size())};
+  }
+  const Tensor& input = inputs[*external.input];
+  if (!input.storage()->buffer) return {};
+  const Sym bytes = span_of(input.sizes(), input.strides()) * size_of(input.dtype());
+  return {static_cast<const std::byte*>(input.data()), static_cast<size_t>(bytes.value())};
 }
 
 Shape evaluate(Shape expressions, const sym::Bindings& bindings) {
@@ -51,6 +63,8 @@ Argument Compiled::run(std::span<const Tensor> inputs, sym::Bindings bindings) c
   }
   std::vector<Buffer> outputs = runtime::run(parts.plan, addresses, bindings);
 
+  if (parts.returned_input) return inputs[*parts.returned_input];
+
   std::vector<Located> storages;
   storages.reserve(parts.sources.size());
   for (const Source& source : parts.sources) {
@@ -78,6 +92,22 @@ bool Compiled::mutates(size_t input) const {
   return std::ranges::any_of(parts_->externals, [&](const External& external) {
     return external.input == input && external.written;
   });
+}
+
+bool Compiled::writes_shared_memory(std::span<const Tensor> inputs) const {
+  const std::vector<External>& externals = parts_->externals;
+  for (const External& written : externals) {
+    if (!written.written) continue;
+    const std::span<const std::byte> target = memory_of(written, inputs);
+    for (const External& other : externals) {
+      const std::span<const std::byte> source = memory_of(other, inputs);
+      if (&other != &written &&
+          std::max(target.data(), source.data()) <
+              std::min(std::to_address(target.end()), std::to_address(source.end())))
+        return true;
+    }
+  }
+  return false;
 }
 
 const std::string& Compiled::graph_text() const { return parts_->graph_text; }

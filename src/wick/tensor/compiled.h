@@ -23,6 +23,8 @@ class Compiled {
 
   /// Whether a call writes to the input with this position.
   bool mutates(size_t input) const;
+  /// Whether a call would write where another of its inputs, or a captured tensor, lies.
+  bool writes_shared_memory(std::span<const Tensor> inputs) const;
 
   /// The graph of primitives, with its guards and assertions; empty unless the trace kept it.
   const std::string& graph_text() const;

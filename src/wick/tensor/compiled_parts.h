@@ -25,6 +25,8 @@ struct Compiled::Parts {
   /// With sizes, strides and scalars that may be symbolic.
   Argument results;
   std::vector<Source> sources;
+  /// Set where the result is just one of the inputs, as after a call in place.
+  std::optional<size_t> returned_input;
   std::string graph_text;
   std::string kernels_text;
 };

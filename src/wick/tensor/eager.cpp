@@ -1,38 +1,133 @@
 #include "wick/tensor/eager.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
+#include <bit>
+#include <deque>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
 
+#include "wick/base/error.h"
+#include "wick/tensor/layout.h"
 #include "wick/tensor/trace.h"
 
 namespace wick {
 namespace {
 
-/// All that a trace can see of the arguments, as bytes, and the tensors that it takes as inputs.
+using Key = std::vector<int64_t>;
+
+struct KeyHash {
+  size_t operator()(const Key& key) const {
+    return XXH3_64bits(key.data(), key.size() * sizeof(int64_t));
+  }
+};
+
+const Sym& number_symbol(size_t position) {
+  thread_local std::deque<Sym> symbols;
+  while (symbols.size() <= position)
+    symbols.push_back(Sym::symbol(fmt::format("n{}", symbols.size())));
+  return symbols[position];
+}
+
+/// The number that an argument is or stands for, if it is an integer or a float.
+const Scalar* real_number(const Argument& argument) {
+  const auto* number = argument.get_if<Scalar>();
+  if (const auto* tensor = argument.get_if<Tensor>(); tensor != nullptr && tensor->is_number()) {
+    if (const std::optional<Scalar>& held = tensor->storage()->number) number = &*held;
+  }
+  if (number == nullptr) return nullptr;
+  const DType dtype = number->dtype();
+  return dtype == DType::Int64 || dtype == DType::Float64 ? number : nullptr;
+}
+
+/// All that a trace can see of the arguments, and the tensors and numbers that it takes as inputs.
 class Signature {
  public:
-  Signature(const void* function, const Argument::List& arguments) {
-    key.reserve(256);
-    append(function);
-    for (const Argument& argument : arguments) add(argument);
+  Signature(const void* function, const Argument::List& arguments, const Invariances& invariances)
+      : arguments_(arguments), invariances_(invariances) {
+    key.reserve(48);
+    inputs.reserve(4);
+    append(std::bit_cast<intptr_t>(function));
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (const Scalar* number = open_number(i)) {
+        append('v', number->dtype());
+        bindings.bind(number_symbol(i), bits_of(*number));
+      } else {
+        add(arguments[i]);
+      }
+    }
+    relocates_ = invariances.offsets && (invariances.aliasing || !shares_storage());
+    if (relocates_) return;
+    for (const Tensor& input : inputs) {
+      append(input.offset().value(), input.storage()->bytes.value(),
+             std::ranges::find(inputs, input.storage(), &Tensor::storage) - inputs.begin());
+    }
   }
 
-  std::string key;
+  /// Declares the inputs, and returns the arguments to trace on, which hide what the key leaves
+  /// out.
+  Argument::List declare(Trace& trace) const {
+    Argument::List traced;
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      if (const Scalar* number = open_number(i)) {
+        const Sym& symbol = number_symbol(i);
+        traced.emplace_back(is_floating(number->dtype()) ? Scalar(SymFloat::from_bits(symbol))
+                                                         : symbol);
+        continue;
+      }
+      traced.push_back(map_leaves(arguments_[i], [&](const Argument& leaf) -> Argument {
+        const auto* tensor = leaf.get_if<Tensor>();
+        if (tensor == nullptr || tensor->storage()->number) return leaf;
+        const Tensor input = relocates_ ? by_itself(*tensor) : *tensor;
+        trace.input(input);
+        return input;
+      }));
+    }
+    return traced;
+  }
+
+  Key key;
   std::vector<Tensor> inputs;
+  sym::Bindings bindings;
 
  private:
-  template <class... Plain>
-  void append(const Plain&... values) {
-    (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+  static int64_t bits_of(const Scalar& number) {
+    return is_floating(number.dtype()) ? std::bit_cast<int64_t>(number.to_double())
+                                       : number.to_int();
   }
+
+  /// In a storage that spans its elements and no more.
+  static Tensor by_itself(const Tensor& x) {
+    const Sym bytes = span_of(x.sizes(), x.strides()) * size_of(x.dtype());
+    check(x.storage()->buffer || x.device() == Device::Meta,
+          "this {} belongs to a trace that has ended", describe(x));
+    return {std::make_shared<Storage>(Storage{x.device(), bytes}), x.dtype(), x.sizes(),
+            x.strides()};
+  }
+
+  const Scalar* open_number(size_t position) const {
+    const std::vector<bool>* open = invariances_.numbers;
+    return open != nullptr && (*open)[position] ? real_number(arguments_[position]) : nullptr;
+  }
+
+  bool shares_storage() const {
+    return std::ranges::any_of(inputs, [&](const Tensor& input) {
+      return std::ranges::count(inputs, input.storage(), &Tensor::storage) > 1;
+    });
+  }
+
+  void append(const auto&... values) { (key.push_back(static_cast<int64_t>(values)), ...); }
 
   void add(const Argument& argument) {
     if (const auto* tensor = argument.get_if<Tensor>()) return add(*tensor);
     if (const auto* number = argument.get_if<Scalar>()) return add(*number);
+    if (argument.is_none()) return append('-');
+    if (const auto* dtype = argument.get_if<DType>()) return append('d', *dtype);
     if (const auto* generator = argument.get_if<Generator>())
-      return append('g', generator->identity());
+      return append('g', std::bit_cast<intptr_t>(generator->identity()));
     if (const auto* list = argument.get_if<Argument::List>()) {
       append('l', list->size());
       for (const Argument& item : *list) add(item);
@@ -40,30 +135,34 @@ class Signature {
     }
     const std::string text = to_string(argument);
     append('s', text.size());
-    key += text;
+    key.insert(key.end(), text.begin(), text.end());
   }
 
   void add(const Scalar& number) {
-    append('n', number.dtype());
-    category(number.dtype()) <= 1 ? append(number.to_int()) : append(number.to_complex());
+    const DType dtype = number.dtype();
+    append('n', dtype);
+    is_complex(dtype) ? append(bits_of(number.real()), bits_of(number.imag()))
+                      : append(bits_of(number));
   }
 
   void add(const Tensor& tensor) {
     const Storage& storage = *tensor.storage();
-    const auto first_alias =
-        std::ranges::find(inputs, tensor.storage(), &Tensor::storage) - inputs.begin();
-    append('t', tensor.dtype(), storage.device, tensor.is_number(), tensor.dim(),
-           tensor.offset().value(), storage.bytes.value(), first_alias);
+    append('t', tensor.dtype(), storage.device, tensor.is_number(), tensor.dim());
     for (int64_t d = 0; d < tensor.dim(); ++d)
       append(tensor.sizes()[d].value(), tensor.strides()[d].value());
-    storage.number ? add(*storage.number) : inputs.push_back(tensor);
+    if (!storage.number) return inputs.push_back(tensor);
+    add(*storage.number);
   }
+
+  const Argument::List& arguments_;
+  const Invariances& invariances_;
+  bool relocates_ = false;
 };
 
 /// Bounded by keeping two generations: what goes unused for a whole one is dropped.
 class Memo {
  public:
-  std::optional<Compiled> find(const std::string& key) {
+  std::optional<Compiled> find(const Key& key) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = young_.find(key); found != young_.end()) return found->second;
     auto entry = old_.extract(key);
@@ -71,7 +170,7 @@ class Memo {
     return young_.insert(std::move(entry)).position->second;
   }
 
-  void insert(std::string key, Compiled compiled) {
+  void insert(Key key, Compiled compiled) {
     const std::scoped_lock lock(mutex_);
     if (young_.size() >= generation_size) old_ = std::exchange(young_, {});
     young_.emplace(std::move(key), std::move(compiled));
@@ -80,25 +179,25 @@ class Memo {
  private:
   static constexpr size_t generation_size = 4096;
   std::mutex mutex_;
-  std::unordered_map<std::string, Compiled> young_;
-  std::unordered_map<std::string, Compiled> old_;
+  std::unordered_map<Key, Compiled, KeyHash> young_;
+  std::unordered_map<Key, Compiled, KeyHash> old_;
 };
 
 }  // namespace
 
 Argument run_eagerly(const void* function, const Argument::List& arguments,
-                     const std::function<Argument()>& body) {
+                     const std::function<Argument(const Argument::List&)>& body,
+                     const Invariances& invariances) {
   // Never destroyed: unloading each kernel at exit would only take time.
   static Memo& memo = *new Memo;
-  Signature signature(function, arguments);
+  Signature signature(function, arguments, invariances);
   std::optional<Compiled> compiled = memo.find(signature.key);
   if (!compiled) {
     Trace trace({.generic_kernels = true});
-    for (const Tensor& input : signature.inputs) trace.input(input);
-    compiled = trace.compile(body());
+    compiled = trace.compile(body(signature.declare(trace)));
     memo.insert(std::move(signature.key), *compiled);
   }
-  return compiled->run(signature.inputs);
+  return compiled->run(signature.inputs, std::move(signature.bindings));
 }
 
 }  // namespace wick

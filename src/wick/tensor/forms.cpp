@@ -10,14 +10,22 @@
 namespace wick {
 namespace {
 
-Operator boxed(Schema schema, Traits traits, Operator::Definition definition) {
-  std::vector<bool> takes_tensor(schema.parameters.size());
+Operator boxed(Schema schema, Traits traits, Operator::Definition definition,
+               std::vector<bool> takes_tensor = {}) {
+  takes_tensor.resize(schema.parameters.size());
   return {std::move(schema), traits, std::move(definition), std::move(takes_tensor)};
+}
+
+/// Those of these traits that the operator has.
+Traits inherited(const Operator& source, std::initializer_list<Traits> traits) {
+  Traits found = Plain;
+  for (const Traits trait : traits) found = found | (source.has(trait) ? trait : Plain);
+  return found;
 }
 
 void check_overlap(const Operator& functional, const Tensor& destination,
                    std::span<const Argument> arguments) {
-  if (!functional.has(Elementwise) && !functional.has(Disjoint)) return;
+  if (!functional.has(InheritOrder) && !functional.has(Disjoint)) return;
   const Overlap allowed = functional.has(Disjoint) ? Overlap::None : Overlap::Full;
   std::vector<Tensor> inputs;
   for (const Argument& argument : arguments) collect_tensors(argument, inputs);
@@ -48,14 +56,16 @@ bool fits(const Tensor& out, const Tensor& result) {
 Tensor store_out(const Operator& functional, std::span<const Argument> inputs, const Tensor& out,
                  const Tensor& result) {
   const bool may_cast =
-      functional.has(CastOut) || (functional.has(Elementwise) && !functional.has(ExactOut));
+      functional.has(CastOut) || (functional.has(InheritOrder) && !functional.has(ExactOut));
   const Tensor value =
       prim::with_order(converted(result, out.dtype(), may_cast), memory_order(result));
   const std::optional<Tensor> destination =
       fits(out, value) ? out : resized_in_storage(out, value.sizes(), value.strides());
-  check_overlap(functional, destination.value_or(out), inputs);
-  if (destination) prim::write(*destination, value);
-  return destination.value_or(value);
+  if (functional.has(Disjoint) || !destination) check_overlap(functional, out, inputs);
+  if (!destination) return value;
+  check_overlap(functional, *destination, inputs);
+  prim::write(*destination, value);
+  return *destination;
 }
 
 /// The options of a factory, which its `out` form takes from `out` instead.
@@ -113,12 +123,16 @@ std::optional<Operator> in_place_form(const Operator& functional) {
     return boxed(std::move(schema), View,
                  [&functional](const Argument::List& arguments) { return functional(arguments); });
   }
-  return boxed(std::move(schema), Mutates, [&functional](const Argument::List& arguments) {
-    const auto self = arguments[0].to<Tensor>();
-    check_overlap(functional, self, std::span(arguments).subspan(1));
-    prim::write(self, converted(functional(arguments).to<Tensor>(), self.dtype(), true));
-    return arguments[0];
-  });
+  const Traits traits = Mutates | inherited(functional, {PerElement, OpaqueNumbers});
+  return boxed(
+      std::move(schema), traits,
+      [&functional](const Argument::List& arguments) {
+        const auto self = arguments[0].to<Tensor>();
+        check_overlap(functional, self, std::span(arguments).subspan(1));
+        prim::write(self, converted(functional(arguments).to<Tensor>(), self.dtype(), true));
+        return arguments[0];
+      },
+      functional.takes_tensor());
 }
 
 std::optional<Operator> copy_form(const Operator& view) {
@@ -126,7 +140,7 @@ std::optional<Operator> copy_form(const Operator& view) {
   Schema schema = view.schema();
   schema.name += "_copy";
   schema.returns = schema.returns.ends_with("[]") ? "Tensor[]" : "Tensor";
-  return boxed(std::move(schema), Plain,
+  return boxed(std::move(schema), inherited(view, {SeesStorage}),
                [&view](const Argument::List& arguments) { return view(arguments); });
 }
 
@@ -157,7 +171,8 @@ std::optional<Operator> out_form(const Operator& functional) {
   }
   schema.returns = returns.size() == 1 ? returns[0] : "(" + join(returns) + ")";
 
-  return boxed(std::move(schema), Mutates, [&functional, input_count](const Argument::List& given) {
+  const Traits traits = Mutates | SeesStorage | inherited(functional, {PerElement});
+  return boxed(std::move(schema), traits, [&functional, input_count](const Argument::List& given) {
     const auto inputs = std::span(given).first(input_count);
     std::vector<Tensor> outs;
     for (const Argument& out : std::span(given).subspan(input_count))

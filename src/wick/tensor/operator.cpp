@@ -28,6 +28,25 @@ class Override {
   T previous_;
 };
 
+const Structure* find_structure(const Argument::List& arguments) {
+  for (const Argument& argument : arguments) {
+    const Structure* found = nullptr;
+    if (const auto* tensor = argument.get_if<Tensor>()) {
+      if (tensor->defined()) found = tensor->structure();
+    } else if (const auto* list = argument.get_if<Argument::List>()) {
+      found = find_structure(*list);
+    }
+    if (found != nullptr) return found;
+  }
+  return nullptr;
+}
+
+Traits with_implied(Traits traits, const Schema& schema) {
+  if ((traits & Promote) != 0) traits = traits | OpaqueNumbers;
+  // A user's definition may do anything.
+  return schema.space == "aten" ? traits : traits | SeesStorage;
+}
+
 Device result_device(const Schema& schema, const Argument::List& arguments,
                      const std::vector<Tensor>& tensors, Device otherwise) {
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -42,7 +61,7 @@ Device result_device(const Schema& schema, const Argument::List& arguments,
 Operator::Operator(Schema schema, Traits traits, Definition definition,
                    std::vector<bool> takes_tensor)
     : schema_(std::move(schema)),
-      traits_(traits),
+      traits_(with_implied(traits, schema_)),
       definition_(std::move(definition)),
       takes_tensor_(std::move(takes_tensor)) {
   check(takes_tensor_.size() == schema_.parameters.size(),
@@ -55,14 +74,21 @@ Argument Operator::operator()(Argument::List positional, const Keywords& keyword
   Recorder* const recorder = Recorder::active();
   try {
     Argument::List arguments = schema_.bind(std::move(positional), keywords);
-    if (recorder == nullptr) {
-      return has(View) ? definition_(arguments)
-                       : run_eagerly(this, arguments, [&] { return trace(arguments); });
-    }
-    if (nesting > 1) return has(View) ? definition_(arguments) : trace(std::move(arguments));
+    const auto call = [&] {
+      if (const Structure* structure = find_structure(arguments))
+        return structure->call(*this, arguments);
+      if (has(View)) return definition_(arguments);
+      if (recorder != nullptr) return trace(std::move(arguments));
+      const Invariances invariances{.offsets = !has(SeesStorage),
+                                    .aliasing = !has(SeesStorage) && !has(Mutates),
+                                    .numbers = has(OpaqueNumbers) ? &takes_tensor_ : nullptr};
+      return run_eagerly(
+          this, arguments, [&](const Argument::List& given) { return trace(given); }, invariances);
+    };
+    if (recorder == nullptr || nesting > 1) return call();
     recorder->graph.origin = schema_.name;
     const size_t earlier = recorder->assumptions.assertions().size();
-    Argument result = has(View) ? definition_(arguments) : trace(std::move(arguments));
+    Argument result = call();
     recorder->assumptions.label_assertions(earlier, schema_.name);
     return result;
   } catch (Error& error) {
@@ -87,7 +113,7 @@ Argument Operator::trace(Argument::List arguments) const {
     if (held == nullptr || !held->defined()) return leaf;
     DimOrder order = ir::row_major(held->dim());
     if (has(KeepOrder)) order = memory_order(*held);
-    if (has(Elementwise)) {
+    if (has(InheritOrder)) {
       if (DimOrder inherited = memory_order(tensors); inherited.size() == order.size())
         order = std::move(inherited);
     }

@@ -17,7 +17,7 @@ enum Traits : uint16_t {
   /// Each result is new and dense, in the memory order that the definition gave it.
   KeepOrder = 1 << 0,
   /// Each result is new and takes its memory order from the tensor arguments.
-  Elementwise = 1 << 1,
+  InheritOrder = 1 << 1,
   /// The `Tensor` parameters arrive in their common dtype, with half types widened to float32.
   /// A result of that dtype is rounded back.
   Promote = 1 << 2,
@@ -33,13 +33,22 @@ enum Traits : uint16_t {
   /// The registry also offers `name_`, which stores the result in the first argument. With `View`
   /// it returns the view, for the caller to use in that argument's place.
   InPlace = 1 << 7,
-  /// `out` may have any dtype that can hold the result's category. `Elementwise` implies this.
+  /// `out` may have any dtype that can hold the result's category. `InheritOrder` implies this.
   CastOut = 1 << 8,
-  /// `out` must have the result's dtype, even with `Elementwise`.
+  /// `out` must have the result's dtype, even with `InheritOrder`.
   ExactOut = 1 << 9,
   /// The in-place and `out` forms refuse to write where any other argument lies.
   Disjoint = 1 << 10,
+  /// An element of a result depends only on that element of each broadcast argument. Such an
+  /// operator takes nested tensors, and so do its other forms.
+  PerElement = 1 << 11,
+  /// It depends on more of a storage than the elements of its arguments, or on where those begin.
+  SeesStorage = 1 << 12,
+  /// It cannot tell a number from a tensor of no dimensions, so one trace serves all numbers.
+  /// `Promote` implies this.
+  OpaqueNumbers = 1 << 13,
 
+  Elementwise = InheritOrder | PerElement,
   Pointwise = Elementwise | Promote | InPlace,
   FloatPointwise = Pointwise | ToFloat,
   Comparison = Pointwise | RoundNumbers,
@@ -59,6 +68,7 @@ class Operator {
 
   const Schema& schema() const { return schema_; }
   bool has(Traits traits) const { return (traits_ & traits) == traits; }
+  const std::vector<bool>& takes_tensor() const { return takes_tensor_; }
 
   Argument operator()(Argument::List positional, const Keywords& keywords = {}) const;
 

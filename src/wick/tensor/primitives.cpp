@@ -286,12 +286,16 @@ Tensor convolution(const Tensor& x, const Tensor& weight, const Window& window, 
                    definition, {read(x), read(weight)});
 }
 
-Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
-                 const std::optional<Tensor>& bias, const SymFloat& scale, bool causal,
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options,
                  const Tensor& definition) {
+  const auto& [scale, causal, bias, dropout, offsets] = options;
   std::vector<Value> operands{read(q), read(k), read(v), number(scale, DType::Float64)};
   if (bias) operands.push_back(read(*bias));
-  return composite(ir::Attention{causal}, definition, std::move(operands));
+  if (dropout) operands.push_back(read(*dropout));
+  if (offsets) operands.insert(operands.end(), {read(offsets->first), read(offsets->second)});
+  const ir::Attention kind{
+      .causal = causal, .dropout = dropout.has_value(), .ragged = offsets.has_value()};
+  return composite(kind, definition, std::move(operands));
 }
 
 }  // namespace wick::prim

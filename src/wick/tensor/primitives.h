@@ -110,11 +110,20 @@ struct Window {
 Tensor convolution(const Tensor& x, const Tensor& weight, const Window& window, int64_t groups,
                    const Tensor& definition);
 
-/// softmax(q k' scale + bias) v on [batch..., L, D], [batch..., S, D] and [batch..., S, E], with
-/// zeros for a row that is all -inf. `bias` is [batch..., L, S]; `causal` hides keys past the
-/// query's own position. Half types as for `matmul`.
-Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
-                 const std::optional<Tensor>& bias, const SymFloat& scale, bool causal,
+struct AttentionOptions {
+  SymFloat scale;
+  /// Hides the keys past a query's own position in its sequence.
+  bool causal = false;
+  /// Both [batch..., L, S]: one is added before the softmax, the other multiplies after it.
+  std::optional<Tensor> bias, dropout;
+  /// For sequences that lie end to end and see only themselves: their offsets among the queries and
+  /// among the keys. Not together with a bias.
+  std::optional<std::pair<Tensor, Tensor>> offsets;
+};
+
+/// softmax(q k' scale) v on [batch..., L, D], [batch..., S, D] and [batch..., S, E], with zeros for
+/// a row that is all -inf. Half types as for `matmul`.
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options,
                  const Tensor& definition);
 
 }  // namespace wick::prim

@@ -59,6 +59,7 @@ const Recorder::Contents* Recorder::find(const Tensor& tensor) const {
 }
 
 Recorder::Contents& Recorder::contents_of(const Tensor& tensor) {
+  check<UnsupportedError>(tensor.structure() == nullptr, "does not support nested tensors");
   const std::shared_ptr<Storage>& storage = tensor.storage();
   if (const auto found = contents_.find(storage.get()); found != contents_.end())
     return found->second;

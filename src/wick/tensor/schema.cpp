@@ -69,50 +69,73 @@ Parameter parse_parameter(std::string_view text, bool keyword_only) {
   const size_t space = find_outside(text, ' ');
   check(space != none, R"(expected a type and a name, but got "{}")", text);
   const size_t equals = text.find('=', space);
-  Parameter parameter{std::string(trim(text.substr(space, equals - space))),
-                      std::string(text.substr(0, space)),
-                      {},
-                      keyword_only};
-  parameter.is_written = parameter.type.find('!') != none;
-  if (const size_t open = parameter.type.find('('); open != none)
-    parameter.type.erase(open, parameter.type.find(')') + 1 - open);
-  if (equals != none)
-    parameter.default_value = parse_default(trim(text.substr(equals + 1)), parameter.type);
-  return parameter;
+  std::string type(text.substr(0, space));
+  const bool is_written = type.find('!') != none;
+  if (const size_t open = type.find('('); open != none) type.erase(open, type.find(')') + 1 - open);
+  std::optional<Argument> default_value;
+  if (equals != none) default_value = parse_default(trim(text.substr(equals + 1)), type);
+  return {std::string(trim(text.substr(space, equals - space))), std::move(type),
+          std::move(default_value), keyword_only, is_written};
 }
 
-/// The n of "int[n]", else 0.
-int64_t fixed_length(std::string_view type) {
-  const size_t open = type.find('[');
-  return open == none
-             ? 0
-             : parse_number<int64_t>(type.substr(open + 1, type.find(']') - open - 1)).value_or(0);
+namespace kind {
+
+enum : uint16_t {
+  Nothing = 1 << 0,
+  Tensor = 1 << 1,
+  Bool = 1 << 2,
+  Integer = 1 << 3,
+  Real = 1 << 4,
+  Complex = 1 << 5,
+  Text = 1 << 6,
+  DType = 1 << 7,
+  Device = 1 << 8,
+  Generator = 1 << 9,
+  List = 1 << 10,
+};
+
+}  // namespace kind
+
+uint16_t kind_of(const Argument& argument) {
+  if (argument.get_if<Tensor>() != nullptr) return kind::Tensor;
+  if (const auto* number = argument.get_if<Scalar>())
+    return kind::Bool << category(number->dtype());
+  if (argument.is_none()) return kind::Nothing;
+  if (argument.get_if<Argument::List>() != nullptr) return kind::List;
+  if (argument.get_if<std::string>() != nullptr) return kind::Text;
+  if (argument.get_if<DType>() != nullptr) return kind::DType;
+  return argument.get_if<Device>() != nullptr ? kind::Device : kind::Generator;
 }
 
-bool has_type(const Argument& argument, std::string_view type) {
-  if (type.ends_with('?'))
-    return argument.is_none() || has_type(argument, type.substr(0, type.size() - 1));
-  if (type.ends_with(']')) {
-    const auto* list = argument.get_if<Argument::List>();
-    const auto is_item = [&](const Argument& item) {
-      return has_type(item, type.substr(0, type.rfind('[')));
-    };
-    return list != nullptr && std::ranges::all_of(*list, is_item);
-  }
-  if (const auto* number = argument.get_if<Scalar>()) {
-    if (type == "bool" || type == "SymBool") return number->dtype() == DType::Bool;
-    if (type == "int" || type == "SymInt") return number->dtype() == DType::Int64;
-    return type == "Scalar" || (type == "float" && !is_complex(number->dtype()));
-  }
-  if (argument.get_if<std::string>() != nullptr)
-    return type == "str" || type == "Device" || type == "Layout" || type == "MemoryFormat";
-  return (type == "Tensor" && argument.get_if<Tensor>() != nullptr) ||
-         (type == "ScalarType" && argument.get_if<DType>() != nullptr) ||
-         (type == "Device" && argument.get_if<Device>() != nullptr) ||
-         (type == "Generator" && argument.get_if<Generator>() != nullptr);
+uint16_t kinds_of(std::string_view type) {
+  if (type.ends_with('?')) return kind::Nothing | kinds_of(type.substr(0, type.size() - 1));
+  if (type.ends_with(']')) return kind::List;
+  if (type == "Tensor") return kind::Tensor;
+  if (type == "bool" || type == "SymBool") return kind::Bool;
+  if (type == "int" || type == "SymInt") return kind::Integer;
+  if (type == "float") return kind::Bool | kind::Integer | kind::Real;
+  if (type == "Scalar") return kind::Bool | kind::Integer | kind::Real | kind::Complex;
+  if (type == "str" || type == "Layout" || type == "MemoryFormat") return kind::Text;
+  if (type == "Device") return kind::Text | kind::Device;
+  if (type == "ScalarType") return kind::DType;
+  return type == "Generator" ? kind::Generator : 0;
 }
 
 }  // namespace
+
+Accepted Accepted::by(std::string_view type) {
+  const size_t open = type.rfind('[');
+  if (open == none) return {kinds_of(type)};
+  return {kinds_of(type), kinds_of(type.substr(0, open)),
+          parse_number<int64_t>(type.substr(open + 1, type.rfind(']') - open - 1)).value_or(0)};
+}
+
+bool Parameter::takes(const Argument& argument) const {
+  const auto is_item = [&](const Argument& item) { return (kind_of(item) & accepted.items) != 0; };
+  const auto* list = argument.get_if<Argument::List>();
+  return (kind_of(argument) & accepted.kinds) != 0 &&
+         (list == nullptr || std::ranges::all_of(*list, is_item));
+}
 
 Schema Schema::parse(std::string_view text) {
   const size_t open = text.find('(');
@@ -159,15 +182,14 @@ Argument::List Schema::bind(Argument::List positional, const Keywords& keywords)
                                ? keyword->second
                                : parameter.default_value.value_or(Argument()));
     }
-    if (positional[i].get_if<Scalar>() == nullptr) continue;
-    if (const int64_t length = fixed_length(parameter.type); length > 0)
-      positional[i] = Argument::List(length, positional[i]);
+    if (parameter.accepted.length > 0 && positional[i].get_if<Scalar>() != nullptr)
+      positional[i] = Argument::List(parameter.accepted.length, positional[i]);
   }
   return positional;
 }
 
 bool Schema::matches(const Argument::List& arguments) const {
-  return std::ranges::equal(arguments, parameters, has_type, {}, &Parameter::type);
+  return std::ranges::equal(parameters, arguments, &Parameter::takes);
 }
 
 std::vector<std::string_view> Schema::results() const {

@@ -11,6 +11,17 @@
 
 namespace wick {
 
+/// Which arguments are of a type, worked out once so that calls compare no text.
+struct Accepted {
+  static Accepted by(std::string_view type);
+
+  /// A bit for each kind of value: for the argument itself, and for the items of a list.
+  uint16_t kinds = 0;
+  uint16_t items = 0;
+  /// The n of "int[n]", else 0.
+  int64_t length = 0;
+};
+
 struct Parameter {
   std::string name;
   /// As written, without alias annotations: "Tensor?", "SymInt[2]".
@@ -19,6 +30,10 @@ struct Parameter {
   bool keyword_only = false;
   /// Whether the operator writes to it, as to a `Tensor(a!)`.
   bool is_written = false;
+  Accepted accepted = Accepted::by(type);
+
+  /// Whether the argument has exactly this type.
+  bool takes(const Argument& argument) const;
 };
 
 using Keywords = std::vector<std::pair<std::string, Argument>>;

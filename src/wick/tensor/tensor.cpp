@@ -13,6 +13,12 @@ Tensor::Tensor(std::shared_ptr<Storage> storage, DType dtype, Shape sizes, Shape
     : impl_(std::make_shared<const Impl>(Impl{std::move(storage), dtype, std::move(sizes),
                                               std::move(strides), std::move(offset)})) {}
 
+Tensor::Tensor(const Tensor& facade, std::shared_ptr<const Structure> structure) {
+  Impl impl = facade.impl();
+  impl.structure = std::move(structure);
+  impl_ = std::make_shared<const Impl>(std::move(impl));
+}
+
 Tensor::Tensor(const Scalar& number)
     : impl_(std::make_shared<const Impl>(
           Impl{.storage = std::make_shared<Storage>(
@@ -75,6 +81,7 @@ bool Tensor::is_contiguous() const { return is_dense(*this, ir::row_major(dim())
 bool Tensor::is_alias_of(const Tensor& other) const { return storage() == other.storage(); }
 
 void* Tensor::data() const {
+  check(structure() == nullptr, "a nested tensor is not one array; use its values, or pad it");
   const std::optional<Buffer>& buffer = storage()->buffer;
   if (!buffer)
     fail<DataDependentError>(

@@ -23,6 +23,21 @@ struct Storage {
   std::optional<Scalar> number;
 };
 
+class Argument;
+class Operator;
+
+/// What makes a tensor more than a strided view, as the offsets of a nested one do. Each call of an
+/// operator on such a tensor goes to its structure.
+class Structure {
+ public:
+  Structure() = default;
+  virtual ~Structure() = default;
+  Structure(const Structure&) = delete;
+  Structure& operator=(const Structure&) = delete;
+
+  virtual Argument call(const Operator& overload, const std::vector<Argument>& arguments) const = 0;
+};
+
 /// A view of a storage. Copies are cheap and share the elements. Strides and the offset count
 /// elements, and are the ones that ATen would report.
 class Tensor {
@@ -30,6 +45,8 @@ class Tensor {
   /// An undefined tensor, only good for assigning to.
   Tensor() = default;
   Tensor(std::shared_ptr<Storage> storage, DType dtype, Shape sizes, Shape strides, Sym offset = 0);
+  /// The storage, dtype, sizes and strides are those of `facade`.
+  Tensor(const Tensor& facade, std::shared_ptr<const Structure> structure);
 
   /// A number as an operand. As in PyTorch, it promotes a result's category but not its width.
   Tensor(const Scalar& number);
@@ -62,6 +79,8 @@ class Tensor {
 
   const std::shared_ptr<Storage>& storage() const { return impl().storage; }
   bool is_number() const { return impl().is_number; }
+  /// Null for a plain strided tensor.
+  const Structure* structure() const { return impl().structure.get(); }
   /// True only where that is known.
   bool is_contiguous() const;
   bool is_alias_of(const Tensor& other) const;
@@ -86,6 +105,7 @@ class Tensor {
     Shape strides;
     Sym offset;
     bool is_number = false;
+    std::shared_ptr<const Structure> structure;
   };
 
   const Impl& impl() const { return impl_ ? *impl_ : refuse_undefined(); }

@@ -37,6 +37,17 @@ void declare_results(Recorder& recorder, const Argument& results, Compiled::Part
   });
 }
 
+std::optional<size_t> position_among(const std::vector<Tensor>& inputs, const Argument& result) {
+  const auto* y = result.get_if<Tensor>();
+  for (size_t i = 0; y != nullptr && y->defined() && i < inputs.size(); ++i) {
+    const Tensor& x = inputs[i];
+    if (x.is_alias_of(*y) && x.dtype() == y->dtype() && same(x.sizes(), y->sizes()) &&
+        same(x.strides(), y->strides()) && same(x.offset(), y->offset()))
+      return i;
+  }
+  return std::nullopt;
+}
+
 /// Refuses a graph that needs the elements of a meta tensor, or that writes to a constant.
 void check_inputs(const Recorder& recorder,
                   const std::vector<const Recorder::Contents*>& externals) {
@@ -68,7 +79,10 @@ Tensor Trace::input(DType dtype, const Shape& sizes, const Shape& strides) {
   return tensor;
 }
 
-void Trace::input(const Tensor& example) { recorder_->declare_input(example); }
+void Trace::input(const Tensor& example) {
+  recorder_->declare_input(example);
+  inputs_.push_back(example);
+}
 
 void Trace::constant(const Tensor& tensor) { recorder_->declare_constant(tensor); }
 
@@ -82,6 +96,7 @@ Compiled Trace::compile(const Argument& results) {
   recorder.stop();
   auto parts = std::make_shared<Compiled::Parts>();
   declare_results(recorder, results, *parts);
+  parts->returned_input = position_among(inputs_, results);
 
   compiler::Options options{.generic_kernels = options_.generic_kernels, .folded = options_.folded};
   const std::vector<const Recorder::Contents*> externals = recorder.external_contents();

@@ -49,6 +49,7 @@ class Trace {
  private:
   std::unique_ptr<class Recorder> recorder_;
   Options options_;
+  std::vector<Tensor> inputs_;
 };
 
 }  // namespace wick

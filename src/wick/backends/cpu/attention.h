@@ -21,20 +21,27 @@ struct AttentionTask {
   const Target& target;
   compiler::TermEmitter terms;
   ir::Attention kind;
-  Sym queries, keys, depth, features;
+  DType dtype;
+  /// Those of the task's own sequence.
+  Sym queries, keys;
+  /// Where that sequence begins in the operands, and a bound on the keys of any.
+  Sym query_base, key_base, most_keys;
+  Sym depth, features;
   /// The most queries of a task.
   int64_t block;
   sym::Index head;
   Sym first_query, query_count;
 
-  bool has_bias() const { return fusion.operands.size() > Bias; }
-  kir::Value number(double value) const { return builder.constant(value, DType::Float32); }
+  bool has_bias() const { return fusion.operands.size() == kind.operand_count(true); }
+  kir::Value number(double value) const { return builder.constant(value, dtype); }
   kir::Value scale() const;
-  /// As float32. Queries count from the task's first.
+  /// Widened. Queries count from the task's first.
   kir::Value element(Role role, const Sym& row, const Sym& column) const;
   /// For the query in one lane of the tile that starts at the query `tile`. Spare lanes have one
   /// too.
   kir::Value bias(const Sym& tile, const Sym& lane, const Sym& key) const;
+  /// What is left of a weight after dropout.
+  kir::Value dropped(kir::Value weight, const Sym& query, const Sym& key) const;
   /// A row past the last does no harm.
   void prefetch(Role role, const Sym& row) const;
   /// How many keys the task's queries before `end` can see.
@@ -44,6 +51,8 @@ struct AttentionTask {
   void store(const Sym& query, const Sym& feature, kir::Value result) const;
   /// What to subtract from scores whose highest is `peak`.
   kir::Value shift_for(kir::Value peak) const;
+  /// The exponential of a score from which that has been subtracted.
+  kir::Value weight_of(kir::Value shifted) const;
   /// What to multiply by to normalise.
   kir::Value factor_for(kir::Value total) const;
 };

@@ -5,15 +5,12 @@
 
 #include "wick/backends/cpu/attention.h"
 #include "wick/backends/cpu/register_tile.h"
-#include "wick/ir/kernel_math.h"
 
 namespace wick::cpu {
 namespace {
 
 using kir::Value;
 using enum AttentionTask::Role;
-
-constexpr DType f32 = DType::Float32;
 
 /// The keys of a block: whole register tiles, whose scores stay in the L1 cache.
 int64_t keys_per_block(const Sym& keys, int64_t width, int64_t rows) {
@@ -32,24 +29,24 @@ class Schedule {
       : task_(task),
         builder_(task.builder),
         width_(task.fusion.claim().tile),
-        rows_(tile_rows(task.target, f32, width_)),
+        rows_(tile_rows(task.target, task.dtype, width_)),
         key_block_(keys_per_block(task.keys, width_, rows_)),
         lanes_(std::min<int64_t>(width_ & -width_, task.target.most_lanes())),
         features_(task.features.is_constant() ? task.features
                                               : sym::ceil_div(task.features, rows_) * rows_),
-        queries_(builder_.scratch(f32, task.depth * task.block)),
-        results_(builder_.scratch(f32, features_ * task.block)),
-        peaks_(builder_.scratch(f32, task.block)),
-        totals_(builder_.scratch(f32, task.block)),
-        keys_(builder_.scratch(f32, task.depth * std::max(key_block_, width_))),
-        values_(builder_.scratch(f32, features_ * key_block_)),
-        scores_(builder_.scratch(f32, key_block_ * width_)),
-        corrections_(builder_.scratch(f32, width_)) {}
+        queries_(builder_.scratch(task.dtype, task.depth * task.block)),
+        results_(builder_.scratch(task.dtype, features_ * task.block)),
+        peaks_(builder_.scratch(task.dtype, task.block)),
+        totals_(builder_.scratch(task.dtype, task.block)),
+        keys_(builder_.scratch(task.dtype, task.depth * std::max(key_block_, width_))),
+        values_(builder_.scratch(task.dtype, features_ * key_block_)),
+        scores_(builder_.scratch(task.dtype, key_block_ * width_)),
+        corrections_(builder_.scratch(task.dtype, width_)) {}
 
   void run() {
     for_each_tile([&] { start(); });
     const Sym visible = task_.visible_keys(task_.query_count);
-    builder_.loop(sym::ceil_div(visible, key_block_), sym::ceil_div(task_.keys, key_block_),
+    builder_.loop(sym::ceil_div(visible, key_block_), sym::ceil_div(task_.most_keys, key_block_),
                   [&](const Sym& block) {
                     first_key_ = block * key_block_;
                     const Value copied = builder_.declare(builder_.condition(false));
@@ -214,11 +211,13 @@ class Schedule {
       const Value shift = task_.shift_for(builder_.read(highest));
       const Value total = builder_.declare(task_.number(0), lanes_);
       for_each_key([&](const Sym& key) {
-        const Value weight = softmax_weight(score_at(key, lane) - shift);
-        builder_.store(scores_, key * width_ + lane, weight);
+        const Value weight = task_.weight_of(score_at(key, lane) - shift);
+        const Sym query = sym::min(tile_ + lane, task_.query_count - 1);
+        builder_.store(scores_, key * width_ + lane,
+                       task_.dropped(weight, query, first_key_ + key));
         builder_.assign(total, builder_.read(total) + weight);
       });
-      const Value correction = softmax_weight(before - shift);
+      const Value correction = task_.weight_of(before - shift);
       builder_.store(peaks_, tile_ + lane, builder_.read(highest));
       builder_.store(corrections_, lane, correction);
       builder_.store(totals_, tile_ + lane,

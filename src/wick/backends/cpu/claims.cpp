@@ -1,6 +1,7 @@
 #include "wick/backends/cpu/claims.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace wick::cpu {
@@ -54,7 +55,6 @@ std::optional<Value> claim(const Claimer& claimer, const ir::Attention& attentio
   const size_t rank = node.sizes.size();
   const auto query_dim = static_cast<int64_t>(rank) - 2;
   const Sym& queries = node.sizes[query_dim];
-  if (node.dtype != DType::Float32) return std::nullopt;
   std::vector<Value> operands{node.inputs.begin() + 1, node.inputs.end()};
   for (size_t i = 0; i < 3; ++i)
     operands[i] = claimer.graph.stage(operands[i], Need::Strided, ir::row_major(rank));
@@ -63,10 +63,15 @@ std::optional<Value> claim(const Claimer& claimer, const ir::Attention& attentio
                               : claimer.most_vectors();
   const int64_t tile =
       std::clamp<int64_t>(vectors, 1, claimer.most_vectors()) * claimer.target.lanes;
-  if (operands.size() > 4) operands[4] = pack_bias(claimer, operands[4], tile);
+  if (operands.size() == attention.operand_count(true))
+    operands[4] = pack_bias(claimer, operands[4], tile);
+  if (attention.ragged) {
+    for (Value& offsets : std::span(operands).last(2))
+      offsets = claimer.graph.stage(offsets, Need::Strided, {0});
+  }
   // Heads inside queries is what the projection that follows will read.
   ir::DimOrder order = ir::row_major(rank);
-  if (rank == 4) std::swap(order[1], order[2]);
+  if (rank == (attention.ragged ? 3 : 4)) std::swap(order[rank - 3], order[rank - 2]);
   return claimer.add(attention, operands, node.sizes, {order, tile});
 }
 

@@ -3,6 +3,7 @@
 
 #include "wick/backends/cpu/attention.h"
 #include "wick/backends/cpu/schedules.h"
+#include "wick/ir/kernel_math.h"
 #include "wick/runtime/threads.h"
 #include "wick/sym/bindings.h"
 
@@ -12,13 +13,11 @@ namespace {
 using kir::Value;
 
 /// More queries share each copy of the keys and values, as long as the threads all have work.
-int64_t queries_per_task(const Sym& heads, const Sym& queries, const Sym& row, int64_t tile,
+int64_t queries_per_task(const Sym& heads, const Sym& queries, const Sym& row_bytes, int64_t tile,
                          const Target& target) {
   // Their rows and those of their results stay in the L2 cache.
   const Sym most =
-      row.is_constant()
-          ? sym::max(target.l2_bytes / 2 / size_of(DType::Float32) / sym::max(row, 1), tile)
-          : 256;
+      row_bytes.is_constant() ? sym::max(target.l2_bytes / 2 / sym::max(row_bytes, 1), tile) : 256;
   constexpr int64_t usual = 128;
   constexpr int64_t tasks_per_thread = 8;
   if (!queries.is_constant() || !heads.is_constant())
@@ -33,23 +32,72 @@ sym::Index with(sym::Index head, const Sym& row, const Sym& column) {
   return head;
 }
 
+/// Confines a task to one sequence of a ragged batch. Sequence i has the slots from
+/// i + offset[i] / block on, which are enough for its blocks, so no table of tasks is needed.
+void enter_sequence(AttentionTask& task, const Sym& slot, const Sym& sequences) {
+  kir::Builder& builder = task.builder;
+  const compiler::Operand& query_offsets = task.fusion.operands.end()[-2];
+  const compiler::Operand& key_offsets = task.fusion.operands.back();
+  const Sym all_queries = task.queries;
+  const auto as_index = [&](Value value, const Sym& most) {
+    Sym variable = builder.variable(most + 2);
+    builder.bind(variable, value);
+    return variable;
+  };
+  // Offsets are the user's memory, so they are clamped.
+  const auto offset = [&](const compiler::Operand& offsets, const Sym& i, const Sym& total) {
+    const Value low =
+        builder.apply(kir::ScalarOp::Max, {task.terms.element(offsets, {i}), builder.index(0)});
+    return as_index(builder.apply(kir::ScalarOp::Min, {low, builder.index(total)}), total);
+  };
+
+  constexpr int64_t most_halvings = 40;
+  const Value found = builder.declare(builder.index(0));
+  const Value candidates = builder.declare(builder.index(sequences));
+  builder.loop(most_halvings, [&](const Sym&) {
+    builder.when(builder.index(1) < builder.read(candidates), [&] {
+      const Value half = builder.read(candidates) >> builder.index(1);
+      const Sym middle = as_index(builder.read(found) + half, sequences);
+      builder.when(middle + offset(query_offsets, middle, all_queries) / task.block <= slot,
+                   [&] { builder.assign(found, builder.index(middle)); });
+      builder.assign(candidates, builder.read(candidates) - half);
+    });
+  });
+
+  const Sym sequence = as_index(builder.read(found), sequences);
+  const auto count = [&](const Sym& value, const Sym& most) {
+    return as_index(builder.index(sym::max(value, 0)), most);
+  };
+  task.query_base = offset(query_offsets, sequence, all_queries);
+  task.key_base = offset(key_offsets, sequence, task.most_keys);
+  task.queries =
+      count(offset(query_offsets, sequence + 1, all_queries) - task.query_base, all_queries);
+  task.keys =
+      count(offset(key_offsets, sequence + 1, task.most_keys) - task.key_base, task.most_keys);
+  task.first_query =
+      count(sym::min((slot - sequence - task.query_base / task.block) * task.block, task.queries),
+            all_queries);
+  task.query_count = count(sym::min(task.queries - task.first_query, task.block), task.block);
+}
+
 }  // namespace
 
 Value AttentionTask::scale() const {
-  return cast(terms.element(fusion.operands[Scale], {}), DType::Float32);
+  return cast(terms.element(fusion.operands[Scale], {}), dtype);
 }
 
 Value AttentionTask::element(Role role, const Sym& row, const Sym& column) const {
-  return cast(terms.element(fusion.operands[role],
-                            with(head, role == Query ? first_query + row : row, column)),
-              DType::Float32);
+  return cast(terms.element(
+                  fusion.operands[role],
+                  with(head, (role == Query ? query_base + first_query : key_base) + row, column)),
+              dtype);
 }
 
 void AttentionTask::prefetch(Role role, const Sym& row) const {
   const compiler::Operand& operand = fusion.operands[role];
   const int64_t line = cache_line / size_of(fusion.terms[operand.term].dtype);
   builder.loop(sym::ceil_div(operand.sizes().back(), line), [&](const Sym& i) {
-    const auto [array, offset] = terms.address(operand, with(head, row, i * line));
+    const auto [array, offset] = terms.address(operand, with(head, key_base + row, i * line));
     builder.prefetch(array, offset);
   });
 }
@@ -57,15 +105,26 @@ void AttentionTask::prefetch(Role role, const Sym& row) const {
 Value AttentionTask::bias(const Sym& tile, const Sym& lane, const Sym& key) const {
   sym::Index index = with(head, (first_query + tile) / fusion.claim().tile, key);
   index.push_back(lane);
-  return cast(terms.element(fusion.operands[Bias], index), DType::Float32);
+  return cast(terms.element(fusion.operands[Bias], index), dtype);
+}
+
+Value AttentionTask::dropped(Value weight, const Sym& query, const Sym& key) const {
+  if (!kind.dropout) return weight;
+  return weight * terms.element(fusion.operands[has_bias() ? Bias + 1 : Bias],
+                                with(head, query_base + first_query + query, key_base + key));
 }
 
 void AttentionTask::store(const Sym& query, const Sym& feature, Value result) const {
-  terms.store_product(with(head, first_query + query, feature), result);
+  terms.store_product(with(head, query_base + first_query + query, feature), result);
 }
 
 Value AttentionTask::shift_for(Value peak) const {
   return select(peak == number(minus_infinity), number(0), peak);
+}
+
+Value AttentionTask::weight_of(Value shifted) const {
+  return dtype == DType::Float32 ? softmax_weight(shifted)
+                                 : builder.apply(kir::ScalarOp::Exp, {shifted});
 }
 
 Value AttentionTask::factor_for(Value total) const {
@@ -82,34 +141,40 @@ kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attenti
   const Shape key = fusion.operands[AttentionTask::Key].sizes();
   counts.resize(counts.size() - 2);
   const Sym heads = product(counts);
-  const int64_t block =
-      queries_per_task(heads, queries, key.back() + features, fusion.claim().tile, target);
-  counts.push_back(sym::ceil_div(queries, block));
+  const DType dtype = compute_type(fusion.terms[fusion.operands[AttentionTask::Query].term].dtype);
+  const Sym sequences = attention.ragged ? fusion.operands.back().sizes()[0] - 1 : 1;
+  const int64_t block = queries_per_task(heads, queries, (key.back() + features) * size_of(dtype),
+                                         fusion.claim().tile, target);
+  counts.push_back(attention.ragged ? queries / block + sequences : sym::ceil_div(queries, block));
 
   kir::Builder builder(product(counts), fusion.variable_count);
   sym::Index head = sym::unflatten(builder.task(), counts);
   for (size_t i = 0; i < head.size(); ++i) head[i] = builder.named(head[i], counts[i]);
-  const Sym first_query = head.back() * block;
+  const Sym slot = head.back();
   head.pop_back();
-  const AttentionTask task{
+  AttentionTask task{
       .builder = builder,
       .fusion = fusion,
       .target = target,
       .terms = {builder, fusion},
       .kind = attention,
+      .dtype = dtype,
       .queries = queries,
       .keys = key.end()[-2],
+      .most_keys = key.end()[-2],
       .depth = key.back(),
       .features = features,
       .block = block,
       .head = head,
-      .first_query = first_query,
-      .query_count = (queries % block).is(0) ? block : sym::min(queries - first_query, block)};
-  builder.when(queries < few_queries, [&] { attend_by_row(task); });
-  builder.when(queries >= few_queries, [&] { attend_in_tiles(task); });
+      .first_query = slot * block,
+      .query_count = (queries % block).is(0) ? block : sym::min(queries - slot * block, block)};
+  if (attention.ragged) enter_sequence(task, slot, sequences);
+  const SymBool has_work = attention.ragged ? task.query_count > 0 : true;
+  builder.when(has_work && task.queries < few_queries, [&] { attend_by_row(task); });
+  builder.when(has_work && task.queries >= few_queries, [&] { attend_in_tiles(task); });
 
-  const Sym row = heads * task.keys * (task.depth + features);
-  const Sym products = row * queries / (attention.causal ? 2 : 1);
+  const Sym row = heads * task.most_keys * (task.depth + features);
+  const Sym products = row * queries / sym::max(sequences, 1) / (attention.causal ? 2 : 1);
   return builder.finish((products + row * 2) / target.lanes, products * 2);
 }
 

@@ -1,0 +1,225 @@
+#include "wick/transforms/compile.h"
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+#include <mutex>
+
+#include "wick/ops/support.h"
+#include "wick/tensor/trace.h"
+#include "wick/transforms/jagged.h"
+
+namespace wick::detail {
+namespace {
+
+/// Beyond this, the oldest is dropped.
+constexpr size_t most_compilations = 256;
+
+/// Splits a call's arguments into what a trace is made for and what it takes at each call. With a
+/// trace, it also declares the latter, and makes the arguments that the function is traced on.
+class Inputs {
+ public:
+  Inputs(const Argument::List& arguments, bool dynamic, Trace* trace = nullptr)
+      : dynamic_(dynamic), trace_(trace) {
+    stand_ins = add(arguments);
+  }
+
+  std::string key;
+  Tensors tensors;
+  /// One for each symbol.
+  Ints values;
+  Shape symbols;
+  Argument::List stand_ins;
+
+ private:
+  int64_t fixed(int64_t value) {
+    key.append(reinterpret_cast<const char*>(&value), sizeof value);
+    return value;
+  }
+
+  Sym variable(int64_t value, sym::Range range = {.min = 0}) {
+    values.push_back(value);
+    if (trace_ == nullptr) return value;
+    return symbols.emplace_back(Sym::symbol(fmt::format("s{}", symbols.size()), range, value));
+  }
+
+  /// A trace that meets a size of 1 keeps to it, since that is as a rule a broadcast.
+  Sym size(int64_t value) {
+    if (!dynamic_) return fixed(value);
+    const Sym symbol = variable(value);
+    return value == 1 && guard(symbol == 1) ? 1 : symbol;
+  }
+
+  Argument::List add(const Argument::List& arguments) {
+    fixed(std::ssize(arguments));
+    Argument::List added;
+    for (const Argument& argument : arguments) added.push_back(add(argument));
+    return added;
+  }
+
+  Argument add(const Argument& argument) {
+    const auto tag = [&](char letter) { key += letter; };
+    if (const auto* list = argument.get_if<Argument::List>()) return tag('l'), add(*list);
+    if (const auto* number = argument.get_if<Scalar>()) return tag('n'), add(*number);
+    if (const auto* tensor = argument.get_if<Tensor>()) {
+      if (const auto& number = tensor->storage()->number) return tag('w'), Tensor(add(*number));
+      if (is_nested(*tensor)) return tag('j'), add(jagged(*tensor));
+      return tag('t'), add(*tensor, {}, {});
+    }
+    if (const auto* generator = argument.get_if<Generator>()) {
+      tag('g');
+      fixed(std::bit_cast<intptr_t>(generator->identity()));
+    } else {
+      const std::string text = to_string(argument);
+      key += fmt::format("s{}:{}", text.size(), text);
+    }
+    return argument;
+  }
+
+  Scalar add(const Scalar& number) {
+    const DType dtype = number.dtype();
+    fixed(static_cast<int64_t>(dtype));
+    const auto take = [&](int64_t value) { return dynamic_ ? variable(value, {}) : fixed(value); };
+    const auto real = [&](const Scalar& x) {
+      return SymFloat::from_bits(take(x.to_sym_float().bits().value()));
+    };
+    if (dtype == DType::Bool) return fixed(number.to_int()) != 0;
+    if (dtype == DType::Int64) return take(number.to_int());
+    const SymFloat first = real(number.real());
+    return is_complex(dtype) ? Scalar::complex(first, real(number.imag())) : first;
+  }
+
+  /// `length` is the size of the dimension `varying`, if there is one.
+  Tensor add(const Tensor& tensor, std::optional<int64_t> varying, const Sym& length) {
+    fixed(static_cast<int64_t>(tensor.dtype()));
+    fixed(static_cast<int64_t>(tensor.device()));
+    Shape sizes(fixed(tensor.dim()));
+    for (int64_t d = 0; d < tensor.dim(); ++d)
+      sizes[d] = d == varying ? length : size(tensor.size(d).value());
+    const Shape strides = strides_for(tensor, sizes, dynamic_ || varying);
+    tensors.push_back(tensor);
+    if (trace_ == nullptr) return tensor;
+    const Storage storage{tensor.device(), span_of(sizes, strides) * size_of(tensor.dtype())};
+    Tensor stand_in(std::make_shared<Storage>(storage), tensor.dtype(), sizes, strides);
+    trace_->input(stand_in);
+    return stand_in;
+  }
+
+  Shape strides_for(const Tensor& tensor, const Shape& sizes, bool vary) {
+    const DimOrder order =
+        tensor.is_contiguous() ? dim_range(0, tensor.dim()) : memory_order(tensor);
+    if (fixed(is_dense(tensor, order)) != 0) {
+      for (const int64_t d : order) fixed(d);
+      return dense_strides(sizes, order);
+    }
+    Shape strides;
+    for (const Sym& stride : tensor.strides()) {
+      const int64_t step = fixed(vary ? std::min<int64_t>(stride.value(), 2) : stride.value());
+      strides.push_back(vary && step == 2 ? variable(stride.value(), {.min = 2}) : step);
+    }
+    return strides;
+  }
+
+  /// Nested tensors that share their offsets do so in the trace too, and need no check of lengths.
+  Tensor add(const Jagged& x) {
+    const auto shares = [&](const auto& earlier) { return earlier.first.shares_offsets(x); };
+    const auto position =
+        static_cast<size_t>(fixed(std::ranges::find_if(nested_, shares) - nested_.begin()));
+    if (position == nested_.size()) {
+      const Tensor offsets = add(x.offsets, 0, variable(x.batch().value()) + 1);
+      nested_.emplace_back(x, std::pair{offsets, variable(x.rows().value())});
+    }
+    const auto& [offsets, rows] = nested_[position].second;
+    return Jagged{add(x.values, fixed(x.dim), rows), offsets, x.dim}.tensor();
+  }
+
+  bool dynamic_;
+  Trace* trace_;
+  /// Each with the offsets and the number of rows that stand for its own.
+  std::vector<std::pair<Jagged, std::pair<Tensor, Sym>>> nested_;
+};
+
+/// Its code returns the results, with values in the place of nested tensors, and then a list with
+/// None or the offsets and ragged dimension for each leaf.
+struct Compilation {
+  std::string key;
+  Shape symbols;
+  Compiled code;
+
+  sym::Bindings bind(const Ints& values) const {
+    sym::Bindings bindings;
+    for (size_t i = 0; i < values.size(); ++i) bindings.bind(symbols[i], values[i]);
+    return bindings;
+  }
+};
+
+Argument taken_apart(const Argument& results) {
+  Argument::List nestings;
+  const Argument plain = map_leaves(results, [&](const Argument& leaf) -> Argument {
+    const auto* tensor = leaf.get_if<Tensor>();
+    if (tensor == nullptr || !tensor->defined() || !is_nested(*tensor))
+      return nestings.emplace_back(), leaf;
+    const Jagged& parts = jagged(*tensor);
+    nestings.emplace_back(std::tuple{parts.offsets, parts.dim});
+    return parts.values;
+  });
+  return Argument::List{plain, nestings};
+}
+
+Argument put_together(const Argument& parts) {
+  const auto& halves = *parts.get_if<Argument::List>();
+  auto next = halves[1].get_if<Argument::List>()->begin();
+  return map_leaves(halves[0], [&](const Argument& leaf) -> Argument {
+    const Argument& nesting = *next++;
+    if (nesting.is_none()) return leaf;
+    const auto [offsets, dim] = nesting.to<std::tuple<Tensor, int64_t>>();
+    return Jagged{leaf.to<Tensor>(), offsets, dim}.tensor();
+  });
+}
+
+}  // namespace
+
+struct Compilations::State {
+  using Shared = std::shared_ptr<const Compilation>;
+
+  Shared find(const Inputs& inputs) {
+    const std::scoped_lock lock(mutex);
+    for (const Shared& each : newest_first) {
+      if (each->key == inputs.key && each->code.accepts(each->bind(inputs.values))) return each;
+    }
+    return nullptr;
+  }
+
+  // No lock is held meanwhile, since the function may wait for one of its own, as Python's do.
+  Shared add(const Argument::List& arguments, const Function& function) {
+    Trace trace;
+    const Inputs inputs(arguments, options.dynamic, &trace);
+    const Argument results = taken_apart(function(inputs.stand_ins));
+    auto added = std::make_shared<const Compilation>(
+        Compilation{inputs.key, inputs.symbols, trace.compile(results)});
+    const std::scoped_lock lock(mutex);
+    if (newest_first.size() == most_compilations) newest_first.pop_back();
+    newest_first.push_front(added);
+    return added;
+  }
+
+  CompileOptions options;
+  std::mutex mutex;
+  std::deque<Shared> newest_first;
+};
+
+Compilations::Compilations(CompileOptions options) : state_(std::make_shared<State>()) {
+  state_->options = options;
+}
+
+Argument Compilations::call(const Argument::List& arguments, const Function& function) const {
+  if (Trace::active()) return function(arguments);
+  const Inputs inputs(arguments, state_->options.dynamic);
+  State::Shared found = state_->find(inputs);
+  if (!found) found = state_->add(arguments, function);
+  // The trace took its inputs for separate, so only single operators give the right answer.
+  if (found->code.writes_shared_memory(inputs.tensors)) return function(arguments);
+  return put_together(found->code.run(inputs.tensors, found->bind(inputs.values)));
+}
+
+}  // namespace wick::detail
