@@ -139,6 +139,7 @@ def main() -> None:
     parser.add_argument("families", nargs="*", metavar="family", help=f"of {', '.join(LARGE)}")
     families = parser.parse_args().families
     timing.keep_freed_memory()
+    torch.set_num_threads(wick.get_num_threads())
     if not families:
         small_calls()
     by_engine = scopes(operands())

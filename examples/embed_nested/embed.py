@@ -1,4 +1,4 @@
-"""Embeds sentences of unequal lengths as one nested batch, and checks the result against PyTorch."""
+"""Embeds sentences of unequal lengths as one nested batch, and checks them against PyTorch."""
 
 import argparse
 import sys

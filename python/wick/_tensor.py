@@ -87,7 +87,7 @@ def _pos(self: Tensor) -> Tensor:
 def _reduce(self: Tensor) -> tuple[Any, ...]:
     """Pickles and copies the elements, and not the rest of a storage."""
     if self.is_nested:
-        ragged = [type(size) for size in self.shape].index(Symbolic)
+        ragged = [isinstance(size, Symbolic) for size in self.shape].index(True)
         return _rebuild_nested, (self.transpose(1, ragged).values(), self.offsets(), ragged)
     carrier = dtype.int16 if self.dtype == dtype.bfloat16 else self.dtype
     return _rebuild, (self.view(carrier).numpy().copy(order="K"), self.dtype.name)

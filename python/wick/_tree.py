@@ -30,7 +30,8 @@ def unflatten(outline: Outline, leaves: Iterator[Any]) -> Any:
         case ("leaf",):
             return next(leaves)
         case "sequence", kind, items:
-            return getattr(kind, "_make", kind)([unflatten(item, leaves) for item in items])
+            make: Any = getattr(kind, "_make", kind)
+            return make([unflatten(item, leaves) for item in items])
         case "mapping", kind, entries:
             mapping = kind()
             for key, item in entries:

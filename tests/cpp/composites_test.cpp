@@ -1,6 +1,8 @@
 // The tiled kernels against their definitions, at sizes that leave every kind of remainder.
 #include "support.h"
+#include "wick/ops/segments.h"
 #include "wick/tensor/recorder.h"
+#include "wick/transforms/jagged.h"
 
 namespace wick::testing {
 namespace {
@@ -103,6 +105,34 @@ TEST(Composites, Attention) {
           return scaled_dot_product_attention(transpose(q, 1, 2), k, v,
                                               kind == 0 ? OptionalTensor(gate > 2) : std::nullopt,
                                               0, kind == 1);
+        },
+        1e-4);
+  });
+}
+
+TEST(Composites, RaggedAttention) {
+  for_each_seed(6, [](Dice& dice) {
+    const int64_t sequences = dice.between(1, 5);
+    const auto draw_offsets = [&] {
+      Ints offsets{0};
+      while (std::ssize(offsets) <= sequences)
+        offsets.push_back(offsets.back() + dice.pick<int64_t>({0, 1, 3, 20, 41}));
+      ++offsets.back();
+      return std::pair(Tensor::copy_of(offsets.data(), DType::Int64, {sequences + 1}),
+                       offsets.back());
+    };
+    const auto [query_offsets, queries] = draw_offsets();
+    const auto [key_offsets, keys] = draw_offsets();
+    const Tensors inputs{dice.tensor(DType::Float32, {2, queries, 5}),
+                         dice.tensor(DType::Float32, {2, keys, 5}),
+                         dice.tensor(DType::Float32, {2, keys, 3}), query_offsets, key_offsets};
+    const bool causal = dice.one_in(2);
+    expect_definition(
+        inputs,
+        [&] {
+          return fused([](const auto&... each) { return attend_in_segments(each...); }, inputs[0],
+                       inputs[1], inputs[2], inputs[3], inputs[4], 0, causal,
+                       std::optional<SymFloat>(), false);
         },
         1e-4);
   });

@@ -4,6 +4,7 @@
 
 #include "support.h"
 #include "wick/ir/philox.h"
+#include "wick/ops/special_functions.h"
 
 namespace wick::testing {
 namespace {
@@ -18,24 +19,32 @@ Tensor all_kinds_of_float() {
   return Tensor::copy_of(values.data(), DType::Float32, {std::ssize(values)});
 }
 
-double worst_error_in_ulps(const UnaryOp& function, double (*reference)(double)) {
-  const Tensor x = all_kinds_of_float();
-  const Tensor y = function(x);
-  const std::span<const float> inputs = x.elements<const float>();
-  const std::span<const float> outputs = y.elements<const float>();
+/// In ULPs. `reference` works in a wider type than `T`.
+template <class T>
+double worst_error(const Tensor& x, const Tensor& y, const auto& reference) {
+  using Limits = std::numeric_limits<T>;
+  const std::span<const T> inputs = x.elements<const T>();
+  const std::span<const T> outputs = y.elements<const T>();
   double worst = 0;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const double exact = reference(inputs[i]);
-    const auto rounded = static_cast<float>(exact);
+    const auto exact = reference(inputs[i]);
+    const auto rounded = static_cast<T>(exact);
     if (std::isnan(exact) && std::isnan(outputs[i])) continue;
     if (std::isnan(exact) || std::isnan(outputs[i]) ||
         std::signbit(rounded) != std::signbit(outputs[i]))
       return INFINITY;
     if (rounded == outputs[i]) continue;
-    const double ulp = std::ldexp(1.0, std::clamp(std::ilogb(rounded), -126, 127) - 23);
-    worst = std::max(worst, std::abs(outputs[i] - exact) / ulp);
+    const int exponent =
+        std::clamp(std::ilogb(rounded), Limits::min_exponent - 1, Limits::max_exponent - 1);
+    const auto error = std::ldexp(std::abs(outputs[i] - exact), Limits::digits - 1 - exponent);
+    worst = std::max(worst, static_cast<double>(error));
   }
   return worst;
+}
+
+double worst_error_in_ulps(const UnaryOp& function, double (*reference)(double)) {
+  const Tensor x = all_kinds_of_float();
+  return worst_error<float>(x, function(x), reference);
 }
 
 TEST(KernelMath, StaysWithinItsBounds) {
@@ -46,6 +55,32 @@ TEST(KernelMath, StaysWithinItsBounds) {
   EXPECT_LE(worst_error_in_ulps(erf, std::erf), 1.5);
   EXPECT_LE(worst_error_in_ulps(sin, std::sin), 2);
   EXPECT_LE(worst_error_in_ulps(cos, std::cos), 2);
+  EXPECT_LE(worst_error_in_ulps(log1p, std::log1p), 2);
+  EXPECT_LE(worst_error_in_ulps(atan, std::atan), 2);
+  EXPECT_LE(worst_error_in_ulps(exp2, std::exp2), 0.51);
+  EXPECT_LE(worst_error_in_ulps(log2, std::log2), 0.51);
+  EXPECT_LE(worst_error_in_ulps(log10, std::log10), 0.51);
+  EXPECT_LE(worst_error_in_ulps(sinh, std::sinh), 0.51);
+  EXPECT_LE(worst_error_in_ulps(cosh, std::cosh), 0.51);
+  EXPECT_LE(worst_error_in_ulps(erfinv, special::erfinv), 4);
+}
+
+TEST(KernelMath, PowersStayWithinTheirBound) {
+  const Tensor x = all_kinds_of_float();
+  for (const float other : {0.0F, 1.0F, -3.0F, 0.37F, 21.5F, INFINITY, NAN}) {
+    const auto as_base = [&](double each) { return std::pow(each, double{other}); };
+    const auto as_exponent = [&](double each) { return std::pow(double{other}, each); };
+    EXPECT_LE(worst_error<float>(x, pow(x, tensor({other})), as_base), 1) << other;
+    EXPECT_LE(worst_error<float>(x, pow(tensor({other}), x), as_exponent), 1) << other;
+  }
+}
+
+TEST(KernelMath, DoublesStayWithinTheirBounds) {
+  // The products fill the low bits, and the powers reach the subnormals and beyond.
+  const Tensor near = to(all_kinds_of_float(), DType::Float64) * (1 + 0x1p-24 / 3);
+  const Tensor x = cat({near, pow(near, 9)}, 0);
+  EXPECT_LE(worst_error<double>(x, exp(x), expl), 1.5);
+  EXPECT_LE(worst_error<double>(x, log(x), logl), 1.5);
 }
 
 TEST(KernelMath, GeluIsAccurateBesideItsInput) {

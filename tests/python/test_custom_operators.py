@@ -49,7 +49,7 @@ def test_a_composition_fuses_and_keeps_sizes_symbolic(load, custom):
     )
     net = program(lambda self, x: op(x + 1, shift=self.shift).relu(), shift=nn.Buffer(randn(3)))
     model = load(net, randn(3, 6), dynamic_shapes=ROWS)
-    assert re.fullmatch(r"wick.Tensor\(shape=\(s\d+, 6\), .*", shown[-1])
+    assert re.fullmatch(r"tensor\(\.\.\., size=\(s\d+, 6\)\)", shown[-1])
     for x in (randn(5, 6), randn(8, 6)):
         before = wick.stats()
         assert_same(model(x), net(x))

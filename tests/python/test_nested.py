@@ -258,26 +258,26 @@ def test_a_long_member_sums_accurately(dtype):
     torch.testing.assert_close(torch.from_dlpack(wick.nested([row]).mean(1)), row[:1])
 
 
-def layers(F):
+def layers(ops):
     weight, bias, scale = (torch.linspace(-1, 1, n) for n in (30, 5, 6))
     weight = weight.view(5, 6)
     return {
-        "linear": lambda x: F.linear(x, weight, bias),
+        "linear": lambda x: ops.linear(x, weight, bias),
         "matrix on the right": lambda x: x @ weight.T,
-        "matrix on the left": lambda x: F.matmul(weight, x.permute(0, 2, 3, 1)),
+        "matrix on the left": lambda x: ops.matmul(weight, x.permute(0, 2, 3, 1)),
         "vector": lambda x: x @ scale,
         "matrix for each head": lambda x: x.transpose(1, 2) @ weight.T.expand(4, 6, 5),
         "rows by rows": lambda x: x @ x.mT,
         "over the ragged dimension": lambda x: x.permute(0, 2, 3, 1) @ x.transpose(1, 2),
-        "layer_norm": lambda x: F.layer_norm(x, [6], scale, scale),
-        "rms_norm": lambda x: F.rms_norm(x, [4, 6]),
-        "ragged layer_norm": lambda x: F.layer_norm(x, x.shape[1:]),
-        "ragged rms_norm": lambda x: F.rms_norm(x, x.shape[1:]),
-        "group_norm": lambda x: F.group_norm(x.transpose(1, 3), 2, scale, scale),
-        "batch_norm": lambda x: F.batch_norm(
+        "layer_norm": lambda x: ops.layer_norm(x, [6], scale, scale),
+        "rms_norm": lambda x: ops.rms_norm(x, [4, 6]),
+        "ragged layer_norm": lambda x: ops.layer_norm(x, x.shape[1:]),
+        "ragged rms_norm": lambda x: ops.rms_norm(x, x.shape[1:]),
+        "group_norm": lambda x: ops.group_norm(x.transpose(1, 3), 2, scale, scale),
+        "batch_norm": lambda x: ops.batch_norm(
             x.transpose(1, 3), scale, scale, scale, scale + 2, False, 0.1, 1e-5, False
         ),
-        "embedding": lambda x: F.embedding(weight, (x > 0).long() * 3),
+        "embedding": lambda x: ops.embedding(weight, (x > 0).long() * 3),
     }
 
 

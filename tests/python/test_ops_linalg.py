@@ -87,7 +87,7 @@ def test_complex_spectra(call):
 
 
 def results(name, *args):
-    return [torch.from_dlpack(x) for x in getattr(wick, name)(*map(to_wick, args))]
+    return [torch.from_dlpack(x) for x in getattr(wick.ops.aten, name)(*map(to_wick, args))]
 
 
 def assert_orthonormal(columns):

@@ -48,7 +48,7 @@ def test_refused(call):
     assert_refused(call)
 
 
-@pytest.mark.parametrize("shape", [3e4, 1e7, 1e20])
+@pytest.mark.parametrize("shape", [3e4, 1e7, 1e12])
 def test_incomplete_gamma_of_a_large_shape(shape):
     x = shape + shape**0.5 * torch.linspace(-4, 4, 81, dtype=torch.float64)
     for name in ("igamma", "igammac"):

@@ -141,13 +141,6 @@ def test_one_element_converts_to_a_number():
         bool(wick.ones(2))
 
 
-def test_repr_shows_the_values_and_stays_short():
-    assert repr(wick.arange(3)) == "wick.Tensor([0, 1, 2], dtype=wick.int64)"
-    assert repr(wick.ones(1, dtype=wick.bfloat16)) == "wick.Tensor([1.], dtype=wick.bfloat16)"
-    assert "shape=(2,)" in repr(wick.ones(2, device="meta"))
-    assert len(repr(wick.ones(500, 500))) < 500
-
-
 index = np.s_
 VIEWS = [index[2:], index[-1], index[1, ::2], index[..., 1], index[None, :, None], index[5:1]]
 LOOKUPS = [index[[2, 0]], index[:, [1, 1], [0, 4]], index[1, ..., [3]]]

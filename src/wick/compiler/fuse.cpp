@@ -8,6 +8,7 @@
 #include "wick/compiler/partition.h"
 #include "wick/compiler/passes.h"
 #include "wick/compiler/recomputation.h"
+#include "wick/sym/node.h"
 
 namespace wick::compiler {
 namespace {
@@ -276,6 +277,10 @@ class Round {
         updates.locate(scatter.target, std::span(node.inputs).subspan(2), fusion.result.axes, true);
     fusion.ordered = !operands.empty() || scatter.combiner;
     fusion.combiner = scatter.combiner;
+    const auto is_one_variable = [](const Sym& x) {
+      return x.is_constant() || sym::is(x, sym::Kind::Index);
+    };
+    fusion.separable = fusion.ordered && std::ranges::all_of(target, is_one_variable);
     if (!operands.empty()) {
       operands.insert(operands.begin(), fusion.result.term);
       fusion.result.term = fusion.terms.add({Term::Checked{}, operands, node.dtype});

@@ -142,7 +142,8 @@ std::string to_string(const Fusion& fusion) {
   return text + fmt::format("a0[{}] {}= t{} over{}{}\n", fusion.offset,
                             fusion.combiner ? ir::to_string(*fusion.combiner) : "",
                             fusion.result.term, loops_text(fusion.result.axes),
-                            fusion.ordered ? " in order" : "");
+                            std::string(fusion.ordered ? " in order" : "") +
+                                (fusion.separable ? " separably" : ""));
 }
 
 }  // namespace wick::compiler

@@ -100,6 +100,8 @@ struct Fusion {
 
   /// Stores may collide, so they happen in order, and are combined if there is a combiner.
   bool ordered = false;
+  /// But those at different points of an axis that `offset` names never do.
+  bool separable = false;
   std::optional<ir::ScalarOp> combiner;
   /// A further, innermost loop, along which the combiner's running result is what is stored.
   std::optional<Sym> scanned;

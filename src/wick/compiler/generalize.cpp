@@ -33,15 +33,34 @@ class Generalizer {
   /// 0 and 1 stay, since they decide the structure: a broadcast, or a contiguous run.
   Sym lift_number(const Sym& value) {
     if (value.is(0) || value.is(1) || value.is(-1)) return value;
-    return parameter(value, known(value >= 0) ? sym::Range{.min = 0} : sym::Range{});
+    return parameter(value, range_for(value, known(value >= 0)));
+  }
+
+  /// Sums of a few moderate numbers fit in 32 bits, which halves the work on vectors of indices.
+  static sym::Range range_for(const Sym& value, bool is_natural) {
+    constexpr int64_t moderate = 1 << 27;
+    sym::Range range;
+    if (known(-moderate <= value && value <= moderate)) range = {-moderate, moderate};
+    if (is_natural) range.min = 0;
+    return range;
   }
 
   Sym lift(const Sym& expression) {
     if (!sym::has_index(expression)) return lift_number(expression);
+    if (!sym::is(expression, sym::Kind::NonNegative)) return lift_parts(expression);
+    // A padding's guard and its selection must stay one condition.
+    const uint64_t hash = sym::hash_of(expression);
+    if (!conditions_.contains(hash)) conditions_.emplace(hash, lift_parts(expression));
+    return conditions_.at(hash);
+  }
+
+  Sym lift_parts(const Sym& expression) {
     const sym::Node& node = *expression.node();
     if (node.kind == sym::Kind::Index) {
       const auto [entry, is_new] = variables_.try_emplace(node.value);
-      if (is_new) entry->second = sym::variable(node.value, parameter(node.args[0], {.min = 0}));
+      if (is_new)
+        entry->second =
+            sym::variable(node.value, parameter(node.args[0], range_for(node.args[0], true)));
       return entry->second;
     }
     if (node.kind == sym::Kind::Sum) return lift_sum(expression);
@@ -77,6 +96,7 @@ class Generalizer {
 
   Generalized result_;
   std::map<int64_t, Sym> variables_;
+  std::map<uint64_t, Sym> conditions_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "wick/base/settings.h"
 #include "wick/compiler/generalize.h"
 #include "wick/compiler/passes.h"
+#include "wick/sym/node.h"
 
 namespace wick::compiler {
 
@@ -19,7 +20,10 @@ void generate_code(Draft& draft, const Backend& backend, const Options& options)
         options.generic_kernels ? generalize(*fusion) : Generalized{std::move(*fusion)};
     std::string key = to_string(general.fusion);
     // A name alone does not say what a parameter was assumed to be.
-    for (const auto& [parameter, value] : general.values) key += known(parameter >= 0) ? '+' : '?';
+    for (const auto& [parameter, value] : general.values) {
+      const sym::Range range = sym::range_of(parameter);
+      key += fmt::format(" {}:{}", range.min, range.max);
+    }
     const auto [entry, is_new] = by_text.try_emplace(std::move(key), kernels.size());
     runtime::Step& step = draft.plan.steps[i];
     if (is_new) {

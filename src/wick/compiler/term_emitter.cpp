@@ -1,6 +1,9 @@
 #include "wick/compiler/term_emitter.h"
 
+#include <algorithm>
+
 #include "wick/base/overloaded.h"
+#include "wick/sym/node.h"
 
 namespace wick::compiler {
 
@@ -15,6 +18,16 @@ TermEmitter::TermEmitter(kir::Builder& builder, const Fusion& fusion)
 
 void TermEmitter::bind(const Sym& variable, const Sym& value) {
   if (!variable.is_constant()) variables_.emplace(variables_.begin(), sym::id_of(variable), value);
+}
+
+Sym TermEmitter::resolve(const Sym& expression) const {
+  if (std::ranges::any_of(assumed_, [&](const Sym& each) { return same(each, expression); }))
+    return 1;
+  if (assumed_.empty() || !sym::is(expression, sym::Kind::And))
+    return sym::substitute(expression, variables_);
+  SymBool all = true;
+  for (const Sym& part : expression.node()->args) all = all && SymBool(resolve(part));
+  return all.as_int();
 }
 
 TermEmitter TermEmitter::at(const Operand& operand, const sym::Index& index) const {

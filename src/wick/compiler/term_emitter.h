@@ -19,7 +19,9 @@ class TermEmitter {
   void bind(const Sym& variable, const Sym& value);
   /// A copy in which an operand's axes stand for this index.
   TermEmitter at(const Operand& operand, const sym::Index& index) const;
-  Sym resolve(const Sym& expression) const { return sym::substitute(expression, variables_); }
+  /// From now on this condition of the fusion's is true, alone and within conjunctions.
+  void assume(const Sym& condition) { assumed_.push_back(condition); }
+  Sym resolve(const Sym& expression) const;
 
   bool has(TermId id) const { return values_[id].has_value(); }
   void set(TermId id, kir::Value value) { values_[id] = value; }
@@ -51,6 +53,7 @@ class TermEmitter {
   const Fusion* fusion_;
   std::vector<kir::Value> arrays_;
   sym::Substitution variables_;
+  Shape assumed_;
   std::vector<std::optional<kir::Value>> values_;
 };
 

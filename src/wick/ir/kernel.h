@@ -66,6 +66,16 @@ struct Load {
 struct Store {
   Sym offset;
 };
+/// Copies a square of operand 0 to operand 1, turned about its diagonal. Outside vector loops only.
+struct Transpose {
+  /// Where the square begins, and how far apart its rows lie.
+  struct Place {
+    Sym offset;
+    Sym stride;
+  };
+  int64_t side;
+  Place from, to;
+};
 /// Asks for a cache line that a later task will need.
 struct Prefetch {
   Sym offset;
@@ -108,7 +118,7 @@ struct If {
 };
 
 struct Instruction {
-  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store, Prefetch,
+  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store, Transpose, Prefetch,
                Fence, Variable, Read, Assign, Bind, Check, For, If>
       op;
   std::vector<Id> operands;

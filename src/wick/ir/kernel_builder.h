@@ -48,6 +48,7 @@ class Builder {
 
   Value load(Value array, const Sym& offset, const SymBool& guard = true);
   void store(Value array, const Sym& offset, Value value);
+  void transpose(Value from, Value to, Transpose square) { add(std::move(square), {from, to}); }
   void prefetch(Value array, const Sym& offset);
   void fence() { add(Fence{}, {}); }
 

@@ -1,6 +1,7 @@
 // The polynomials are minimax fits on the intervals named, highest power first.
 #include "wick/ir/kernel_math.h"
 
+#include <bit>
 #include <limits>
 #include <numbers>
 
@@ -85,6 +86,13 @@ Value tanh(Value x) {
   return with_sign_of(x, grown / (grown + like(x, 2)));
 }
 
+/// `finite` where x is positive and finite.
+Value or_edge_of_log(Value x, Value finite) {
+  const Value not_positive = select(x == like(x, 0), like(x, -infinity),
+                                    like(x, std::numeric_limits<double>::quiet_NaN()));
+  return select(like(x, 0) < x, select(x < like(x, infinity), finite, x), not_positive);
+}
+
 Value log(Value x) {
   Builder& builder = *x.builder;
   const auto integer = [&](int64_t value) {
@@ -100,10 +108,98 @@ Value log(Value x) {
   const Value f = bitcast((shifted & integer(0x7fffff)) + sqrt_half, x.dtype) - like(x, 1);
   const Value tail = polynomial(f, {-0.0763220862, 0.127608299, -0.131606475, 0.14201887,
                                     -0.166233256, 0.200012207, -0.250008225, 0.333333313, -0.5});
-  const Value finite = fma(e, like(x, ln2_high), fma(tail, f * f, e * like(x, ln2_low)) + f);
-  const Value not_positive = select(x == like(x, 0), like(x, -infinity),
-                                    like(x, std::numeric_limits<double>::quiet_NaN()));
-  return select(like(x, 0) < x, select(x < like(x, infinity), finite, x), not_positive);
+  return or_edge_of_log(x, fma(e, like(x, ln2_high), fma(tail, f * f, e * like(x, ln2_low)) + f));
+}
+
+Value log1p(Value x) {
+  const Value one = like(x, 1);
+  const Value sum = one + x;
+  // The second term is what rounding the sum lost.
+  const Value plain = log(sum);
+  const Value corrected = plain + (x - (sum - one)) / sum;
+  return select(sum == one, x, select(unary(ScalarOp::Abs, plain) < like(x, 16), corrected, plain));
+}
+
+Value atan(Value x) {
+  const Value magnitude = unary(ScalarOp::Abs, x);
+  const Value is_large = like(x, 1) < magnitude;
+  const Value t = select(is_large, like(x, 1) / magnitude, magnitude);
+  // (atan(t) / t - 1) / t^2 in t^2 on [0, 1]
+  const Value tail = polynomial(t * t, {0.00297454319, -0.0165809973, 0.0435532403, -0.0758055328,
+                                        0.106789289, -0.142142063, 0.199941369, -0.33333167});
+  const Value angle = fma(tail, t * t * t, t);
+  return with_sign_of(x, select(is_large, like(x, std::numbers::pi / 2) - angle, angle));
+}
+
+// In float64 these are Taylor series. They also serve float32 functions that magnify an error.
+
+constexpr double wide_ln2_high = 0x1.62e42feep-1;
+constexpr double wide_ln2_low = 0x1.a39ef35793c76p-33;
+
+Value wide_exp(Value given) {
+  const Value x = at_least(at_most(given, 710), -746);
+  const Value n = unary(ScalarOp::Round, x * like(x, std::numbers::log2e));
+  const Value r = fma(n, like(x, -wide_ln2_low), fma(n, like(x, -wide_ln2_high), x));
+  constexpr int degree = 13;
+  double factorial = 1;
+  for (int k = 2; k <= degree; ++k) factorial *= k;
+  Value sum = like(x, 1 / factorial);
+  for (int k = degree; k > 0; --k) sum = fma(sum, r, like(x, 1 / (factorial /= k)));
+  // Two factors, since one power of two cannot reach the subnormals or overflow.
+  const auto power_of_two = [&](Value exponent) {
+    const Value bits = bitcast(exponent + like(x, 0x1.8p52 + 1023), DType::UInt64);
+    return bitcast(bits << like(bits, 52), x.dtype);
+  };
+  const Value half = unary(ScalarOp::Floor, n * like(x, 0.5));
+  return sum * power_of_two(half) * power_of_two(n - half);
+}
+
+Value wide_log(Value x) {
+  const auto word = [&](uint64_t bits) {
+    return x.builder->constant(Element::from_bits(bits, DType::UInt64));
+  };
+  const Value subnormal = x < like(x, 0x1p-1022);
+  // x = 2^e (1 + f), with 1 + f in [sqrt(1/2), sqrt(2))
+  constexpr auto sqrt_half = std::bit_cast<uint64_t>(std::numbers::sqrt2 / 2);
+  const Value shifted = bitcast(select(subnormal, x * like(x, 0x1p52), x), DType::UInt64) +
+                        word(std::bit_cast<uint64_t>(1.0) - sqrt_half);
+  const Value e = bitcast((shifted >> word(52)) | word(std::bit_cast<uint64_t>(0x1p52)), x.dtype) -
+                  select(subnormal, like(x, 0x1p52 + 1023 + 52), like(x, 0x1p52 + 1023));
+  const Value f =
+      bitcast((shifted & word((1ULL << 52) - 1)) + word(sqrt_half), x.dtype) - like(x, 1);
+  // log(1 + f) = 2 atanh(s) = 2 s + s tail, and 2 s = f - s f
+  const Value s = f / (f + like(x, 2));
+  Value tail = like(x, 0);
+  for (int k = 21; k > 1; k -= 2) tail = (tail + like(x, 2.0 / k)) * (s * s);
+  return or_edge_of_log(
+      x, fma(e, like(x, wide_ln2_high), fma(s, tail - f, e * like(x, wide_ln2_low)) + f));
+}
+
+/// A float32 function by way of those two.
+Value through_float64(ScalarOp op, Value narrow) {
+  const Value x = cast(narrow, DType::Float64);
+  if (op == ScalarOp::Log2) return wide_log(x) * like(x, std::numbers::log2e);
+  if (op == ScalarOp::Log10) return wide_log(x) * like(x, std::numbers::log10e);
+  if (op == ScalarOp::Exp2) return wide_exp(x * like(x, std::numbers::ln2));
+  const Value half = wide_exp(x) * like(x, 0.5);
+  if (op == ScalarOp::Cosh) return half + like(x, 0.25) / half;
+  return select(unary(ScalarOp::Abs, x) < like(x, 0x1p-13), x, half - like(x, 0.25) / half);
+}
+
+Value pow(Value base, Value exponent) {
+  Builder& builder = *base.builder;
+  const Value x = cast(base, DType::Float64);
+  const Value y = cast(exponent, DType::Float64);
+  const Value value = cast(wide_exp(y * wide_log(x)), base.dtype);
+  // A negative base, and zero times infinity, have rules of their own.
+  const Value is_special =
+      (value != value) | (bitcast(base, DType::Int32) < builder.constant(0, DType::Int32));
+  const Value result = builder.declare(value);
+  builder.when(is_special, [&] {
+    builder.assign(
+        result, select(is_special, cast(builder.call(ScalarOp::Pow, {x, y}), base.dtype), value));
+  });
+  return builder.read(result);
 }
 
 Value erf(Value x) {
@@ -177,12 +273,22 @@ std::optional<Value> expand(ScalarOp op, const std::vector<Value>& operands) {
   if (op == ScalarOp::Philox) return philox(operands);
   const Value x = operands[0];
   if (op == ScalarOp::NormalCdf) return normal_cdf(x);
+  if (x.dtype == DType::Float64 && op == ScalarOp::Exp) return wide_exp(x);
+  if (x.dtype == DType::Float64 && op == ScalarOp::Log) return wide_log(x);
   if (x.dtype != DType::Float32) return std::nullopt;
   switch (op) {
     case ScalarOp::Exp: return exp(x);
     case ScalarOp::Expm1: return expm1(x);
     case ScalarOp::Tanh: return tanh(x);
     case ScalarOp::Log: return log(x);
+    case ScalarOp::Log1p: return log1p(x);
+    case ScalarOp::Atan: return atan(x);
+    case ScalarOp::Pow: return pow(x, operands[1]);
+    case ScalarOp::Exp2:
+    case ScalarOp::Log2:
+    case ScalarOp::Log10:
+    case ScalarOp::Sinh:
+    case ScalarOp::Cosh: return cast(through_float64(op, x), x.dtype);
     case ScalarOp::Erf: return erf(x);
     case ScalarOp::Sin:
     case ScalarOp::Cos: return sine_or_cosine(op, x);

@@ -30,7 +30,7 @@ extern const FactoryOp<const Sym&, const Sym&, int64_t> tril_indices, triu_indic
 /// A tensor of one dimension with these elements, whose type gives the dtype.
 template <class T>
 Tensor tensor(std::initializer_list<T> elements) {
-  return Tensor::copy_of(elements.begin(), dtype_of<T>, {std::ssize(elements)});
+  return Tensor::copy_of(elements.begin(), dtype_of<T>(), {std::ssize(elements)});
 }
 
 }  // namespace wick

@@ -16,6 +16,24 @@ void fill_with_nan(const Block& block) {
 
 bool is_empty(const Block& block) { return block.rows == 0 || block.columns == 0; }
 
+/// Divide and conquer, which is far faster than rotations on a large matrix. False if the factors
+/// do not give the matrix back, which Eigen 3.4.0 does not rule out.
+bool decompose_by_halves(const Matrix<double>& a, unsigned wanted, Blocks blocks) {
+  const Eigen::BDCSVD<Matrix<double>> solver(
+      a, wanted != 0 ? wanted : Eigen::ComputeThinU | Eigen::ComputeThinV);
+  if (solver.info() != Eigen::Success) return false;
+  const auto& values = solver.singularValues();
+  const Matrix<double> scaled = solver.matrixU().leftCols(values.size()) * values.asDiagonal();
+  const Matrix<double> right = solver.matrixV().leftCols(values.size()).transpose();
+  const Matrix<double> product = scaled * right;
+  if (!((product - a).norm() <= 1e-13 * a.norm())) return false;
+  vector<double>(blocks[2]) = values;
+  if (wanted == 0) return true;
+  matrix<double>(blocks[1]) = solver.matrixU();
+  matrix<double>(blocks[3]) = solver.matrixV();
+  return true;
+}
+
 template <class T>
 void decompose_singular(Blocks blocks) {
   const Matrix<T> a = matrix<T>(blocks[0]);
@@ -31,7 +49,9 @@ void decompose_singular(Blocks blocks) {
     wanted = u.cols() == v.cols() ? Eigen::ComputeThinU | Eigen::ComputeThinV
                                   : Eigen::ComputeFullU | Eigen::ComputeFullV;
   }
-  // Jacobi rotations are slow on large matrices, but the most accurate and the least code.
+  if constexpr (std::is_same_v<T, double>) {
+    if (std::min(a.rows(), a.cols()) > 16 && decompose_by_halves(a, wanted, blocks)) return;
+  }
   const Eigen::JacobiSVD<Matrix<T>, Eigen::HouseholderQRPreconditioner> solver(a, wanted);
   if (solver.info() != Eigen::Success) {
     fill_with_nan<T>(blocks[1]);

@@ -49,8 +49,8 @@ Tensor pad_from_input(const Tensor& x, const Shape& pairs, Border border) {
     require(size > 0 && (fits || border == Border::Replicate),
             "padding {} is too wide for the sizes {}", pairs, x.sizes());
   }
-  const Tensor padded = prim::reindex(x, margins.sizes, [&](Index index) {
-    for (const int64_t dim : dims) {
+  const auto source = [&](Index index, const Ints& folded) {
+    for (const int64_t dim : folded) {
       // A circle closes over what is left after cropping.
       const bool is_circle = border == Border::Circular;
       const Sym start = is_circle ? larger(-margins.before[dim], 0) : 0;
@@ -59,7 +59,23 @@ Tensor pad_from_input(const Tensor& x, const Shape& pairs, Border border) {
                                        larger(end - start, 1));
     }
     return index;
+  };
+  // Along the last dimension, all but the margins is a plain copy.
+  const int64_t inner = x.dim() - 1;
+  const Shape none(x.dim());
+  const Tensor rows =
+      prim::reindex(x, replaced(margins.sizes, inner, x.size(inner)),
+                    [&](const Index& i) { return source(i, without_last(dims, 1)); });
+  const Tensor middle = prim::pad(rows, replaced(none, inner, margins.before[inner]),
+                                  replaced(none, inner, margins.after[inner]), 0);
+  const Tensor is_middle = prim::mask(margins.sizes, [&](const Index& i) {
+    const Sym position = i[inner] - margins.before[inner];
+    return position >= 0 && position < x.size(inner);
   });
+  const Tensor padded =
+      prim::map(ScalarOp::Select,
+                {is_middle, middle,
+                 prim::reindex(x, margins.sizes, [&](const Index& i) { return source(i, dims); })});
   return formatted(padded,
                    border != Border::Circular && x.dim() == rank + 2 && is_channels_last(x));
 }

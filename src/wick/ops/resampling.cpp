@@ -40,7 +40,9 @@ Tensor input_step(const Axis& axis, bool align_corners, DType dtype) {
 Tensor input_positions(const Axis& axis, bool align_corners, DType dtype) {
   const Tensor step = input_step(axis, align_corners, dtype);
   const Tensor outputs = cast_to(positions_along({axis.to}, 0), dtype);
-  return align_corners ? step * outputs : step * (outputs + 0.5) - 0.5;
+  // ATen's compiler fuses the subtraction, and a large position has no digits to spare.
+  return align_corners ? step * outputs
+                       : prim::map(ScalarOp::Fma, {step, outputs + 0.5, constant(-0.5, dtype)});
 }
 
 /// The slices at whole-numbered positions, with the edges repeated.

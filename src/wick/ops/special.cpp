@@ -54,6 +54,28 @@ Tensor of_two(const Tensor& x, const Tensor& y) {
   return on_host(Function, {x, y});
 }
 
+/// In float32, erfinv(x) / x is a minimax fit in w = -log(1 - x^2) below 5, and in its root above.
+/// The variables are those of Giles, "Approximating the erfinv function".
+Tensor inverse_erf(const Tensor& x) {
+  if (x.dtype() != DType::Float32) return of_one<special::erfinv>(x);
+  constexpr auto centre_and_tail =
+      std::to_array<std::pair<double, double>>({{2.853479e-08, -0.000204975314},
+                                                {3.4372706e-07, 0.0001043111},
+                                                {-3.52885955e-06, 0.0013558919},
+                                                {-4.39678125e-06, -0.00367700207},
+                                                {0.000218602194, 0.0057364754},
+                                                {-0.00125370752, -0.00762141417},
+                                                {-0.00417770774, 0.00943935585},
+                                                {0.246640726, 1.00167403},
+                                                {1.50140942, 2.83297691}});
+  const Tensor w = -log((1 - x) * (1 + x));
+  const Tensor t = where(w < 5, w - 2.5, sqrt(w) - 3);
+  Tensor sum = constant(0, x.dtype());
+  for (const auto& [centre, tail] : centre_and_tail)
+    sum = prim::map(ScalarOp::Fma, {sum, t, where(w < 5, centre, tail)});
+  return x * where(isinf(w), infinity, sum);
+}
+
 template <double (*Scaled)(double), int Sign>
 Tensor unscaled(const Tensor& x) {
   return of_one<Scaled>(x) * exp(Sign * abs(x));
@@ -217,7 +239,7 @@ int64_t common_divisor(int64_t a, int64_t b) {
 }  // namespace
 
 const UnaryOp digamma{"digamma(Tensor self) -> Tensor", FloatPointwise, of_one<special::digamma>};
-const UnaryOp erfinv{"erfinv(Tensor self) -> Tensor", FloatPointwise, of_one<special::erfinv>};
+const UnaryOp erfinv{"erfinv(Tensor self) -> Tensor", FloatPointwise, inverse_erf};
 const UnaryOp i0{"i0(Tensor self) -> Tensor", FloatPointwise, unscaled<special::bessel_i0e, 1>};
 const UnaryOp special_i0e = of_self("i0e", of_one<special::bessel_i0e>);
 const UnaryOp special_erfcx = of_self("erfcx", of_one<special::erfcx>);

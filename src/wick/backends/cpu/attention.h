@@ -44,6 +44,7 @@ struct AttentionTask {
   kir::Value dropped(kir::Value weight, const Sym& query, const Sym& key) const;
   /// A row past the last does no harm.
   void prefetch(Role role, const Sym& row) const;
+  void prefetch_result(const Sym& query) const;
   /// How many keys the task's queries before `end` can see.
   Sym visible_keys(const Sym& end) const {
     return kind.causal ? sym::min(keys, first_query + end) : keys;

@@ -34,16 +34,20 @@ class Schedule {
         lanes_(std::min<int64_t>(width_ & -width_, task.target.most_lanes())),
         features_(task.features.is_constant() ? task.features
                                               : sym::ceil_div(task.features, rows_) * rows_),
-        queries_(builder_.scratch(task.dtype, task.depth * task.block)),
-        results_(builder_.scratch(task.dtype, features_ * task.block)),
+        queries_(builder_.scratch(task.dtype, in_vectors(task.depth) * task.block)),
+        results_(builder_.scratch(task.dtype, features_ * task.block + task.target.lanes * width_)),
         peaks_(builder_.scratch(task.dtype, task.block)),
         totals_(builder_.scratch(task.dtype, task.block)),
-        keys_(builder_.scratch(task.dtype, task.depth * std::max(key_block_, width_))),
+        keys_(builder_.scratch(task.dtype, task.depth * key_block_)),
         values_(builder_.scratch(task.dtype, features_ * key_block_)),
         scores_(builder_.scratch(task.dtype, key_block_ * width_)),
-        corrections_(builder_.scratch(task.dtype, width_)) {}
+        corrections_(builder_.scratch(task.dtype, width_)),
+        by_query_(builder_.scratch(task.dtype,
+                                   in_vectors(sym::max(task.depth, task.features)) * width_)) {}
 
   void run() {
+    tiles_ = builder_.named(sym::ceil_div(task_.query_count, width_), task_.block / width_ + 1);
+    prefetch_share_ = builder_.named(sym::ceil_div(rows_, sym::max(tiles_, 1)), rows_ + 1);
     for_each_tile([&] { start(); });
     const Sym visible = task_.visible_keys(task_.query_count);
     builder_.loop(sym::ceil_div(visible, key_block_), sym::ceil_div(task_.most_keys, key_block_),
@@ -70,20 +74,31 @@ class Schedule {
 
  private:
   void for_each_tile(const std::function<void()>& body) {
-    builder_.loop(sym::ceil_div(task_.query_count, width_), task_.block / width_,
-                  [&](const Sym& tile) {
-                    tile_ = tile * width_;
-                    body();
-                  });
+    builder_.loop(tiles_, task_.block / width_, [&](const Sym& tile) {
+      tile_ = tile * width_;
+      body();
+    });
   }
   void for_each_key(const kir::Builder::Body& body) { builder_.loop(key_count_, key_block_, body); }
   void for_each_query(const kir::Builder::Body& body) {
     builder_.vector_loop(lanes_, width_, body);
   }
 
+  /// The squares of one vector a side that cover a tile of this many rows.
+  void for_each_square(const Sym& rows,
+                       const std::function<void(const Sym& row, const Sym& lane)>& body) {
+    const int64_t side = task_.target.lanes;
+    builder_.loop(sym::ceil_div(rows, side), [&](const Sym& i) {
+      builder_.loop(width_ / side, [&](const Sym& j) { body(i * side, j * side); });
+    });
+  }
+
+  Sym in_vectors(const Sym& count) const {
+    return sym::ceil_div(count, task_.target.lanes) * task_.target.lanes;
+  }
   Sym tile_queries() const { return sym::min(task_.query_count - tile_, width_); }
   Sym query_cell(const Sym& d, const Sym& lane) const {
-    return tile_ * task_.depth + d * width_ + lane;
+    return tile_ * in_vectors(task_.depth) + d * width_ + lane;
   }
   Sym result_cell(const Sym& feature, const Sym& lane) const {
     return tile_ * features_ + feature * width_ + lane;
@@ -99,17 +114,18 @@ class Schedule {
   /// Transposes the queries, by way of a dense copy in which the last fills the spare lanes.
   void start() {
     const Value scale = task_.scale();
+    const Sym pitch = in_vectors(task_.depth);
     builder_.loop(width_, [&](const Sym& query) {
       builder_.vector_loop(task_.target.lanes, task_.depth, [&](const Sym& d) {
         builder_.store(
-            keys_, query * task_.depth + d,
+            by_query_, query * pitch + d,
             task_.element(Query, sym::min(tile_ + query, task_.query_count - 1), d) * scale);
       });
     });
-    builder_.loop(task_.depth, [&](const Sym& d) {
-      builder_.vector_loop(task_.target.lanes, width_, [&](const Sym& lane) {
-        builder_.store(queries_, query_cell(d, lane), builder_.load(keys_, lane * task_.depth + d));
-      });
+    for_each_square(task_.depth, [&](const Sym& d, const Sym& lane) {
+      builder_.transpose(
+          by_query_, queries_,
+          {task_.target.lanes, {lane * pitch + d, pitch}, {query_cell(d, lane), width_}});
     });
     for_each_query([&](const Sym& lane) {
       builder_.store(peaks_, tile_ + lane, task_.number(AttentionTask::minus_infinity));
@@ -154,11 +170,17 @@ class Schedule {
     });
   }
 
-  /// One key and value of the next block. Rows that lie far apart are slow to fetch on demand.
-  void prefetch(const Sym& key) {
-    builder_.when(key < key_block_, [&] {
-      task_.prefetch(Key, first_key_ + key_block_ + key);
-      task_.prefetch(Values, first_key_ + key_block_ + key);
+  /// A share of the rows that come next: keys and values, the next task's queries, and this task's
+  /// results. Rows that lie far apart are slow to fetch on demand.
+  void prefetch(const Sym& group) {
+    const Sym first = (group * tiles_ + tile_ / width_) * prefetch_share_;
+    builder_.loop(sym::min(prefetch_share_, key_count_ - first), rows_, [&](const Sym& i) {
+      task_.prefetch(Key, first_key_ + key_count_ + first + i);
+      task_.prefetch(Values, first_key_ + key_count_ + first + i);
+      builder_.when(first_key_ + first + i < task_.query_count, [&] {
+        task_.prefetch(Query, task_.query_count + first_key_ + first + i);
+        task_.prefetch_result(first_key_ + first + i);
+      });
     });
   }
 
@@ -167,7 +189,7 @@ class Schedule {
     const auto zero = [&](int64_t, const Sym&) { return task_.number(0); };
     builder_.loop(sym::ceil_div(key_count_, rows_), key_block_ / rows_, [&](const Sym& group) {
       const Sym first = group * rows_;
-      prefetch(group * (task_.block / width_) + tile_ / width_);
+      prefetch(group);
       RegisterTile::with(builder_, task_.target, rows_, width_, zero, [&](RegisterTile& tile) {
         tile.loop(task_.depth, task_.depth, [&](const Sym& d, int64_t) {
           tile.multiply_add(
@@ -226,9 +248,15 @@ class Schedule {
   }
 
   void weigh_values() {
-    if (!features_.is_constant())
-      return builder_.loop(features_ / rows_,
-                           [&](const Sym& i) { weigh_features(i * rows_, rows_); });
+    if (!features_.is_constant()) {
+      // The last tile is a shorter one where that is enough.
+      const int64_t shorter = rows_ * 2 / 3;
+      const Sym whole = (task_.features + rows_ - shorter - 1) / rows_;
+      builder_.loop(whole, [&](const Sym& i) { weigh_features(i * rows_, rows_); });
+      builder_.when(whole * rows_ < task_.features,
+                    [&] { weigh_features(whole * rows_, shorter); });
+      return;
+    }
     int64_t first = 0;
     for (const Tiles& tiles : even_tiles(features_.value(), rows_)) {
       builder_.loop(tiles.count,
@@ -258,13 +286,20 @@ class Schedule {
     for_each_query([&](const Sym& lane) {
       builder_.store(totals_, tile_ + lane, task_.factor_for(builder_.load(totals_, tile_ + lane)));
     });
+    const Sym pitch = in_vectors(task_.features);
+    for_each_square(task_.features, [&](const Sym& feature, const Sym& lane) {
+      builder_.transpose(results_, by_query_,
+                         {task_.target.lanes,
+                          {result_cell(feature, lane), width_},
+                          {lane * pitch + feature, pitch}});
+    });
     builder_.loop(tile_queries(), width_, [&](const Sym& query) {
       const Value factor = builder_.load(totals_, tile_ + query);
       // A single feature drops out of the result's index, which would leave all lanes one address.
       builder_.vector_loop(
           task_.features.is(1) ? 0 : task_.target.lanes, task_.features, [&](const Sym& feature) {
             task_.store(tile_ + query, feature,
-                        builder_.load(results_, result_cell(feature, query)) * factor);
+                        builder_.load(by_query_, query * pitch + feature) * factor);
           });
     });
   }
@@ -280,7 +315,11 @@ class Schedule {
   Sym features_;
   // Scratch arrays. Each tile has its own part of the first four; keys and values lie as they come.
   Value queries_, results_, peaks_, totals_, keys_, values_, scores_, corrections_;
+  /// A tile's queries or results, with a row of whole vectors for each query.
+  Value by_query_;
 
+  /// How many tiles the task has, and how many rows each prefetches for each group of keys.
+  Sym tiles_, prefetch_share_;
   /// The first query of the tile at hand, within the task, and the keys that it is meeting.
   Sym tile_, first_key_, key_count_;
 };

@@ -264,9 +264,11 @@ class FunctionWriter {
   Location locate(const Slot& array, const Sym& offset, bool is_masked) {
     Location location{.stride = indices_.lane_stride(offset)};
     if (is_masked && location.is_spread()) location.stride.reset();
-    location.pointer =
-        make_.advance(array.value, array.dtype,
-                      location.stride ? indices_.first_lane(offset) : indices_.lanes(offset));
+    const Sym shared = location.stride ? offset : indices_.shared_part(offset);
+    location.pointer = make_.advance(array.value, array.dtype, indices_.first_lane(shared));
+    if (!location.stride)
+      location.pointer =
+          make_.advance(location.pointer, array.dtype, indices_.lanes(offset - shared));
     return location;
   }
 
@@ -291,6 +293,19 @@ class FunctionWriter {
     } else {
       make_.store(to.pointer, value.dtype, to.has_stride(1), mask_, value.value);
     }
+    return nullptr;
+  }
+
+  LLVMValueRef write(const kir::Transpose& op, const Instruction& at) {
+    const DType dtype = operand(at, 0).dtype;
+    const auto row = [&](size_t array, const kir::Transpose::Place& place, int64_t i) {
+      return make_.advance(operand(at, array).value, dtype, indices_.first_lane(place.offset + place.stride * i));
+    };
+    make_.set_lanes(op.side);
+    std::vector<LLVMValueRef> rows(op.side);
+    for (int64_t i = 0; i < op.side; ++i) rows[i] = make_.load(row(0, op.from, i), dtype, true, nullptr);
+    make_.transpose(rows);
+    for (int64_t i = 0; i < op.side; ++i) make_.store(row(1, op.to, i), dtype, true, nullptr, rows[i]);
     return nullptr;
   }
 

@@ -80,6 +80,12 @@ std::optional<Sym> Indices::lane_stride(const Sym& expression) const {
   return sym::stride_along(expression, *lane);
 }
 
+Sym Indices::shared_part(const Sym& expression) const {
+  std::vector<sym::Term> terms = sym::terms_of(expression);
+  std::erase_if(terms, [&](const sym::Term& term) { return varies(term.monomial); });
+  return sym::sum_of(terms);
+}
+
 DType Indices::width_of(const Sym& expression) const {
   // The margin is for the lanes past a loop's end.
   constexpr int64_t limit = 1 << 30;
@@ -181,6 +187,14 @@ LLVMValueRef Indices::divide(const sym::Node& node, bool vector, DType dtype) {
                     : apply(ScalarOp::And, a, make_.integer(divisor.value() - 1, dtype));
   }
   LLVMValueRef b = number(divisor, vector, dtype);
+  if (vector && dtype == DType::Int32 && !divisor.is_constant()) {
+    // Vectors have no integer division. In doubles, no quotient of these rounds up to an integer.
+    constexpr DType f64 = DType::Float64;
+    LLVMValueRef exact =
+        make_.apply(ScalarOp::Div, f64, {make_.cast(a, dtype, f64), make_.cast(b, dtype, f64)});
+    LLVMValueRef whole = make_.cast(make_.apply(ScalarOp::Floor, f64, {exact}), f64, dtype);
+    return quotient ? whole : apply(ScalarOp::Sub, a, apply(ScalarOp::Mul, whole, b));
+  }
   if (sym::range_of(node.args[0]).min >= 0 && sym::range_of(divisor).min >= 0) {
     return make_.apply(quotient ? ScalarOp::Div : ScalarOp::Rem,
                        dtype == DType::Int32 ? DType::UInt32 : DType::UInt64, {a, b});

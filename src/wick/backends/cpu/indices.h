@@ -36,6 +36,8 @@ class Indices {
   LLVMValueRef value(const Sym& expression) {
     return number(expression, varies(expression), DType::Int64);
   }
+  /// The terms of a sum that are the same in all lanes.
+  Sym shared_part(const Sym& expression) const;
   /// A vector of the narrowest integers that hold it.
   LLVMValueRef lanes(const Sym& expression) {
     return number(expression, true, width_of(expression));

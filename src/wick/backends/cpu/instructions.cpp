@@ -353,6 +353,24 @@ void Instructions::store_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef
           LLVMBuildExtractElement(builder_, lanes, integer(lane), ""));
 }
 
+// Each round swaps the blocks beside the diagonal, which are half as wide as those of the last.
+void Instructions::transpose(std::vector<LLVMValueRef>& rows) const {
+  for (int64_t block = lanes_ / 2; block > 0; block /= 2) {
+    const auto mix = [&](LLVMValueRef upper, LLVMValueRef lower, int64_t shift) {
+      std::vector<LLVMValueRef> picks(lanes_);
+      for (int64_t i = 0; i < lanes_; ++i)
+        picks[i] = integer(i + shift + ((i & block) != 0 ? lanes_ - block : 0), DType::Int32);
+      return LLVMBuildShuffleVector(builder_, upper, lower, LLVMConstVector(picks.data(), picks.size()), "");
+    };
+    for (int64_t i = 0; i < lanes_; ++i) {
+      if ((i & block) != 0) continue;
+      LLVMValueRef upper = rows[i];
+      rows[i] = mix(upper, rows[i + block], 0);
+      rows[i + block] = mix(upper, rows[i + block], block);
+    }
+  }
+}
+
 void Instructions::prefetch(LLVMValueRef pointer) const {
   // For reading, into the L2 cache, as data.
   intrinsic(

@@ -55,6 +55,8 @@ class Instructions {
   LLVMValueRef load_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride) const;
   void store_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride,
                      LLVMValueRef value) const;
+  /// Turns as many vectors as there are lanes about their diagonal.
+  void transpose(std::vector<LLVMValueRef>& rows) const;
   void prefetch(LLVMValueRef pointer) const;
 
  private:

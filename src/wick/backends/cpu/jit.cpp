@@ -3,6 +3,7 @@
 #include <llvm-c/LLJIT.h>
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 #include <unordered_map>
 
@@ -27,6 +28,14 @@ class Loader {
     throw_if(LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&maths, "libm.so.6", 0, nullptr,
                                                                nullptr));
     LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit_), maths);
+    define("lgamma", std::bit_cast<uintptr_t>(+[](double x) {
+             int sign = 0;
+             return lgamma_r(x, &sign);
+           }));
+    define("lgammaf", std::bit_cast<uintptr_t>(+[](float x) {
+             int sign = 0;
+             return lgammaf_r(x, &sign);
+           }));
   }
 
   /// Null if the symbol is not loaded and no object is given.
@@ -48,6 +57,14 @@ class Loader {
     LLVMOrcResourceTrackerRef memory;
     int64_t users = 0;
   };
+
+  /// The C library's own `lgamma` writes a global, for which threads would fight.
+  void define(const char* name, LLVMOrcExecutorAddress address) {
+    LLVMOrcCSymbolMapPair symbol{LLVMOrcLLJITMangleAndIntern(jit_, name),
+                                 {address, {LLVMJITSymbolGenericFlagsExported, 0}}};
+    throw_if(LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit_),
+                                   LLVMOrcAbsoluteSymbols(&symbol, 1)));
+  }
 
   Loaded link(const std::string& symbol, std::string_view object) {
     LLVMOrcResourceTrackerRef memory =

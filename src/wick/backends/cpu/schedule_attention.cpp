@@ -12,6 +12,8 @@ namespace {
 
 using kir::Value;
 
+constexpr int64_t ragged_block = 256;
+
 /// More queries share each copy of the keys and values, as long as the threads all have work.
 int64_t queries_per_task(const Sym& heads, const Sym& queries, const Sym& row_bytes, int64_t tile,
                          const Target& target) {
@@ -97,7 +99,17 @@ void AttentionTask::prefetch(Role role, const Sym& row) const {
   const compiler::Operand& operand = fusion.operands[role];
   const int64_t line = cache_line / size_of(fusion.terms[operand.term].dtype);
   builder.loop(sym::ceil_div(operand.sizes().back(), line), [&](const Sym& i) {
-    const auto [array, offset] = terms.address(operand, with(head, key_base + row, i * line));
+    const auto [array, offset] = terms.address(
+        operand, with(head, (role == Query ? query_base + first_query : key_base) + row, i * line));
+    builder.prefetch(array, offset);
+  });
+}
+
+void AttentionTask::prefetch_result(const Sym& query) const {
+  const int64_t line = cache_line / size_of(fusion.arrays[0]);
+  builder.loop(sym::ceil_div(features, line), [&](const Sym& i) {
+    const sym::Index index = with(head, query_base + first_query + query, i * line);
+    const auto [array, offset] = terms.at(fusion.result, index).destination();
     builder.prefetch(array, offset);
   });
 }
@@ -143,8 +155,11 @@ kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attenti
   const Sym heads = product(counts);
   const DType dtype = compute_type(fusion.terms[fusion.operands[AttentionTask::Query].term].dtype);
   const Sym sequences = attention.ragged ? fusion.operands.back().sizes()[0] - 1 : 1;
-  const int64_t block = queries_per_task(heads, queries, (key.back() + features) * size_of(dtype),
-                                         fusion.claim().tile, target);
+  // The sequences of a ragged batch are tasks enough, so theirs can be larger.
+  const int64_t block =
+      attention.ragged ? fusion.claim().tile * (ragged_block / fusion.claim().tile)
+                       : queries_per_task(heads, queries, (key.back() + features) * size_of(dtype),
+                                          fusion.claim().tile, target);
   counts.push_back(attention.ragged ? queries / block + sequences : sym::ceil_div(queries, block));
 
   kir::Builder builder(product(counts), fusion.variable_count);

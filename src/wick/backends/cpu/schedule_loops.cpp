@@ -20,6 +20,8 @@ using kir::Value;
 constexpr int64_t enough_tasks = 512;
 // The elements of a long innermost axis that one task takes.
 constexpr int64_t pointwise_chunk = 2048;
+// A task of a kernel that transposes takes this many rows, of one vector each.
+constexpr int64_t tile_height = 64;
 // A float32 sum of more steps than this is carried on in float64.
 constexpr int64_t exact_steps = 64;
 constexpr int64_t most_unrolled_steps = 27;
@@ -27,6 +29,8 @@ constexpr int64_t most_unrolled_steps = 27;
 constexpr int worth_keeping = 12;
 constexpr int memory_cost = 3;
 constexpr int most_interleaved_terms = 64;
+constexpr int most_scalar_terms = 12;
+constexpr int64_t most_scalar_steps = 4;
 
 /// How the axes divide between the task number and the loops within a task.
 struct Division {
@@ -34,6 +38,9 @@ struct Division {
   bool vector = false;
   /// If not 0, tasks also divide the innermost axis, into pieces of this length.
   int64_t chunk = 0;
+  /// An axis of which a task takes several points, as its last but one count.
+  std::optional<size_t> banded;
+  Sym band;
   Shape counts;
 };
 
@@ -49,7 +56,20 @@ Division divide_axes(const Fusion& fusion, const Target& target) {
     division.vector &= sym::stride_along(fusion.offset, axes.back()).value_or(0).is(1) &&
                        std::ranges::none_of(fusion.terms, moves);
   }
-  if (fusion.ordered) return division;
+  if (fusion.ordered) {
+    while (fusion.separable && division.parallel + 1 < axes.size() &&
+           sym::depends_on(fusion.offset, axes[division.parallel]))
+      division.counts.push_back(sym::extent_of(axes[division.parallel++]));
+    return division;
+  }
+  if (const std::optional<size_t> banded = transposed_axis(fusion)) {
+    for (size_t i = 0; i + 1 < axes.size(); ++i) {
+      if (i != banded) division.counts.push_back(sym::extent_of(axes[i]));
+    }
+    division.counts.push_back(sym::ceil_div(sym::extent_of(axes[*banded]), tile_height));
+    division.counts.push_back(sym::ceil_div(sym::extent_of(axes.back()), target.lanes));
+    return {axes.size() - 2, true, target.lanes, banded, tile_height, division.counts};
+  }
 
   // Tasks must not divide a loop that a reduction is hoisted out of.
   size_t limit = axes.size();
@@ -68,6 +88,12 @@ Division divide_axes(const Fusion& fusion, const Target& target) {
       const int64_t chunk = reduces ? target.lanes_for(extent) : pointwise_chunk;
       if (known(extent <= chunk) || (reduces && known(product(division.counts) >= 16))) break;
       division.chunk = chunk;
+      if (!reduces && !extent.is_constant() && division.parallel > 0) {
+        // The rows may turn out too short to pay for a task each.
+        division.banded = --division.parallel;
+        division.band = sym::max(chunk / sym::max(extent, 1), 1);
+        division.counts.back() = sym::ceil_div(division.counts.back(), division.band);
+      }
       division.counts.push_back(sym::ceil_div(extent, chunk));
       break;
     }
@@ -76,6 +102,18 @@ Division divide_axes(const Fusion& fusion, const Target& target) {
   }
   return division;
 }
+
+/// A part of a loop.
+struct Run {
+  Sym start;
+  Sym count;
+  /// Bounds the count.
+  Sym most;
+  /// Conditions of the fusion that are true throughout.
+  Shape holds;
+  /// The estimate of the work leaves it out.
+  bool is_minor = false;
+};
 
 /// One point of the kernel.
 struct Scope {
@@ -112,10 +150,20 @@ class Scheduler {
     sym::Index task = sym::unflatten(builder_.task(), division_.counts);
     for (size_t i = 0; i < task.size(); ++i) {
       task[i] = builder_.named(task[i], division_.counts[i]);
-      if (i < division_.parallel) scope = scope.with(fusion_.result.axes[i], task[i]);
+      const size_t axis = division_.banded && i >= *division_.banded ? i + 1 : i;
+      if (i < division_.parallel) scope = scope.with(fusion_.result.axes[axis], task[i]);
     }
     if (division_.chunk != 0) chunk_start_ = task.back() * division_.chunk;
-    loop_over_axes(std::move(scope), division_.parallel);
+    if (division_.banded) {
+      const Sym& axis = fusion_.result.axes[*division_.banded];
+      const Sym first = task.end()[-2] * division_.band;
+      builder_.loop(sym::min(sym::extent_of(axis) - first, division_.band), division_.band,
+                    [&](const Sym& row) {
+                      loop_over_axes(scope.with(axis, first + row), division_.parallel + 1);
+                    });
+    } else {
+      loop_over_axes(std::move(scope), division_.parallel);
+    }
     return builder_.finish(work_ / target_.lanes);
   }
 
@@ -127,23 +175,73 @@ class Scheduler {
       return fusion_.scanned ? scan(scope, *fusion_.scanned)
                              : store(scope, compute(scope, fusion_.result.term));
     const Sym& extent = sym::extent_of(axes[depth]);
-    const auto run = [&](int64_t lanes, const Sym& start, const Sym& count, const Sym& most) {
-      builder_.vector_loop(lanes, count, most, [&](const Sym& i) {
-        Scope inner = scope.with(axes[depth], start + i, lanes);
-        if (count.is_constant()) inner.visits = scope.visits * count;
-        loop_over_axes(std::move(inner), depth + 1);
-      });
-    };
-    if (depth + 1 < axes.size() || !division_.vector) return run(0, 0, extent, extent);
-    if (const int64_t chunk = division_.chunk; chunk != 0)
-      return run(lanes_for(chunk), chunk_start_, sym::min(extent - chunk_start_, chunk), chunk);
-
+    if (depth + 1 < axes.size() || !division_.vector)
+      return loop(scope, depth, 0, {0, extent, extent});
+    const int64_t chunk = division_.chunk;
     const Shape edges = edges_along(fusion_, axes[depth]);
-    for (size_t i = 1; i < edges.size(); ++i) {
-      const Sym count = edges[i] - edges[i - 1];
-
-      run(edges.size() > 2 && count.is(1) ? 0 : lanes_for(count), edges[i - 1], count, count);
+    if (chunk == 0 && edges.size() > 2) {
+      for (size_t i = 1; i < edges.size(); ++i) {
+        const Sym count = edges[i] - edges[i - 1];
+        loop(scope, depth, count.is(1) ? 0 : lanes_for(count), {edges[i - 1], count, count});
+      }
+      return;
     }
+    const Run whole = chunk != 0 ? Run{chunk_start_, sym::min(extent - chunk_start_, chunk), chunk}
+                                 : Run{0, extent, extent};
+    if (const std::optional<Interior> interior = interior_along(fusion_, axes[depth]))
+      return loop_around(scope, whole, *interior);
+    if (extent.is_constant()) return loop(scope, depth, lanes_for(whole.most), whole);
+    loop_of_any_length(scope, lanes_for(whole.most), whole);
+  }
+
+  void loop(const Scope& scope, size_t depth, int64_t lanes, const Run& run) {
+    builder_.vector_loop(lanes, run.count, run.most, [&](const Sym& i) {
+      Scope inner = scope.with(fusion_.result.axes[depth], run.start + i, lanes);
+      if (run.count.is_constant()) inner.visits = scope.visits * run.count;
+      if (run.is_minor) inner.visits = 0;
+      for (const Sym& condition : run.holds) inner.terms.assume(condition);
+      loop_over_axes(std::move(inner), depth + 1);
+    });
+  }
+
+  /// Masks are slow on some processors, so what wide vectors leave goes to single ones, and a very
+  /// short rest to scalars.
+  void loop_of_any_length(const Scope& scope, int64_t widest, Run run) {
+    const size_t depth = fusion_.result.axes.size() - 1;
+    const auto reduces = [](const Term& term) { return term.as<Term::Reduction>() != nullptr; };
+    if (std::ranges::any_of(terms_, reduces) || fusion_.scanned)
+      return loop(scope, depth, widest, run);
+    if (widest > target_.lanes) {
+      const Sym count = builder_.named(run.count / widest, run.most / widest + 1) * widest;
+      loop(scope, depth, widest, {run.start, count, run.most, run.holds, run.is_minor});
+      run = {run.start + count, run.count % widest, widest, run.holds, true};
+    }
+    const SymBool is_short =
+        terms_.size() <= most_scalar_terms ? run.count <= most_scalar_steps : false;
+    builder_.when(!is_short, [&] { loop(scope, depth, target_.lanes, run); });
+    run.is_minor = true;
+    builder_.when(is_short, [&] { loop(scope, depth, 0, run); });
+  }
+
+  /// The innermost loop in three runs, of which the middle one tests for no padding.
+  void loop_around(const Scope& scope, const Run& whole, const Interior& interior) {
+    Sym begin = 0;
+    Sym end = whole.count;
+    for (const Sym& each : interior.starts)
+      begin = sym::max(begin, scope.terms.resolve(each) - whole.start);
+    for (const Sym& each : interior.ends)
+      end = sym::min(end, scope.terms.resolve(each) - whole.start);
+    begin = builder_.named(sym::min(begin, whole.count), whole.most + 1);
+    end = builder_.named(sym::max(begin, end), whole.most + 1);
+    const auto part = [&](const Sym& from, const Sym& to) {
+      return Run{
+          whole.start + from, builder_.named(to - from, whole.most + 1), whole.most, {}, true};
+    };
+    const Run middle = part(begin, end);
+    loop_of_any_length(scope, target_.lanes, part(0, begin));
+    loop_of_any_length(scope, lanes_for(whole.most),
+                       {middle.start, middle.count, whole.most, interior.conditions});
+    loop_of_any_length(scope, target_.lanes, part(end, whole.count));
   }
 
   /// Wide values of eight bytes, or very many of them, would not stay in registers.

@@ -71,6 +71,23 @@ void collect_edges(const Sym& condition, const Sym& variable, std::set<int64_t>&
   }
 }
 
+void collect_bounds(const Sym& condition, const Sym& variable, const sym::Index& axes,
+                    Interior& interior) {
+  if (sym::is(condition, sym::Kind::And)) {
+    for (const Sym& side : condition.node()->args) collect_bounds(side, variable, axes, interior);
+  }
+  if (!sym::is(condition, sym::Kind::NonNegative)) return;
+  const Sym& gap = condition.node()->args[0];
+  const auto is_axis = [&](const Sym& each) {
+    return std::ranges::count(axes, sym::id_of(each), sym::id_of) > 0;
+  };
+  const Sym step = sym::stride_along(gap, variable).value_or(0);
+  if (!(step.is(1) || step.is(-1)) || !std::ranges::all_of(sym::variables_of(gap), is_axis)) return;
+  interior.conditions.push_back(condition);
+  step.is(1) ? interior.starts.push_back(variable - gap)
+             : interior.ends.push_back(gap + variable + 1);
+}
+
 }  // namespace
 
 bool takes_lanes(const Terms& terms, TermId root, const Sym& variable, int64_t lanes) {
@@ -92,6 +109,39 @@ Shape edges_along(const compiler::Fusion& fusion, const Sym& variable) {
   if (found.size() <= most_edges) edges.insert(edges.end(), found.begin(), found.end());
   edges.push_back(extent);
   return edges;
+}
+
+std::optional<Interior> interior_along(const compiler::Fusion& fusion, const Sym& variable) {
+  std::optional<Interior> found;
+  for (const Term& term : fusion.terms) {
+    Interior own;
+    collect_bounds(term.guard.as_int(), variable, fusion.result.axes, own);
+    if (own.conditions.empty()) continue;
+    // The parts of a concatenation have no run in common.
+    if (found && !same(found->conditions, own.conditions)) return std::nullopt;
+    found = std::move(own);
+  }
+  return found;
+}
+
+std::optional<size_t> transposed_axis(const compiler::Fusion& fusion) {
+  // The cache lines of a shorter row are still there for the next.
+  constexpr int64_t long_row = 256;
+  const sym::Index& axes = fusion.result.axes;
+  const auto reduces = [](const Term& term) { return term.as<Term::Reduction>() != nullptr; };
+  if (axes.size() < 2 || fusion.ordered || fusion.scanned ||
+      known(sym::extent_of(axes.back()) <= long_row) || std::ranges::any_of(fusion.terms, reduces))
+    return std::nullopt;
+  for (const Term& term : fusion.terms) {
+    const auto* load = term.as<Term::Load>();
+    if (load == nullptr) continue;
+    const Sym across = sym::stride_along(load->offset, axes.back()).value_or(0);
+    if (known(across < 16)) continue;
+    for (size_t i = 0; i + 1 < axes.size(); ++i) {
+      if (sym::stride_along(load->offset, axes[i]).value_or(0).is(1)) return i;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace wick::cpu

@@ -15,4 +15,14 @@ bool takes_lanes(const compiler::Terms& terms, compiler::TermId root, const Sym&
 /// to its extent.
 Shape edges_along(const compiler::Fusion& fusion, const Sym& variable);
 
+/// Where those bounds are not constants: the run in which no padding applies.
+struct Interior {
+  /// All hold from the greatest of `starts` up to the least of `ends`.
+  Shape conditions, starts, ends;
+};
+std::optional<Interior> interior_along(const compiler::Fusion& fusion, const Sym& variable);
+
+/// For a kernel that transposes, the outer axis along which it would read in order.
+std::optional<size_t> transposed_axis(const compiler::Fusion& fusion);
+
 }  // namespace wick::cpu
