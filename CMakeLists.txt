@@ -80,7 +80,7 @@ if(WICK_BUILD_TESTS)
   endif()
   foreach(setting IN LISTS settings)
     add_test(NAME ${setting} COMMAND wick_tests --gtest_brief=1
-      --gtest_filter=Composites.*:KernelMath.*:RandomPrograms.AgreeWithTheEvaluator)
+      --gtest_filter=Composites.*:KernelMath.*:Library.*:RandomPrograms.AgreeWithTheEvaluator)
     set_tests_properties(${setting} PROPERTIES ENVIRONMENT "${cache};${setting}")
   endforeach()
 endif()

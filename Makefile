@@ -3,7 +3,7 @@
 # make test                 runs the C++ and the Python tests
 # make lint                 checks format, style, types and the order of the layers
 # make architectures        exports dozens of small models of many kinds, and checks wick on them
-# make examples             exports three pretrained models, and checks wick's results on them
+# make examples             fetches three pretrained models, and checks wick's results on them
 # make bench                times wick beside its peers, and rewrites the table in docs/performance.md
 
 CC := clang-19
@@ -59,6 +59,8 @@ bench: build-all
 	@scripts/install-packages time
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-bench.txt
 	$(PYTHON) bench/compare.py --docs docs/performance.md
+	$(PYTHON) bench/eager.py
+	$(PYTHON) bench/nested.py
 
 architectures: build-all
 	$(PYTHON) -m pytest -q -m architectures
@@ -69,6 +71,7 @@ examples: $(foreach name,minilm resnet generate,build/exported/$(name)/model.pt2
 	  $(PYTHON) examples/pretrained/run.py $$folder; \
 	done
 	$(PYTHON) examples/generate/generate.py build/exported/generate
+	$(PYTHON) examples/embed_nested/embed.py
 
 build/exported/generate/model.pt2: examples/generate/export.py | environment
 	$(PYTHON) $< $(@D)
