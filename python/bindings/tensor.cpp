@@ -12,6 +12,7 @@
 #include "wick/ops/sizes.h"
 #include "wick/ops/slicing.h"
 #include "wick/tensor/trace.h"
+#include "wick/transforms/nested.h"
 
 namespace wick::python {
 namespace {
@@ -49,7 +50,7 @@ nb::object elements_from(const Tensor& tensor, int64_t dim, int64_t index) {
 nb::object tolist(const Tensor& tensor) {
   check<DataDependentError>(!Trace::active(),
                             "a trace cannot read all of a tensor's elements; item() reads one");
-  if (tensor.structure() == nullptr) return elements_from(tensor, 0, 0);
+  if (!is_nested(tensor)) return elements_from(tensor, 0, 0);
   nb::list members;
   for (const Tensor& member : unbind(tensor, 0)) members.append(tolist(member));
   return members;
@@ -102,7 +103,10 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def_prop_ro("device", [](const Tensor& self) { return to_string(self.device()); })
       .def("__repr__", &printed)
       .def("dim", &Tensor::dim)
-      .def("numel", [](const Tensor& self) { return to_integer(self.numel()); })
+      .def("numel",
+           [](const Tensor& self) {
+             return to_integer((is_nested(self) ? values(self) : self).numel());
+           })
       .def("size", [](const Tensor& self) { return to_integers(self.sizes()); })
       .def(
           "size", [](const Tensor& self, int64_t dim) { return to_integer(self.size(dim)); },

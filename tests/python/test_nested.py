@@ -63,6 +63,20 @@ def test_three_ways_to_build_one_and_back():
     assert torch.equal(torch.from_dlpack(turned), padded.transpose(1, 3))
 
 
+def test_members_may_differ_in_any_one_size():
+    rows = [row.movedim(0, 2) for row in members(2, 3)]
+    x = wick.nested(rows)
+    assert_members(x, rows)
+    assert (x.to_padded().shape, x.numel()) == ((4, 2, 3, 7), 66)
+
+
+def test_a_model_refuses_a_nested_input(load):
+    model = load(torch.nn.ReLU(), randn(4, 3, 2))
+    for run in (model, wick.compile(model)):
+        with pytest.raises(wick.Error, match=r"ragged|nested"):
+            run(wick.nested(members(2)))
+
+
 def test_values_are_shared_not_copied():
     values = torch.zeros(5, 2)
     x = wick.nested(values, offsets=[0, 2, 5])
@@ -351,7 +365,7 @@ def test_new_lengths_and_batch_sizes_compile_nothing():
 
 
 REFUSALS = {
-    "differ in their first size alone": lambda x: wick.nested([randn(2, 3), randn(2, 4)]),
+    "differ in one size at most": lambda x: wick.nested([randn(2, 3), randn(1, 4)]),
     "from 0 to the 5 rows": lambda x: wick.nested(randn(5), [0, 4]),
     "never fall, but 2 follows 4": lambda x: wick.nested(randn(5), [0, 4, 2, 5]),
     "offsets that rise": lambda x: wick.compile(wick.nested)(randn(5), torch.tensor([0, 4, 2, 5])),

@@ -42,7 +42,8 @@ std::string head_text(const Instruction& instruction) {
       },
       [&](const Store& i) { return fmt::format("store [{}]", i.offset); },
       [&](const Transpose& i) {
-        return fmt::format("transpose {} rows [{}] by {} to [{}] by {}", i.side, i.from.offset, i.from.stride, i.to.offset, i.to.stride);
+        return fmt::format("transpose {} rows [{}] by {} to [{}] by {}", i.side, i.from.offset,
+                           i.from.stride, i.to.offset, i.to.stride);
       },
       [&](const Prefetch& i) { return fmt::format("prefetch [{}]", i.offset); },
       [&](const Fence&) { return std::string("fence"); },
@@ -86,7 +87,8 @@ bool types_agree(const Instruction& instruction, const Scope& scope) {
     return std::cmp_equal(count, arity(apply->op)) && pair_agrees &&
            accepts(apply->op, dtype(count - 1));
   }
-  const bool moves = std::holds_alternative<Store>(instruction.op) || std::holds_alternative<Transpose>(instruction.op) ||
+  const bool moves = std::holds_alternative<Store>(instruction.op) ||
+                     std::holds_alternative<Transpose>(instruction.op) ||
                      std::holds_alternative<Assign>(instruction.op);
   return !moves || dtype(0) == dtype(1);
 }
@@ -133,8 +135,10 @@ std::vector<Sym> expressions_of(const Instruction& instruction) {
                         [](const Index& i) { return List{i.value}; },
                         [](const Load& i) { return List{i.offset, i.guard.as_int()}; },
                         [](const Store& i) { return List{i.offset}; },
-                        [](const Transpose& i) { return List{i.from.offset, i.from.stride, i.to.offset, i.to.stride}; },
-[](const Prefetch& i) { return List{i.offset}; },
+                        [](const Transpose& i) {
+                          return List{i.from.offset, i.from.stride, i.to.offset, i.to.stride};
+                        },
+                        [](const Prefetch& i) { return List{i.offset}; },
                         [](const For& i) { return List{i.count}; },
                         [](const auto&) { return List{}; }};
   return std::visit(list, instruction.op);

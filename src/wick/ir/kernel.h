@@ -118,8 +118,8 @@ struct If {
 };
 
 struct Instruction {
-  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store, Transpose, Prefetch,
-               Fence, Variable, Read, Assign, Bind, Check, For, If>
+  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store,
+               Transpose, Prefetch, Fence, Variable, Read, Assign, Bind, Check, For, If>
       op;
   std::vector<Id> operands;
   DType dtype = DType::Bool;

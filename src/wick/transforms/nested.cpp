@@ -52,7 +52,27 @@ Tensor written(const Ints& items) {
   return Tensor::copy_of(items.data(), DType::Int64, {std::ssize(items)});
 }
 
-Tensor joined_in_memory(const Tensors& members) {
+/// The one dimension in which the members are known to differ, or else the first.
+int64_t differing_dim(const Tensors& members) {
+  const Tensor& first = members[0];
+  std::optional<int64_t> found;
+  for (const Tensor& member : members) {
+    check_dense(member, 1, "each member");
+    bool fits = member.dtype() == first.dtype() && member.dim() == first.dim();
+    for (int64_t d = 0; fits && d < first.dim(); ++d) {
+      if (!known(member.size(d) != first.size(d))) continue;
+      fits = found.value_or(d) == d;
+      found = d;
+    }
+    if (!fits) {
+      fail("expected members of one dtype that differ in one size at most, but got {} and {}",
+           describe(first), describe(member));
+    }
+  }
+  return found.value_or(0);
+}
+
+Jagged joined_in_memory(const Tensors& members) {
   Ints offsets{0};
   for (const Tensor& member : members) offsets.push_back(offsets.back() + member.size(0).value());
   const Tensor values =
@@ -63,15 +83,15 @@ Tensor joined_in_memory(const Tensors& members) {
     next = std::copy_n(static_cast<const std::byte*>(dense.data()),
                        dense.numel().value() * size_of(dense.dtype()), next);
   }
-  return Jagged{values, written(offsets)}.tensor();
+  return {values, written(offsets)};
 }
 
-Tensor joined_in_trace(const Tensors& members) {
+Jagged joined_in_trace(const Tensors& members) {
   Shape ends{0};
   for (const Tensor& member : members) ends.push_back(ends.back() + member.size(0));
   Tensors offsets;
   for (const Sym& end : ends) offsets.push_back(full({1}, end, DType::Int64));
-  return Jagged{cat(members, 0), cat(offsets, 0)}.tensor();
+  return {cat(members, 0), cat(offsets, 0)};
 }
 
 void require_valid_offsets(const Tensor& offsets, const Sym& rows) {
@@ -127,18 +147,11 @@ Sym longest_member(const Jagged& x) {
 Tensor nested(const Tensors& members) {
   return named("nested", [&] {
     check(!members.empty(), "expected at least one member");
-    const Tensor& first = members[0];
-    for (const Tensor& member : members) {
-      check_dense(member, 1, "each member");
-      bool fits = member.dtype() == first.dtype() && member.dim() == first.dim();
-      for (int64_t d = 1; fits && d < first.dim(); ++d)
-        fits = !known(member.size(d) != first.size(d));
-      if (!fits) {
-        fail("expected members that differ in their first size alone, but got {} and {}",
-             describe(first), describe(member));
-      }
-    }
-    return Trace::active() ? joined_in_trace(members) : joined_in_memory(members);
+    const int64_t dim = differing_dim(members);
+    Tensors turned;
+    for (const Tensor& member : members) turned.push_back(movedim(member, Ints{dim}, Ints{0}));
+    const Jagged parts = Trace::active() ? joined_in_trace(turned) : joined_in_memory(turned);
+    return parts.with(movedim(parts.values, Ints{0}, Ints{dim}), dim);
   });
 }
 

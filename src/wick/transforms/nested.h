@@ -11,7 +11,7 @@
 
 namespace wick {
 
-/// A copy of tensors that may differ in their first size alone.
+/// A copy of tensors that differ in one size. If they differ in none, the first is the ragged one.
 Tensor nested(const std::vector<Tensor>& members);
 
 /// A view in which member i is the rows of `values` from `offsets[i]` to `offsets[i + 1]`. The

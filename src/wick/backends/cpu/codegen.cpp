@@ -299,13 +299,16 @@ class FunctionWriter {
   LLVMValueRef write(const kir::Transpose& op, const Instruction& at) {
     const DType dtype = operand(at, 0).dtype;
     const auto row = [&](size_t array, const kir::Transpose::Place& place, int64_t i) {
-      return make_.advance(operand(at, array).value, dtype, indices_.first_lane(place.offset + place.stride * i));
+      return make_.advance(operand(at, array).value, dtype,
+                           indices_.first_lane(place.offset + place.stride * i));
     };
     make_.set_lanes(op.side);
     std::vector<LLVMValueRef> rows(op.side);
-    for (int64_t i = 0; i < op.side; ++i) rows[i] = make_.load(row(0, op.from, i), dtype, true, nullptr);
+    for (int64_t i = 0; i < op.side; ++i)
+      rows[i] = make_.load(row(0, op.from, i), dtype, true, nullptr);
     make_.transpose(rows);
-    for (int64_t i = 0; i < op.side; ++i) make_.store(row(1, op.to, i), dtype, true, nullptr, rows[i]);
+    for (int64_t i = 0; i < op.side; ++i)
+      make_.store(row(1, op.to, i), dtype, true, nullptr, rows[i]);
     return nullptr;
   }
 

@@ -360,7 +360,8 @@ void Instructions::transpose(std::vector<LLVMValueRef>& rows) const {
       std::vector<LLVMValueRef> picks(lanes_);
       for (int64_t i = 0; i < lanes_; ++i)
         picks[i] = integer(i + shift + ((i & block) != 0 ? lanes_ - block : 0), DType::Int32);
-      return LLVMBuildShuffleVector(builder_, upper, lower, LLVMConstVector(picks.data(), picks.size()), "");
+      return LLVMBuildShuffleVector(builder_, upper, lower,
+                                    LLVMConstVector(picks.data(), picks.size()), "");
     };
     for (int64_t i = 0; i < lanes_; ++i) {
       if ((i & block) != 0) continue;

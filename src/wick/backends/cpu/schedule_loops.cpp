@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "wick/backends/cpu/schedules.h"
+#include "wick/backends/cpu/task_division.h"
 #include "wick/backends/cpu/vector_choice.h"
 #include "wick/compiler/term_emitter.h"
 
@@ -17,11 +18,6 @@ using compiler::TermId;
 using kir::ScalarOp;
 using kir::Value;
 
-constexpr int64_t enough_tasks = 512;
-// The elements of a long innermost axis that one task takes.
-constexpr int64_t pointwise_chunk = 2048;
-// A task of a kernel that transposes takes this many rows, of one vector each.
-constexpr int64_t tile_height = 64;
 // A float32 sum of more steps than this is carried on in float64.
 constexpr int64_t exact_steps = 64;
 constexpr int64_t most_unrolled_steps = 27;
@@ -31,77 +27,6 @@ constexpr int memory_cost = 3;
 constexpr int most_interleaved_terms = 64;
 constexpr int most_scalar_terms = 12;
 constexpr int64_t most_scalar_steps = 4;
-
-/// How the axes divide between the task number and the loops within a task.
-struct Division {
-  size_t parallel = 0;
-  bool vector = false;
-  /// If not 0, tasks also divide the innermost axis, into pieces of this length.
-  int64_t chunk = 0;
-  /// An axis of which a task takes several points, as its last but one count.
-  std::optional<size_t> banded;
-  Sym band;
-  Shape counts;
-};
-
-Division divide_axes(const Fusion& fusion, const Target& target) {
-  const std::vector<Sym>& axes = fusion.result.axes;
-  Division division;
-  if (axes.empty()) return division;
-  division.vector = takes_lanes(fusion.terms, fusion.result.term, axes.back(), target.lanes);
-  if (fusion.ordered || fusion.scanned) {
-    const auto moves = [&](const Term& term) {
-      return term.as<Term::Position>() != nullptr && term.depends_on(axes.back());
-    };
-    division.vector &= sym::stride_along(fusion.offset, axes.back()).value_or(0).is(1) &&
-                       std::ranges::none_of(fusion.terms, moves);
-  }
-  if (fusion.ordered) {
-    while (fusion.separable && division.parallel + 1 < axes.size() &&
-           sym::depends_on(fusion.offset, axes[division.parallel]))
-      division.counts.push_back(sym::extent_of(axes[division.parallel++]));
-    return division;
-  }
-  if (const std::optional<size_t> banded = transposed_axis(fusion)) {
-    for (size_t i = 0; i + 1 < axes.size(); ++i) {
-      if (i != banded) division.counts.push_back(sym::extent_of(axes[i]));
-    }
-    division.counts.push_back(sym::ceil_div(sym::extent_of(axes[*banded]), tile_height));
-    division.counts.push_back(sym::ceil_div(sym::extent_of(axes.back()), target.lanes));
-    return {axes.size() - 2, true, target.lanes, banded, tile_height, division.counts};
-  }
-
-  // Tasks must not divide a loop that a reduction is hoisted out of.
-  size_t limit = axes.size();
-  bool reduces = fusion.scanned.has_value();
-  for (const Term& term : fusion.terms) {
-    const auto is_axis = [&](int64_t id) { return std::ranges::count(axes, id, sym::id_of) > 0; };
-    if (term.as<Term::Reduction>() == nullptr || !std::ranges::all_of(term.free, is_axis)) continue;
-    reduces = true;
-    const auto deepest = std::find_if(axes.rbegin(), axes.rend(),
-                                      [&](const Sym& axis) { return term.depends_on(axis); });
-    limit = std::min<size_t>(limit, axes.rend() - deepest);
-  }
-  while (division.parallel < limit && !known(product(division.counts) >= enough_tasks)) {
-    const Sym& extent = sym::extent_of(axes[division.parallel]);
-    if (division.vector && division.parallel + 1 == axes.size()) {
-      const int64_t chunk = reduces ? target.lanes_for(extent) : pointwise_chunk;
-      if (known(extent <= chunk) || (reduces && known(product(division.counts) >= 16))) break;
-      division.chunk = chunk;
-      if (!reduces && !extent.is_constant() && division.parallel > 0) {
-        // The rows may turn out too short to pay for a task each.
-        division.banded = --division.parallel;
-        division.band = sym::max(chunk / sym::max(extent, 1), 1);
-        division.counts.back() = sym::ceil_div(division.counts.back(), division.band);
-      }
-      division.counts.push_back(sym::ceil_div(extent, chunk));
-      break;
-    }
-    division.counts.push_back(extent);
-    ++division.parallel;
-  }
-  return division;
-}
 
 /// A part of a loop.
 struct Run {
