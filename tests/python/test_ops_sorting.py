@@ -63,6 +63,9 @@ def test_order(call):
     call("tril_indices", 5, 3, -1),
     call("triu_indices", 3, 6, 2),
     call("histc", X, 7, -1, 2),
+    call("histc", torch.arange(-5, 106) / 100, 100, 0, 1),
+    call("histc", torch.arange(256.0), 51),
+    call("histc", X.bfloat16(), 30),
     call("histogram.bin_ct", X, 5, weight=X.abs(), density=True),
     call("histogram.bins_tensor", TIES, EDGES),
 )

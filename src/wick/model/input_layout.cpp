@@ -1,5 +1,7 @@
 #include "wick/model/input_layout.h"
 
+#include <ranges>
+
 #include "wick/ops/conversion.h"
 
 namespace wick::model {
@@ -7,9 +9,9 @@ namespace wick::model {
 bool lies_in_order(const Tensor& tensor, const DimOrder& order) {
   int64_t count = 1;
   bool dense = true;
-  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
-    const int64_t size = tensor.sizes()[*dim].value();
-    dense &= size == 1 || tensor.strides()[*dim].is(count);
+  for (const int64_t dim : std::views::reverse(order)) {
+    const int64_t size = tensor.sizes()[dim].value();
+    dense &= size == 1 || tensor.strides()[dim].is(count);
     count *= size;
   }
   return dense || count == 0;

@@ -53,7 +53,7 @@ const BinaryOp gt = comparison("gt", swapped<ScalarOp::Lt>);
 const BinaryOp ge = comparison("ge", swapped<ScalarOp::Le>);
 
 const UnaryOp isnan{"isnan(Tensor self) -> Tensor", predicate,
-                    [](const Tensor& x) { return x != x; }};
+                    [](const Tensor& x) { return ne(x, x); }};
 const UnaryOp isinf{"isinf(Tensor self) -> Tensor", predicate | ToFloat, [](const Tensor& x) {
                       return is_complex(x.dtype()) ? isinf(real_part(x)) | isinf(imag_part(x))
                                                    : abs(x) == infinity;

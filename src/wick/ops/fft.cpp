@@ -186,20 +186,19 @@ const ShiftOp fftshift{"fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor", 
 const ShiftOp ifftshift{"fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor", KeepOrder,
                         shifted<Direction::Inverse>};
 
-template <Kind Of>
+template <bool TwoSided>
 constexpr auto frequencies = [](const Sym& n, const SymFloat& spacing, const auto&... options) {
   require_valid_sizes({n});
-  const Tensor k = positions_along({Of == Kind::Complex ? n : n / 2 + 1}, 0);
-  const Tensor cycles =
-      cast_to(Of == Kind::Complex ? where(2 * k < n, k, k - n) : k, DType::Float64);
+  const Tensor k = positions_along({TwoSided ? n : n / 2 + 1}, 0);
+  const Tensor cycles = cast_to(TwoSided ? where(2 * k < n, k, k - n) : k, DType::Float64);
   return cast_to(cycles / (SymFloat::from_int(n) * spacing),
                  TensorOptions(options...).dtype_or(DType::Float32));
 };
 
 const FactoryOp<const Sym&, const SymFloat&> fftfreq{
-    {factory_schema("fft_fftfreq(int n, float d=1.0, *")}, Plain, frequencies<Kind::Complex>};
+    {factory_schema("fft_fftfreq(int n, float d=1.0, *")}, Plain, frequencies<true>};
 const FactoryOp<const Sym&, const SymFloat&> rfftfreq{
-    {factory_schema("fft_rfftfreq(int n, float d=1.0, *")}, Plain, frequencies<Kind::FromReal>};
+    {factory_schema("fft_rfftfreq(int n, float d=1.0, *")}, Plain, frequencies<false>};
 
 }  // namespace
 

@@ -16,9 +16,11 @@ namespace {
 
 using Limits = std::optional<std::vector<double>>;
 
-/// The ends of the bins along one axis: as given, or else those of the data. Never one point.
-TensorPair outer_edges(const Tensor& x, const Limits& limits) {
+/// The ends of the bins along one axis: as given, or else those of the data. Ends that coincide
+/// move apart by `margin` each.
+TensorPair outer_edges(const Tensor& x, int64_t bins, const Limits& limits, double margin) {
   check_floating(x);
+  check(bins > 0, "expected at least 1 bin, but got {}", bins);
   Tensor low = constant(0, x.dtype());
   Tensor high = constant(1, x.dtype());
   if (limits) {
@@ -32,14 +34,13 @@ TensorPair outer_edges(const Tensor& x, const Limits& limits) {
     high = amax(x);
     require_all(isfinite(low) & isfinite(high), "expected finite elements, or a range");
   }
-  return {low, high};
+  const Tensor widening = cast_to(low == high, x.dtype()) * margin;
+  return {low - widening, high + widening};
 }
 
-Tensor even_edges(const Tensor& x, int64_t bins, const Limits& limits, double margin) {
-  check(bins > 0, "expected at least 1 bin, but got {}", bins);
-  const auto [low, high] = outer_edges(x, limits);
-  const Tensor widening = cast_to(low == high, x.dtype()) * margin;
-  return linspace(low - widening, high + widening, bins + 1, x.dtype());
+Tensor even_edges(const Tensor& x, int64_t bins, const Limits& limits) {
+  const auto [low, high] = outer_edges(x, bins, limits, 0.5);
+  return linspace(low, high, bins + 1, x.dtype());
 }
 
 /// `points` is [count, axes], with a vector of edges for each axis. The last bin includes its end.
@@ -103,13 +104,21 @@ const Op even_histogram{
     "density=False) -> (Tensor hist, Tensor bin_edges)",
     Plain,
     [](const Tensor& x, int64_t bins, const Limits& limits, const OptionalTensor& weights,
-       bool density) { return histogram(x, even_edges(x, bins, limits, 0.5), weights, density); }};
+       bool density) { return histogram(x, even_edges(x, bins, limits), weights, density); }};
 
+// Unlike `histogram`, it finds a bin by arithmetic, whose rounding places the elements on an edge.
 const Op histc{"histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor", Plain,
-               [](const Tensor& x, int64_t bins, double low, double high) {
-                 const Tensor edges =
-                     even_edges(x, bins, low == high ? Limits() : std::vector{low, high}, 1);
-                 return std::get<0>(histogram(x, edges));
+               [](const Tensor& input, int64_t bins, double min, double max) {
+                 const Tensor x = flatten(input);
+                 const auto [low, high] =
+                     outer_edges(x, bins, min == max ? Limits() : std::vector{min, max}, 1);
+                 const Tensor inside = (x >= low) & (x <= high);
+                 const Tensor place = widen((x - low) * constant(bins, x.dtype()) / (high - low));
+                 const Tensor cells =
+                     cast_to(where(inside & (place < bins), place, bins - 1), DType::Int64);
+                 const Tensor counts = index_add(zeros({bins}, DType::Int64), 0, cells,
+                                                 cast_to(inside, DType::Int64));
+                 return cast_to(counts, x.dtype());
                }};
 
 using Grid = std::tuple<Tensor, Tensors>;
@@ -150,7 +159,7 @@ const Op even_histogramdd{
       Tensors edges;
       for (int64_t i = 0; i < std::ssize(axes); ++i)
         edges.push_back(even_edges(axes[i], bins[i % bins.size()],
-                                   limits ? sublist(*limits, 2 * i, 2 * i + 2) : limits, 0.5));
+                                   limits ? sublist(*limits, 2 * i, 2 * i + 2) : limits));
       return histogramdd(x, edges, {}, weights, density);
     }};
 

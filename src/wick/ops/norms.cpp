@@ -150,6 +150,7 @@ constexpr auto channel_norm = [](const Tensor& x, const OptionalTensor& weight,
                                  const OptionalTensor& running_var, bool use_input_stats,
                                  double momentum, double eps, bool /*cudnn*/) {
   if (x.dim() == 1 && x.numel().is(0)) return clone(x);
+  // NOLINTNEXTLINE(google-readability-casting): it takes the template argument for a cast.
   return std::get<0>(normalise_channels<Over>(x, weight, bias, running_mean, running_var,
                                               use_input_stats, momentum, eps));
 };

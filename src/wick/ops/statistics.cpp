@@ -55,7 +55,7 @@ const Op cov{
 
 const Op corrcoef{"corrcoef(Tensor self) -> Tensor", Plain, [](const Tensor& x) {
                     const Tensor covariances = cov(x);
-                    if (covariances.dim() == 0) return covariances / covariances;
+                    if (covariances.dim() == 0) return div(covariances, covariances);
                     const Tensor deviations = sqrt(real(diagonal(covariances)));
                     const Tensor y = covariances / unsqueeze(deviations, 1) / deviations;
                     return is_complex(y.dtype())
@@ -95,9 +95,11 @@ Tensor derivative(const Tensor& y, const Tensor& spacing, int64_t dim, int64_t e
   require(size > edge_order, "expected at least {} samples, but got sizes {}", edge_order + 1,
           y.sizes());
   if (spacing.dim() > 0) require_sizes(spacing, {size}, "the coordinates");
-  const Tensor samples = movedim(inexact(y), {dim}, {-1});
-  const Tensor steps =
-      spacing.dim() > 0 ? diff(spacing) : expand(cast_to(spacing, samples.dtype()), {size - 1});
+  const DType own = inexact(y).dtype();
+  const DType dtype = spacing.dim() > 0 ? promote_types(own, spacing.dtype()) : own;
+  const Tensor samples = movedim(widen(inexact(y)), {dim}, {-1});
+  const Tensor steps = spacing.dim() > 0 ? diff(widen(spacing))
+                                         : expand(cast_to(spacing, samples.dtype()), {size - 1});
   const Tensor chords = diff(samples) / steps;
   const auto before = [](const Tensor& x) { return slice(x, -1, 0, -1); };
   const Tensor bends = diff(chords) / (before(steps) + slice(steps, -1, 1));
@@ -105,10 +107,12 @@ Tensor derivative(const Tensor& y, const Tensor& spacing, int64_t dim, int64_t e
     const auto at = [&](const Tensor& x) { return slice(x, -1, from, to); };
     return edge_order == 1 ? at(chords) : at(chords) + sign * at(bends) * at(steps);
   };
-  return movedim(cat({end(0, 1, -1), before(chords) + bends * before(steps), end(-1, size, 1)}, -1),
-                 {-1}, {dim});
+  const Tensor slopes =
+      cat({end(0, 1, -1), before(chords) + bends * before(steps), end(-1, size, 1)}, -1);
+  return movedim(cast_to(slopes, dtype), {-1}, {dim});
 }
 
+// NOLINTNEXTLINE(bugprone-suspicious-missing-comma): each schema takes two lines.
 const Op gradient{{"gradient.tensorarray(Tensor self, *, Tensor[] spacing, int[] dim, int "
                    "edge_order=1) -> Tensor[]",
                    "gradient.tensorarrayint(Tensor self, *, Tensor[] spacing, int? dim=None, int "

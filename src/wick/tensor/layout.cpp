@@ -1,6 +1,7 @@
 #include "wick/tensor/layout.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "wick/ir/graph.h"
@@ -74,9 +75,9 @@ DimOrder memory_order(const Tensor& tensor) { return memory_order(std::span(&ten
 bool is_dense(const Tensor& tensor, const DimOrder& order) {
   if (std::ranges::any_of(tensor.sizes(), [](const Sym& size) { return size.is(0); })) return true;
   Sym step = 1;
-  for (auto d = order.rbegin(); d != order.rend(); ++d) {
-    const Sym& size = tensor.sizes()[*d];
-    if (!known(tensor.strides()[*d] == step) && !known(size == 1)) return false;
+  for (const int64_t d : std::views::reverse(order)) {
+    const Sym& size = tensor.sizes()[d];
+    if (!known(tensor.strides()[d] == step) && !known(size == 1)) return false;
     step *= size;
   }
   return true;
