@@ -3,8 +3,10 @@
 # make test                 runs the C++ and the Python tests
 # make lint                 checks format, style, types and the order of the layers
 # make architectures        exports dozens of small models of many kinds, and checks wick on them
+# make conformance          replays all of PyTorch's operator test database on wick
 # make examples             fetches three pretrained models, and checks wick's results on them
 # make bench                times wick beside its peers, and rewrites the table in docs/performance.md
+# make docs                 rewrites the list in docs/operators.md from the registry
 
 CC := clang-19
 CXX := clang++-19
@@ -26,7 +28,7 @@ CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=O
              -DCMAKE_C_COMPILER=$(CC) -DCMAKE_CXX_COMPILER=$(CXX) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 BUILD := cmake --build build --parallel $(JOBS)
 
-.PHONY: build run test lint architectures bench examples build-all environment clean
+.PHONY: build run test lint architectures conformance bench docs examples build-all environment clean
 .NOTPARALLEL:
 
 build:
@@ -48,6 +50,7 @@ test: build-all
 lint: build-all
 	@scripts/install-packages $(LINT_PACKAGES)
 	$(PYTHON) scripts/check_layers.py
+	$(PYTHON) scripts/list_operators.py --check
 	git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' \
 	  | xargs -0 clang-format-19 --dry-run --Werror
 	$(VENV)/bin/ruff format --check
@@ -64,6 +67,12 @@ bench: build-all
 
 architectures: build-all
 	$(PYTHON) -m pytest -q -m architectures
+
+conformance: build-all
+	$(PYTHON) -m pytest -q -m conformance --numprocesses $(JOBS)
+
+docs: build-all
+	$(PYTHON) scripts/list_operators.py
 
 examples: $(foreach name,minilm resnet generate,build/exported/$(name)/model.pt2) | build-all
 	set -e; for folder in build/exported/minilm build/exported/resnet; do \

@@ -67,12 +67,19 @@ def copied(value):
     return torch.empty(0, dtype=value.dtype).set_(storage, *layout)
 
 
-def to_wick(value, device="cpu"):
+def to_wick(value, device="cpu", storages=None):
+    """Tensors that are converted with one dict of `storages` keep sharing their memory."""
     if isinstance(value, torch.Tensor):
-        # Moving the whole storage keeps the strides of a tensor with gaps.
-        storage = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage().clone())
-        base = wick.from_dlpack(storage).to(device)
-        return base.as_strided(list(value.shape), list(value.stride()), value.storage_offset())
+        storages = {} if storages is None else storages
+        key = value.untyped_storage()._cdata, value.dtype
+        if key not in storages:
+            # Moving the whole storage keeps the strides of a tensor with gaps.
+            storage = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage().clone())
+            storages[key] = wick.from_dlpack(storage).to(device)
+        view = list(value.shape), list(value.stride()), value.storage_offset()
+        return storages[key].as_strided(*view)
+    if isinstance(value, torch.device):
+        return device
     if isinstance(value, torch.dtype | torch.memory_format | torch.layout):
         name = str(value).removeprefix("torch.")
         return getattr(wick, name) if isinstance(value, torch.dtype) else name

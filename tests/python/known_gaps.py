@@ -1,0 +1,71 @@
+"""The OpInfo entries on which wick and PyTorch part. One that starts to agree fails its test."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Gap:
+    """Names are separated by spaces. With no `checks` or `dtypes`, the gap is in all of them."""
+
+    reason: str
+    entries: str
+    checks: str = ""
+    dtypes: str = ""
+
+
+GAPS = [
+    # Refused with UnsupportedError.
+    Gap("sparse tensors", "sparse.sampled_addmm sparse.mm.reduce to_sparse"),
+    Gap("complex32", "chalf"),
+    Gap("complex32", "complex polar view_as_complex", dtypes="float16"),
+    Gap("no LDL factorisation", "linalg.ldl_factor linalg.ldl_factor_ex linalg.ldl_solve"),
+    Gap("no hashing", "hash_tensor"),
+    Gap("no complex logcumsumexp", "logcumsumexp", dtypes="complex64"),
+    Gap(
+        "these call operators that torch.nn defines in Python, outside ATen",
+        "nn.functional.linear_cross_entropy.chunked"
+        " nn.functional.linear_cross_entropy.chunked_none",
+    ),
+    Gap(
+        "no out form for a list of results, or for an operator that also writes to its arguments",
+        "split_with_sizes_copy unbind_copy _native_batch_norm_legit",
+        checks="out",
+    ),
+    # Another result.
+    Gap("eigenvalues come in another order", "linalg.eig", checks="values strided out"),
+    Gap(
+        "eigenvalues come in another order",
+        "linalg.eigvals",
+        checks="values strided out",
+        dtypes="float32 complex64",
+    ),
+    Gap(
+        "wick agrees with SciPy to 2e-16, and PyTorch to 1e-6",
+        "special.bessel_j0 special.bessel_y1",
+        dtypes="float64",
+    ),
+    Gap(
+        "over one dimension, PyTorch does not write to `out`", "fft.ihfft2 fft.ihfftn", checks="out"
+    ),
+    Gap(
+        "where large terms cancel, the two round differently, beyond the tolerance",
+        "nn.functional.grid_sample special.hermite_polynomial_h special.hermite_polynomial_he",
+        checks="extremes",
+    ),
+    # Accepted where PyTorch refuses.
+    Gap("wick has no limit of 64 dimensions", "amax amin aminmax", checks="errors"),
+    Gap("PyTorch refuses for values, which meta lacks", "cov masked_fill", checks="errors"),
+    Gap(
+        "an out that is resized is checked for overlap only as it is afterwards",
+        "cat index_select",
+        checks="errors",
+    ),
+]
+
+
+def reason_for(entry, check, dtype):
+    for gap in GAPS:
+        scopes = (gap.entries, entry), (gap.checks, check), (gap.dtypes, dtype)
+        if all(not names or name in names.split() for names, name in scopes):
+            return gap.reason
+    return None
