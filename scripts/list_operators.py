@@ -15,7 +15,11 @@ HEADING = "## All operators\n"
 
 def has_out_form(name: str) -> bool:
     overloads = vars(getattr(wick.ops.aten, name)).values()
-    return any("!" in repr(overload).partition("*")[2].partition("->")[0] for overload in overloads)
+    return any(
+        "!" in overload._returns
+        and any(each.keyword_only and each.type == "Tensor" for each in overload._parameters)
+        for overload in overloads
+    )
 
 
 def listing() -> str:

@@ -28,7 +28,7 @@ nb::object bind_error(nb::module_& module, const char* name, nb::handle base) {
         try {
           std::rethrow_exception(thrown);
         } catch (const E& error) {
-          const std::string_view text = error.what();
+          const std::string text = error.what();
           const nb::object message =
               nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
           if (message) PyErr_SetObject(static_cast<PyObject*>(raised), message.ptr());

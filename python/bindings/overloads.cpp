@@ -162,7 +162,7 @@ Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs, nb::handl
   arguments.positional.reserve(std::max(args.size() + 1, usual_parameters));
   if (self) arguments.positional.emplace_back(nb::cast<const Tensor&>(self));
   for (const nb::handle object : args) arguments.positional.push_back(to_argument(object));
-  if (kwargs.size() > 0) add_keywords(arguments, kwargs);
+  if (!kwargs.empty()) add_keywords(arguments, kwargs);
   return arguments;
 }
 

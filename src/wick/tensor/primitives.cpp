@@ -37,7 +37,7 @@ Value number(const Scalar& value, DType dtype) {
   return convert(number_value(graph(), value), dtype);
 }
 
-const Shape& checked(const Shape& sizes) {
+Shape checked(Shape sizes) {
   for (const Sym& size : sizes)
     require(size >= 0, "expected sizes that are not negative, but got {}", sizes);
   return sizes;

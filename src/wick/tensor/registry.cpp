@@ -24,7 +24,7 @@ Registry& registry() {
 const Operator& insert(Operator overload) {
   const std::string name = overload.schema().qualified_name();
   const std::scoped_lock lock(registry().mutex);
-  const auto [entry, is_new] = registry().operators.try_emplace(name, std::move(overload));
+  const auto [entry, is_new] = registry().operators.insert({name, std::move(overload)});
   check(is_new, "{} is already registered", name);
   return entry->second;
 }
