@@ -14,7 +14,7 @@ namespace {
 
 /// The contents decide the format. The one tensor of a .npy file has no name.
 NamedTensors read_file(const std::string& path) {
-  return formats::within(path, [&]() -> NamedTensors {
+  return within(path, [&]() -> NamedTensors {
     const Buffer data = formats::map_file(path);
     if (formats::is_npy(data)) return {{"", formats::parse_npy(data)}};
     if (formats::is_safetensors(data)) return formats::parse_safetensors(data);
@@ -74,7 +74,7 @@ std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::strin
 }
 
 void write_outputs(const std::filesystem::path& path, const NamedTensors& outputs) {
-  formats::within(path.string(), [&] {
+  within(path.string(), [&] {
     if (path.extension() == ".npy") {
       check(outputs.size() == 1, "holds one tensor, but the model has {} outputs; use .safetensors",
             outputs.size());

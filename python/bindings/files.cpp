@@ -16,7 +16,7 @@ nb::dict load_tensors(const std::filesystem::path& path) {
   const Buffer data = formats::map_file(path);
   nb::dict tensors;
   for (const auto& [name, tensor] :
-       formats::within(path.string(), [&] { return formats::parse_safetensors(data); }))
+       within(path.string(), [&] { return formats::parse_safetensors(data); }))
     tensors[nb::cast(name)] = nb::cast(tensor, nb::rv_policy::copy);
   return tensors;
 }

@@ -48,6 +48,17 @@ void check(bool condition, fmt::format_string<Args...> message, Args&&... args) 
   }
 }
 
+/// Runs `work`, and puts `place` (such as a file or a function) before any error's message.
+template <class Work>
+auto within(std::string_view place, const Work& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    error.add_context(place);
+    throw;
+  }
+}
+
 /// Reports a fault in wick itself, which no input should be able to cause.
 [[noreturn]] void internal_error(std::string_view what,
                                  std::source_location where = std::source_location::current());

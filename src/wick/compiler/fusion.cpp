@@ -74,6 +74,11 @@ TermId Terms::add(Term term) {
   return size() - 1;
 }
 
+bool Terms::has_reduction() const {
+  return std::ranges::any_of(
+      terms_, [](const Term& term) { return term.as<Term::Reduction>() != nullptr; });
+}
+
 std::vector<TermId> Terms::reachable(TermId root) const {
   std::vector<bool> needed(root + 1);
   needed[root] = true;

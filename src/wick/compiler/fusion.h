@@ -72,6 +72,8 @@ class Terms {
   auto begin() const { return terms_.begin(); }
   auto end() const { return terms_.end(); }
 
+  bool has_reduction() const;
+
   /// The terms that `root` needs, itself included, operands first.
   std::vector<TermId> reachable(TermId root) const;
 

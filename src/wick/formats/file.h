@@ -16,15 +16,4 @@ Buffer map_file(const std::filesystem::path& path);
 /// Writes the parts one after another. The file appears whole or not at all.
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
 
-/// Runs `work`, and puts `place` (a file, or an entry of one) before any error's message.
-template <class Work>
-auto within(std::string_view place, const Work& work) {
-  try {
-    return work();
-  } catch (Error& error) {
-    error.add_context(place);
-    throw;
-  }
-}
-
 }  // namespace wick::formats

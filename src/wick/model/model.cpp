@@ -44,7 +44,7 @@ std::string to_string(const TensorInfo& info) {
 
 Model load(const std::filesystem::path& path, Device device) {
   check<UnsupportedError>(device == Device::Cpu, "a model cannot be loaded on {}", device);
-  return Model(formats::within(path.string(), [&] {
+  return Model(within(path.string(), [&] {
     formats::Program program = formats::parse_pt2(formats::map_file(path));
     return std::make_shared<Model::Session>(
         std::make_shared<model::Executable>(std::move(program)));
@@ -73,8 +73,8 @@ const std::vector<TensorInfo>& Model::inputs() const { return session_->executab
 const std::vector<TensorInfo>& Model::outputs() const { return session_->executable->outputs(); }
 
 Call Model::sample_inputs() const {
-  return formats::within(
-      "sample inputs", [&] { return model::read_sample_inputs(session_->executable->program()); });
+  return within("sample inputs",
+                [&] { return model::read_sample_inputs(session_->executable->program()); });
 }
 
 std::vector<Tensor> Model::flatten(const Call& arguments) const {

@@ -26,9 +26,7 @@ std::vector<Extent> sorted_extents(std::span<const Operand> operands) {
     const Buffer& buffer = *tensor.storage()->buffer;
     const bool is_state = operands[i].order == nullptr;
     const uintptr_t begin = address(is_state ? buffer.data() : tensor.data());
-    const int64_t bytes =
-        is_state ? buffer.size()
-                 : span_of(tensor.sizes(), tensor.strides()).value() * size_of(tensor.dtype());
+    const int64_t bytes = is_state ? buffer.size() : bytes_spanned(tensor);
     if (bytes > 0) extents.push_back({begin, begin + bytes, i});
   }
   std::ranges::sort(extents, {}, &Extent::begin);

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "wick/base/error.h"
 #include "wick/formats/expression.h"
-#include "wick/formats/file.h"
 
 namespace wick::model {
 namespace {
@@ -35,7 +35,7 @@ class Reader {
       if (!symbols_.contains(expression)) add_derived_range(expression, enforced(range));
     }
     for (const std::string& guard : program_.guards) {
-      formats::within(fmt::format("guard {:.200}", guard), [&] { add_guard(guard); });
+      within(fmt::format("guard {:.200}", guard), [&] { add_guard(guard); });
     }
     return std::move(result_);
   }

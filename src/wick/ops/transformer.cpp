@@ -33,12 +33,8 @@ const Op multi_head_attention{
       check(heads > 0 && width % heads == 0, "cannot divide a width of {} into {} heads", width,
             heads);
       require_sizes(in_weight, {3 * width, width}, "qkv_weight");
-      const auto is_query = [&](const Tensor& x) {
-        return x.is_alias_of(query) && same(x.sizes(), query.sizes()) &&
-               same(x.strides(), query.strides()) && same(x.offset(), query.offset());
-      };
       Tensors parts{query, key, value};
-      if (is_query(key) && is_query(value)) {
+      if (is_same_view(key, query) && is_same_view(value, query)) {
         parts = chunk(linear(query, in_weight, in_bias), 3, -1);
       } else {
         for (int64_t i = 0; i < 3; ++i)

@@ -109,6 +109,19 @@ Argument map_leaves(const Argument& argument, const Function& function) {
   return mapped;
 }
 
+/// Calls a typed function on arguments converted to its parameters' types.
+template <class... Parameters, class Function>
+Argument call_unboxed(const Function& function, const Argument::List& arguments) {
+  return [&]<size_t... I>(std::index_sequence<I...>) -> Argument {
+    if constexpr (std::is_void_v<std::invoke_result_t<Function, Parameters...>>) {
+      function(arguments[I].template to<std::decay_t<Parameters>>()...);
+      return {};
+    } else {
+      return function(arguments[I].template to<std::decay_t<Parameters>>()...);
+    }
+  }(std::index_sequence_for<Parameters...>{});
+}
+
 }  // namespace wick
 
 template <>

@@ -30,8 +30,7 @@ std::span<const std::byte> memory_of(const External& external, std::span<const T
   }
   const Tensor& input = inputs[*external.input];
   if (!input.storage()->buffer) return {};
-  const Sym bytes = span_of(input.sizes(), input.strides()) * size_of(input.dtype());
-  return {static_cast<const std::byte*>(input.data()), static_cast<size_t>(bytes.value())};
+  return {static_cast<const std::byte*>(input.data()), static_cast<size_t>(bytes_spanned(input))};
 }
 
 Shape evaluate(Shape expressions, const sym::Bindings& bindings) {

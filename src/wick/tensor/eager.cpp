@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "wick/base/error.h"
-#include "wick/tensor/layout.h"
 #include "wick/tensor/trace.h"
 
 namespace wick {
@@ -81,9 +80,7 @@ class Signature {
       traced.push_back(map_leaves(arguments_[i], [&](const Argument& leaf) -> Argument {
         const auto* tensor = leaf.get_if<Tensor>();
         if (tensor == nullptr || tensor->storage()->number) return leaf;
-        const Tensor input = relocates_ ? by_itself(*tensor) : *tensor;
-        trace.input(input);
-        return input;
+        return declare(trace, *tensor);
       }));
     }
     return traced;
@@ -99,13 +96,15 @@ class Signature {
                                        : number.to_int();
   }
 
-  /// In a storage that spans its elements and no more.
-  static Tensor by_itself(const Tensor& x) {
-    const Sym bytes = span_of(x.sizes(), x.strides()) * size_of(x.dtype());
+  /// Where it may lie anywhere, a stand-in takes its place.
+  Tensor declare(Trace& trace, const Tensor& x) const {
+    if (!relocates_) {
+      trace.input(x);
+      return x;
+    }
     check(x.storage()->buffer || x.device() == Device::Meta,
           "this {} belongs to a trace that has ended", describe(x));
-    return {std::make_shared<Storage>(Storage{x.device(), bytes}), x.dtype(), x.sizes(),
-            x.strides()};
+    return trace.input(x.dtype(), x.sizes(), x.strides(), x.device());
   }
 
   const Scalar* open_number(size_t position) const {

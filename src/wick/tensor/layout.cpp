@@ -90,6 +90,15 @@ Sym span_of(const Shape& sizes, const Shape& strides) {
   return same(span, count) ? span : span * (count > 0).as_int();
 }
 
+int64_t bytes_spanned(const Tensor& tensor) {
+  return span_of(tensor.sizes(), tensor.strides()).value() * size_of(tensor.dtype());
+}
+
+bool is_same_view(const Tensor& a, const Tensor& b) {
+  return a.is_alias_of(b) && a.dtype() == b.dtype() && same(a.sizes(), b.sizes()) &&
+         same(a.strides(), b.strides()) && same(a.offset(), b.offset());
+}
+
 Shape broadcast_sizes(const Shape& a, const Shape& b) {
   const bool first_is_longer = a.size() >= b.size();
   Shape sizes = first_is_longer ? a : b;

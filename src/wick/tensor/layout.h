@@ -27,6 +27,12 @@ bool is_dense(const Tensor& tensor, const DimOrder& order);
 /// How many elements lie from the first to the last, both included; 0 for an empty tensor.
 Sym span_of(const Shape& sizes, const Shape& strides);
 
+/// The same in bytes, for a tensor of known sizes.
+int64_t bytes_spanned(const Tensor& tensor);
+
+/// Whether two tensors are known to be the same elements of one storage, in the same arrangement.
+bool is_same_view(const Tensor& a, const Tensor& b);
+
 Shape broadcast_sizes(const Shape& a, const Shape& b);
 
 /// A view with more dimensions, or with dimensions of size 1 repeated.

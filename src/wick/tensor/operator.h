@@ -138,7 +138,7 @@ class Op<Result(Parameters...)> : public detail::Calls<Result, std::tuple<>, Par
 
   Op(std::initializer_list<std::string_view> schemas, Traits traits, Definition definition) {
     const auto boxed = [definition](const Argument::List& arguments) {
-      return unbox(definition, arguments, std::index_sequence_for<Parameters...>{});
+      return call_unboxed<Parameters...>(definition, arguments);
     };
     this->first_overload =
         &detail::register_overloads(schemas, traits, boxed, {is_tensor<Parameters>...});
@@ -150,17 +150,6 @@ class Op<Result(Parameters...)> : public detail::Calls<Result, std::tuple<>, Par
   template <class T>
   static constexpr bool is_tensor =
       std::same_as<std::decay_t<T>, Tensor> || std::same_as<std::decay_t<T>, std::optional<Tensor>>;
-
-  template <size_t... I>
-  static Argument unbox(Definition definition, [[maybe_unused]] const Argument::List& arguments,
-                        std::index_sequence<I...>) {
-    if constexpr (std::is_void_v<Result>) {
-      definition(arguments[I].template to<std::decay_t<Parameters>>()...);
-      return {};
-    } else {
-      return definition(arguments[I].template to<std::decay_t<Parameters>>()...);
-    }
-  }
 };
 
 namespace detail {

@@ -188,10 +188,6 @@ Argument::List Schema::bind(Argument::List positional, const Keywords& keywords)
   return positional;
 }
 
-bool Schema::matches(const Argument::List& arguments) const {
-  return std::ranges::equal(parameters, arguments, &Parameter::takes);
-}
-
 std::vector<std::string_view> Schema::results() const {
   const std::string_view text = returns;
   return split_list(text.starts_with('(') ? text.substr(1, text.size() - 2) : text);

@@ -46,9 +46,6 @@ struct Schema {
   /// One argument for each parameter, with defaults filled in and `int[2]` given as one repeated.
   Argument::List bind(Argument::List positional, const Keywords& keywords = {}) const;
 
-  /// Whether bound arguments have exactly the declared types, for choosing among overloads.
-  bool matches(const Argument::List& arguments) const;
-
   /// The items of `returns`, such as "Tensor(a!) values".
   std::vector<std::string_view> results() const;
 

@@ -40,10 +40,7 @@ void declare_results(Recorder& recorder, const Argument& results, Compiled::Part
 std::optional<size_t> position_among(const std::vector<Tensor>& inputs, const Argument& result) {
   const auto* y = result.get_if<Tensor>();
   for (size_t i = 0; y != nullptr && y->defined() && i < inputs.size(); ++i) {
-    const Tensor& x = inputs[i];
-    if (x.is_alias_of(*y) && x.dtype() == y->dtype() && same(x.sizes(), y->sizes()) &&
-        same(x.strides(), y->strides()) && same(x.offset(), y->offset()))
-      return i;
+    if (is_same_view(inputs[i], *y)) return i;
   }
   return std::nullopt;
 }
@@ -71,9 +68,9 @@ Trace::~Trace() = default;
 
 bool Trace::active() { return Recorder::active() != nullptr; }
 
-Tensor Trace::input(DType dtype, const Shape& sizes, const Shape& strides) {
+Tensor Trace::input(DType dtype, const Shape& sizes, const Shape& strides, Device device) {
   Tensor tensor(
-      std::make_shared<Storage>(Storage{.bytes = span_of(sizes, strides) * size_of(dtype)}), dtype,
+      std::make_shared<Storage>(Storage{device, span_of(sizes, strides) * size_of(dtype)}), dtype,
       sizes, strides);
   input(tensor);
   return tensor;

@@ -33,7 +33,7 @@ class Trace {
   static bool active();
 
   /// Declares the next input and returns a tensor that stands for it. Sizes may be symbolic.
-  Tensor input(DType dtype, const Shape& sizes, const Shape& strides);
+  Tensor input(DType dtype, const Shape& sizes, const Shape& strides, Device device = Device::Cpu);
   /// Declares the next input by a real example. Examples that share a storage must at each call.
   void input(const Tensor& example);
 

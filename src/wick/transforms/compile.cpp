@@ -99,10 +99,7 @@ class Inputs {
     const Shape strides = strides_for(tensor, sizes, dynamic_ || varying);
     tensors.push_back(tensor);
     if (trace_ == nullptr) return tensor;
-    const Storage storage{tensor.device(), span_of(sizes, strides) * size_of(tensor.dtype())};
-    Tensor stand_in(std::make_shared<Storage>(storage), tensor.dtype(), sizes, strides);
-    trace_->input(stand_in);
-    return stand_in;
+    return trace_->input(tensor.dtype(), sizes, strides, tensor.device());
   }
 
   Shape strides_for(const Tensor& tensor, const Shape& sizes, bool vary) {

@@ -34,14 +34,7 @@ template <class Result, class... Parameters>
 std::function<Result(Parameters...)> compile(std::function<Result(Parameters...)> function,
                                              CompileOptions options) {
   const auto boxed = [function = std::move(function)](const Argument::List& arguments) {
-    return [&]<size_t... I>(std::index_sequence<I...>) -> Argument {
-      if constexpr (std::is_void_v<Result>) {
-        function(arguments[I].template to<std::decay_t<Parameters>>()...);
-        return {};
-      } else {
-        return function(arguments[I].template to<std::decay_t<Parameters>>()...);
-      }
-    }(std::index_sequence_for<Parameters...>{});
+    return call_unboxed<Parameters...>(function, arguments);
   };
   return [body = Compilations::Function(boxed),
           compilations = Compilations(options)](Parameters... arguments) {

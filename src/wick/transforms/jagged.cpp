@@ -65,9 +65,7 @@ Sym Jagged::offset(const Sym& member) const {
 }
 
 bool Jagged::shares_offsets(const Jagged& other) const {
-  return offsets.is_alias_of(other.offsets) && same(offsets.offset(), other.offsets.offset()) &&
-         same(offsets.sizes(), other.offsets.sizes()) &&
-         same(offsets.strides(), other.offsets.strides()) && same(rows(), other.rows());
+  return is_same_view(offsets, other.offsets) && same(rows(), other.rows());
 }
 
 void Jagged::require_same_lengths(const Jagged& other) const {

@@ -17,16 +17,6 @@
 namespace wick {
 namespace {
 
-template <class Function>
-Tensor named(std::string_view name, const Function& function) {
-  try {
-    return function();
-  } catch (Error& error) {
-    error.add_context(name);
-    throw;
-  }
-}
-
 void check_dense(const Tensor& x, int64_t least_rank, std::string_view name) {
   check(!is_nested(x), "expected {} to be dense, but got {}", name, describe(x));
   check<UnsupportedError>(x.device() != Device::Meta, "expected {} on a device with memory", name);
@@ -145,7 +135,7 @@ Sym longest_member(const Jagged& x) {
 }  // namespace
 
 Tensor nested(const Tensors& members) {
-  return named("nested", [&] {
+  return within("nested", [&] {
     check(!members.empty(), "expected at least one member");
     const int64_t dim = differing_dim(members);
     Tensors turned;
@@ -156,7 +146,7 @@ Tensor nested(const Tensors& members) {
 }
 
 Tensor nested_from_offsets(const Tensor& values, const Tensor& offsets) {
-  return named("nested", [&] {
+  return within("nested", [&] {
     check_dense(values, 1, "the values");
     const Jagged parts{values, as_int64(offsets, "the offsets")};
     require_valid_offsets(parts.offsets, parts.rows());
@@ -165,7 +155,7 @@ Tensor nested_from_offsets(const Tensor& values, const Tensor& offsets) {
 }
 
 Tensor nested_from_padded(const Tensor& padded, const Tensor& lengths) {
-  return named("nested", [&] {
+  return within("nested", [&] {
     check_dense(padded, 2, "the padded tensor");
     const Tensor counts = as_int64(lengths, "the lengths");
     require_sizes(counts, {padded.size(0)}, "the lengths");
@@ -180,7 +170,7 @@ Tensor offsets(const Tensor& nested) { return jagged(nested).offsets; }
 Tensor lengths(const Tensor& nested) { return jagged(nested).lengths(); }
 
 Tensor to_padded(const Tensor& nested, const Scalar& padding, const std::optional<Sym>& length) {
-  return named("to_padded", [&] {
+  return within("to_padded", [&] {
     const Jagged& x = jagged(nested);
     const Sym longest = longest_member(x);
     if (length)

@@ -35,6 +35,10 @@ struct AttentionTask {
   bool has_bias() const { return fusion.operands.size() == kind.operand_count(true); }
   kir::Value number(double value) const { return builder.constant(value, dtype); }
   kir::Value scale() const;
+  /// Where one of the task's queries, or of its sequence's keys or values, lies in the operand.
+  Sym row_of(Role role, const Sym& row) const {
+    return (role == Query ? query_base + first_query : key_base) + row;
+  }
   /// Widened. Queries count from the task's first.
   kir::Value element(Role role, const Sym& row, const Sym& column) const;
   /// For the query in one lane of the tile that starts at the query `tile`. Spare lanes have one

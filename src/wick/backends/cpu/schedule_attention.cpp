@@ -89,18 +89,14 @@ Value AttentionTask::scale() const {
 }
 
 Value AttentionTask::element(Role role, const Sym& row, const Sym& column) const {
-  return cast(terms.element(
-                  fusion.operands[role],
-                  with(head, (role == Query ? query_base + first_query : key_base) + row, column)),
-              dtype);
+  return cast(terms.element(fusion.operands[role], with(head, row_of(role, row), column)), dtype);
 }
 
 void AttentionTask::prefetch(Role role, const Sym& row) const {
   const compiler::Operand& operand = fusion.operands[role];
   const int64_t line = cache_line / size_of(fusion.terms[operand.term].dtype);
   builder.loop(sym::ceil_div(operand.sizes().back(), line), [&](const Sym& i) {
-    const auto [array, offset] = terms.address(
-        operand, with(head, (role == Query ? query_base + first_query : key_base) + row, i * line));
+    const auto [array, offset] = terms.address(operand, with(head, row_of(role, row), i * line));
     builder.prefetch(array, offset);
   });
 }
@@ -108,7 +104,7 @@ void AttentionTask::prefetch(Role role, const Sym& row) const {
 void AttentionTask::prefetch_result(const Sym& query) const {
   const int64_t line = cache_line / size_of(fusion.arrays[0]);
   builder.loop(sym::ceil_div(features, line), [&](const Sym& i) {
-    const sym::Index index = with(head, query_base + first_query + query, i * line);
+    const sym::Index index = with(head, row_of(Query, query), i * line);
     const auto [array, offset] = terms.at(fusion.result, index).destination();
     builder.prefetch(array, offset);
   });
@@ -123,11 +119,11 @@ Value AttentionTask::bias(const Sym& tile, const Sym& lane, const Sym& key) cons
 Value AttentionTask::dropped(Value weight, const Sym& query, const Sym& key) const {
   if (!kind.dropout) return weight;
   return weight * terms.element(fusion.operands[has_bias() ? Bias + 1 : Bias],
-                                with(head, query_base + first_query + query, key_base + key));
+                                with(head, row_of(Query, query), row_of(Key, key)));
 }
 
 void AttentionTask::store(const Sym& query, const Sym& feature, Value result) const {
-  terms.store_product(with(head, query_base + first_query + query, feature), result);
+  terms.store_product(with(head, row_of(Query, query), feature), result);
 }
 
 Value AttentionTask::shift_for(Value peak) const {

@@ -133,9 +133,7 @@ class Scheduler {
   /// short rest to scalars.
   void loop_of_any_length(const Scope& scope, int64_t widest, Run run) {
     const size_t depth = fusion_.result.axes.size() - 1;
-    const auto reduces = [](const Term& term) { return term.as<Term::Reduction>() != nullptr; };
-    if (std::ranges::any_of(terms_, reduces) || fusion_.scanned)
-      return loop(scope, depth, widest, run);
+    if (terms_.has_reduction() || fusion_.scanned) return loop(scope, depth, widest, run);
     if (widest > target_.lanes) {
       const Sym count = builder_.named(run.count / widest, run.most / widest + 1) * widest;
       loop(scope, depth, widest, {run.start, count, run.most, run.holds, run.is_minor});

@@ -128,9 +128,8 @@ std::optional<size_t> transposed_axis(const compiler::Fusion& fusion) {
   // The cache lines of a shorter row are still there for the next.
   constexpr int64_t long_row = 256;
   const sym::Index& axes = fusion.result.axes;
-  const auto reduces = [](const Term& term) { return term.as<Term::Reduction>() != nullptr; };
   if (axes.size() < 2 || fusion.ordered || fusion.scanned ||
-      known(sym::extent_of(axes.back()) <= long_row) || std::ranges::any_of(fusion.terms, reduces))
+      known(sym::extent_of(axes.back()) <= long_row) || fusion.terms.has_reduction())
     return std::nullopt;
   for (const Term& term : fusion.terms) {
     const auto* load = term.as<Term::Load>();
