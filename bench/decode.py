@@ -80,11 +80,14 @@ def main() -> None:
         path = Path(folder) / "model.gguf"
         write_gguf(reference, path)
         rounds = [
-            (wick_rate(model), bandwidth(), llama_rate(args.llama_bench, path)) for _ in range(5)
+            (wick_rate(model), bandwidth(), llama_rate(args.llama_bench, path)) for _ in range(7)
         ]
-    ours, peak, theirs = map(statistics.median, zip(*rounds, strict=True))
-    for name, rate in ("wick", ours), ("llama.cpp", theirs):
-        print(f"{name}: {rate:.1f} tokens/s, {rate * weights / peak:.0%} of {peak / 1e9:.1f} GB/s")
+    ours, peaks, theirs = zip(*rounds, strict=True)
+    print(f"bandwidth: {min(peaks) / 1e9:.1f} to {max(peaks) / 1e9:.1f} GB/s")
+    for name, rates in ("wick", ours), ("llama.cpp", theirs):
+        # The bandwidth drifts, so each rate is held to the one measured next to it.
+        share = statistics.median(r * weights / p for r, p in zip(rates, peaks, strict=True))
+        print(f"{name}: {statistics.median(rates):.1f} tokens/s, {share:.0%} of the bandwidth")
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ namespace {
 using kir::Value;
 using enum AttentionTask::Role;
 
-/// The keys of a block: whole register tiles, whose scores stay in the L1 cache.
-int64_t keys_per_block(const Sym& keys, int64_t width, int64_t rows) {
-  const int64_t most = width > 32 ? 64 : 128;
+/// The keys of a block: whole register tiles, and enough to pay for rescaling the results.
+int64_t keys_per_block(const Sym& keys, int64_t rows) {
+  constexpr int64_t most = 128;
   const Sym even = keys.is_constant()
                        ? sym::ceil_div(sym::max(keys, 1), sym::ceil_div(sym::max(keys, 1), most))
                        : most;
@@ -30,7 +30,7 @@ class Schedule {
         builder_(task.builder),
         width_(task.fusion.claim().tile),
         rows_(tile_rows(task.target, task.dtype, width_)),
-        key_block_(keys_per_block(task.keys, width_, rows_)),
+        key_block_(keys_per_block(task.keys, rows_)),
         lanes_(std::min<int64_t>(width_ & -width_, task.target.most_lanes())),
         features_(task.features.is_constant() ? task.features
                                               : sym::ceil_div(task.features, rows_) * rows_),

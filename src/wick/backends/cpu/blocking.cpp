@@ -16,7 +16,7 @@ constexpr int64_t tallest_block = 256;
 constexpr int64_t usual_columns = 64;
 // Up to this depth, the epilogue is a notable part of the time.
 constexpr int64_t shallow = 512;
-constexpr int64_t tasks_per_thread = 4;
+constexpr int64_t tasks_per_thread = 8;
 
 /// The length of each of the fewest equal parts that are at most `most` long.
 Sym even_part(const Sym& total, const Sym& most) {

@@ -156,9 +156,28 @@ class FunctionWriter {
       for (size_t i = 0; i < phis.size(); ++i)
         LLVMAddIncoming(phis[i], &slots_[variables[i]].value, &last, 1);
       LLVMBasicBlockRef done = new_block();
-      LLVMBuildCondBr(builder_, make_.apply(ScalarOp::Lt, i64, {next, end}), head, done);
+      LLVMValueRef back =
+          LLVMBuildCondBr(builder_, make_.apply(ScalarOp::Lt, i64, {next, end}), head, done);
+      if (LLVMIsAConstantInt(end) != nullptr)
+        declare_trips(back, LLVMConstIntGetSExtValue(end) / step);
       LLVMPositionBuilderAtEnd(builder_, done);
     });
+  }
+
+  /// LLVM takes all loops for equally long. It would spill the sums of a register tile to keep the
+  /// constants of a short epilogue that is nested more deeply.
+  void declare_trips(LLVMValueRef back_edge, int64_t trips) {
+    constexpr std::string_view kind = "prof";
+    constexpr std::string_view name = "branch_weights";
+    const auto weight = [&](int64_t count) {
+      return LLVMValueAsMetadata(
+          make_.integer(std::clamp<int64_t>(count, 1, 1 << 20), DType::Int32));
+    };
+    std::array parts{LLVMMDStringInContext2(context_, name.data(), name.size()), weight(trips - 1),
+                     weight(1)};
+    LLVMSetMetadata(
+        back_edge, LLVMGetMDKindIDInContext(context_, kind.data(), kind.size()),
+        LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, parts.data(), parts.size())));
   }
 
   LLVMValueRef write(const kir::For& op, const Instruction&) {

@@ -1,6 +1,7 @@
 #include "wick/backends/cpu/peaks.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "wick/backends/cpu/jit.h"
@@ -16,7 +17,7 @@ constexpr DType f32 = DType::Float32;
 // Enough independent sums to hide the latency of two multiply-add units.
 constexpr int64_t chains = 12;
 
-/// The least seconds that `tasks` take, of which each updates every sum `steps` times.
+/// The median seconds that `tasks` take, of which each updates every sum `steps` times.
 double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
                  const std::function<Value(Value array, const Sym& offset, Value sum)>& next) {
   const int64_t lanes = host_target().lanes;
@@ -45,13 +46,15 @@ double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
   const std::span values(reinterpret_cast<float*>(memory.data()), tasks * task_elements);
   for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i + 1);
   void* const address = memory.data();
-  std::chrono::duration<double> least = std::chrono::hours(1);
-  for (int round = 0; round < 8; ++round) {
+  // The best round would be a burst that a shared memory bus does not keep up.
+  std::array<std::chrono::duration<double>, 15> rounds{};
+  for (auto& round : rounds) {
     const auto start = std::chrono::steady_clock::now();
     runtime::launch(launch, &address, {});
-    least = std::min<decltype(least)>(least, std::chrono::steady_clock::now() - start);
+    round = std::chrono::steady_clock::now() - start;
   }
-  return least.count();
+  std::ranges::sort(rounds);
+  return rounds[rounds.size() / 2].count();
 }
 
 }  // namespace
