@@ -4,6 +4,7 @@
 # make lint                 checks format, style, types and the order of the layers
 # make architectures        exports dozens of small models of many kinds, and checks wick on them
 # make conformance          replays all of PyTorch's operator test database on wick
+# make aarch64              cross-builds the compiler's tests for Arm, and runs them under qemu-user
 # make examples             fetches three pretrained models, and checks wick's results on them
 # make bench                times wick beside its peers, and rewrites the table in docs/performance.md
 # make docs                 rewrites the list in docs/operators.md from the registry
@@ -28,7 +29,8 @@ CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=O
              -DCMAKE_C_COMPILER=$(CC) -DCMAKE_CXX_COMPILER=$(CXX) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 BUILD := cmake --build build --parallel $(JOBS)
 
-.PHONY: build run test lint architectures conformance bench docs examples build-all environment clean
+.PHONY: build run test lint architectures conformance aarch64 bench docs examples build-all \
+        environment clean
 .NOTPARALLEL:
 
 build:
@@ -70,6 +72,10 @@ architectures: build-all
 
 conformance: build-all
 	$(PYTHON) -m pytest -q -m conformance --numprocesses $(JOBS)
+
+aarch64:
+	@scripts/install-packages $(BUILD_PACKAGES) qemu-user
+	scripts/test-aarch64 $(CACHE)/aarch64
 
 docs: build-all
 	$(PYTHON) scripts/list_operators.py

@@ -12,12 +12,19 @@ target_compile_definitions(_core PRIVATE WICK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE wick wick_cli)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN")
 
-file(GLOB package_files CONFIGURE_DEPENDS wick/*.py wick/*.pyi wick/py.typed)
-file(MAKE_DIRECTORY ${package})
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS wick/*.py wick/*.pyi wick/py.typed)
+file(MAKE_DIRECTORY ${package}/_torch)
 foreach(source IN LISTS package_files)
-  cmake_path(GET source FILENAME name)
-  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE name)
+  file(CREATE_LINK ${source} ${CMAKE_CURRENT_BINARY_DIR}/${name} SYMBOLIC)
 endforeach()
+
+# What lets torch.compile find the back end there too.
+file(READ ${PROJECT_SOURCE_DIR}/pyproject.toml settings)
+string(REGEX MATCH "torch_dynamo_backends]\nwick = \"([^\"]*)" _ "${settings}")
+set(metadata ${CMAKE_CURRENT_BINARY_DIR}/torchwick-${PROJECT_VERSION}.dist-info)
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: torchwick\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\nwick = ${CMAKE_MATCH_1}\n")
 
 set(stubs _functions.pyi _methods.pyi fft.pyi linalg.pyi ops.pyi special.pyi)
 list(TRANSFORM stubs PREPEND ${package}/)

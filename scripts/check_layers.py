@@ -14,6 +14,7 @@ LAYERS = [
     "compiler",
     "backends",
     "tensor",
+    "autodiff",
     "ops",
     "transforms",
     "formats",

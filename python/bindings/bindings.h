@@ -15,6 +15,8 @@ void bind_operators(nb::module_& module, nb::class_<Tensor>& tensor_class);
 void bind_subscripts(nb::class_<Tensor>& tensor_class);
 void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class);
 void bind_compile(nb::module_& module);
+void bind_grad(nb::module_& module);
+void bind_torch_backend(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_custom_operators(nb::module_& module);

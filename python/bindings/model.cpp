@@ -3,11 +3,16 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 
 #include "python/bindings/bindings.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/dlpack.h"
 #include "wick/base/error.h"
+#include "wick/formats/bytes.h"
+#include "wick/formats/pt2.h"
+#include "wick/model/programs.h"
+#include "wick/ops/conversion.h"
 
 namespace wick::python {
 namespace {
@@ -64,6 +69,28 @@ Model with_parameters(const Model& model, const nb::mapping& parameters) {
   return model.with_parameters(replacements);
 }
 
+/// The archive, the parameters that do not lie in it, and the state.
+using Pickled = std::tuple<nb::bytes, nb::dict, nb::dict>;
+
+Pickled pickled(const Model& model) {
+  const Buffer& archive = model::Programs::of(model).archive;
+  NamedTensors replaced = model.parameters();
+  std::erase_if(replaced, [&](const auto& entry) {
+    const auto* data = static_cast<const std::byte*>(entry.second.data());
+    return data >= archive.data() && data < archive.data() + archive.size();
+  });
+  return {nb::bytes(archive.data(), archive.size()), to_dict(replaced), to_dict(model.state())};
+}
+
+void unpickle(Model& self, const Pickled& saved) {
+  const auto& [archive, replaced, state] = saved;
+  Model model = model::Programs::compile(
+      formats::parse_pt2(formats::copy_bytes({archive.c_str(), archive.size()})));
+  if (replaced.size() > 0) model = with_parameters(model, nb::borrow<nb::mapping>(replaced));
+  for (const auto& [name, tensor] : model.state()) copy_(tensor, from_dlpack(state[name.c_str()]));
+  new (&self) Model(std::move(model));
+}
+
 std::string signature(const Model& model) {
   return fmt::format("wick.Model({}) -> ({})", join(model.inputs()), join(model.outputs()));
 }
@@ -74,6 +101,8 @@ void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model", "An exported program, compiled and ready to call.")
       .def("__call__", &call)
       .def("__repr__", &signature)
+      .def("__getstate__", &pickled)
+      .def("__setstate__", &unpickle)
       .def("sample_inputs", &sample_inputs, "The (args, kwargs) that the model was exported with.")
       .def(
           "parameters", [](const Model& self) { return to_dict(self.parameters()); },

@@ -109,8 +109,10 @@ void bind(nb::module_& module) {
   bind_nested(module, tensor_class);
   bind_operators(module, tensor_class);
   bind_compile(module);
+  bind_grad(module);
   bind_files(module);
   bind_model(module);
+  bind_torch_backend(module);
   bind_custom_operators(module);
   for (const char* name : {"dtype", "Generator", "Tensor", "Model"}) {
     nb::setattr(nb::getattr(module, name), "__module__", nb::str("wick"));

@@ -39,4 +39,5 @@ from wick._core import (
 )
 from wick._creation import as_tensor as as_tensor, tensor as tensor
 from wick._functions import *  # noqa: F403
+from wick._grad import grad as grad, value_and_grad as value_and_grad, vjp as vjp
 from wick._spellings import *  # noqa: F403

@@ -14,4 +14,5 @@
 #include "wick/tensor/generator.h"
 #include "wick/tensor/tensor.h"
 #include "wick/transforms/compile.h"
+#include "wick/transforms/grad.h"
 #include "wick/transforms/nested.h"

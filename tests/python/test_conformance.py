@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 import torch
+from gradients import Calls, compare_gradients, needs_gradient
 from known_gaps import GAPS, reason_for
 from replay import Disagreement, Replay
 from torch.testing._internal.common_methods_invocations import op_db
@@ -79,9 +80,42 @@ def errors(entry, dtype):
     return refusals
 
 
-FORMS = [values, strided, extremes, in_place, out, meta, errors]
+def differentiable_samples(entry, dtype):
+    supported = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")
+    return list(entry.sample_inputs("cpu", dtype, requires_grad=True)) if supported else []
+
+
+def backward(entry, dtype, choose=list):
+    """The calls that autograd makes."""
+    mode = Replay(dtype)
+    for sample in choose(differentiable_samples(entry, dtype)):
+        results = [x for x in tree_leaves(apply(entry.op, sample)) if needs_gradient(x)]
+        inputs = filter(needs_gradient, tree_leaves((sample.input, sample.args, sample.kwargs)))
+        gradients = [torch.randn_like(x) for x in results]
+        if results:
+            with mode:
+                torch.autograd.grad(results, list(inputs), gradients, allow_unused=True)
+    return mode.calls
+
+
+def gradients(entry, dtype, choose=list):
+    """`wick.vjp` of each call that the entry makes, against autograd."""
+    compared = 0
+    for sample in choose(differentiable_samples(entry, dtype)):
+        with torch.inference_mode(), Calls() as calls:
+            apply(entry.op, sample)
+        compared += sum(map(compare_gradients, calls.differentiable))
+    return compared
+
+
+def one_gradient(entry, dtype):
+    return gradients(entry, dtype, lambda samples: samples[len(samples) // 2 :][:1])
+
+
+FORMS = [values, strided, extremes, in_place, out, meta, errors, backward]
 OTHER_DTYPES = ["float64", "float16", "bfloat16", "int64", "bool", "complex64"]
 SWEEPS = [(form, "float32") for form in FORMS] + [(values, dtype) for dtype in OTHER_DTYPES]
+SWEEPS.append((gradients, "float64"))
 
 
 # PyTorch itself fails on these.
@@ -125,6 +159,20 @@ def run(entry, check, dtype):
 @pytest.mark.parametrize(("entry", "check", "dtype"), [quick_case(entry) for entry in ENTRIES])
 def test_a_slice_of_each_entry(entry, check, dtype):
     run(entry, check, dtype)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        pytest.param(entry, id=entry.full_name)
+        for entry in ENTRIES
+        if entry.supports_autograd
+        and supports(entry, "float64")
+        and not reason_for(entry.full_name, "gradients", "float64")
+    ],
+)
+def test_a_gradient_of_each_entry(entry):
+    run(entry, one_gradient, torch.float64)
 
 
 @pytest.mark.conformance

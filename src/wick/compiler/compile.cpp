@@ -24,6 +24,7 @@ void pass(std::string_view name, const std::function<void()>& body) {
 
 runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& options) {
   Draft draft;
+  pass("remove marks", [&] { graph = remove_marks(std::move(graph)); });
   pass("compile regions", [&] { graph = compile_regions(graph, backend, options); });
   pass("find attention", [&] { graph = find_attention(graph); });
   pass("claim composites", [&] { graph = claim_composites(graph, backend, options); });

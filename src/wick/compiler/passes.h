@@ -18,6 +18,9 @@ struct Draft {
   void filter(const std::vector<bool>& keep);
 };
 
+/// Drops what only gradients needed.
+ir::Graph remove_marks(ir::Graph graph);
+
 /// Compiles the graphs inside each branch and loop, and makes it a host step that runs their plans.
 ir::Graph compile_regions(const ir::Graph& graph, const Backend& backend, const Options& options);
 

@@ -124,6 +124,10 @@ struct Program {
 
   /// A `TorchFile` with (args, kwargs); empty if the archive has none.
   Buffer sample_inputs;
+  /// The whole file; empty if the program did not come from one.
+  Buffer archive;
+  /// What it draws random numbers from, if not the default generator.
+  std::optional<Generator> generator;
 };
 
 }  // namespace wick::formats

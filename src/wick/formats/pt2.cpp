@@ -182,6 +182,7 @@ Program parse_pt2(const Buffer& data) {
         within(fmt::format("weight '{}'", weight.name), [&] { return saved.read(weight.name); });
   }
   if (zip.contains(layout.sample_inputs)) program.sample_inputs = zip.read(layout.sample_inputs);
+  program.archive = data;
   return program;
 }
 

@@ -7,7 +7,7 @@ namespace wick::ir {
 
 Value Graph::add(Node node) {
   if (const std::optional<Value> simpler = simplify(node)) return *simpler;
-  if (!node.is<Host>()) {
+  if (!node.is<Host>() && !node.is<Mark>()) {
     const auto [entry, is_new] = by_text_.try_emplace(to_string(node), size());
     if (!is_new) return entry->second;
   }

@@ -100,6 +100,14 @@ struct Stage {
   DimOrder order;
 };
 
+struct GradientRule;
+
+/// Its first input, as a value of its own. A gradient goes no further from here, except by the
+/// rule, to the other inputs. Marks are gone before fusion.
+struct Mark {
+  std::shared_ptr<const GradientRule> rule;
+};
+
 // The composites. Their first input is their definition, the same value in other primitives. A back
 // end that claims one drops that input; otherwise the definition takes the node's place.
 
@@ -198,7 +206,7 @@ struct Result {
 };
 
 using Primitive = std::variant<Input, Fill, Iota, Map, Reindex, Pad, Concat, Scatter, Reduce, Scan,
-                               Stage, Composite, Host, Result>;
+                               Stage, Mark, Composite, Host, Result>;
 
 struct Node {
   Primitive primitive;

@@ -71,6 +71,7 @@ std::string to_string(const Primitive& primitive) {
       },
       [](const Reduce& p) { return fmt::format("reduce {} [{}]", p.combiner, join(p.dims)); },
       [](const Scan& p) { return fmt::format("scan {} {}", p.combiner, p.dim); },
+      [](const Mark&) { return std::string("mark"); },
       [](const Stage& p) {
         constexpr std::array needs{"strided", "unit-stride", "dense"};
         return fmt::format("stage {} [{}]", needs.at(static_cast<size_t>(p.need)), join(p.order));

@@ -77,6 +77,7 @@ struct Rules {
   bool operator()(const Stage& p) const {
     return keeps_type() && std::ranges::is_permutation(p.order, row_major(node.sizes.size()));
   }
+  bool operator()(const Mark&) const { return keeps_type(); }
   bool operator()(const Composite& p) const { return p.claim || keeps_type(); }
   bool operator()(const Host& p) const { return static_cast<bool>(p.function); }
   bool operator()(const Result&) const { return input(0).is<Host>(); }

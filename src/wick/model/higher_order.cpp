@@ -168,6 +168,17 @@ List region(const Call& call) {
   return call.subgraphs[0].play(operands, 0);
 }
 
+/// (enabled, body, operands...)
+List grad_mode_region(const Call& call) {
+  check_form(call, 1, 1);
+  if (call.positional[0].to<bool>()) return region(call);
+  const auto detached = [](const Argument& leaf) -> Argument {
+    const auto* tensor = leaf.get_if<Tensor>();
+    return tensor != nullptr ? detach(*tensor) : leaf;
+  };
+  return map_leaves(region(call), detached).to<List>();
+}
+
 /// (operator, arguments by name). The operator writes to copies, which follow its own results.
 List auto_functionalized(const Call& call) {
   check(call.wrapped != nullptr, "expected an operator among the arguments");
@@ -272,7 +283,7 @@ constexpr auto wrappers = std::to_array<Entry>({
     {"higher_order.with_effects", with_effects},
     {"higher_order.wrap", region},
     {"higher_order.wrap_with_autocast", region},
-    {"higher_order.wrap_with_set_grad_enabled", region},
+    {"higher_order.wrap_with_set_grad_enabled", grad_mode_region},
 });
 
 HigherOrderOperator find_in(std::span<const Entry> entries, std::string_view target) {

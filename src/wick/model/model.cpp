@@ -7,6 +7,7 @@
 #include "wick/formats/pt2.h"
 #include "wick/model/executable.h"
 #include "wick/model/input_layout.h"
+#include "wick/model/programs.h"
 #include "wick/model/sample_inputs.h"
 #include "wick/tensor/primitives.h"
 
@@ -17,6 +18,8 @@ struct Model::Session {
       : executable(std::move(code)),
         state(executable->initial_state()),
         traced_parameters(std::move(traced)) {}
+  Session(const std::shared_ptr<Session>& base, NamedTensors traced)
+      : executable(base->executable), state(base->state), traced_parameters(std::move(traced)) {}
 
   Argument run(std::span<const Tensor> inputs) {
     if (Trace::active()) {
@@ -44,11 +47,17 @@ std::string to_string(const TensorInfo& info) {
 
 Model load(const std::filesystem::path& path, Device device) {
   check<UnsupportedError>(device == Device::Cpu, "a model cannot be loaded on {}", device);
-  return Model(within(path.string(), [&] {
-    formats::Program program = formats::parse_pt2(formats::map_file(path));
-    return std::make_shared<Model::Session>(
-        std::make_shared<model::Executable>(std::move(program)));
-  }));
+  return within(path.string(), [&] {
+    return model::Programs::compile(formats::parse_pt2(formats::map_file(path)));
+  });
+}
+
+Model model::Programs::compile(formats::Program program) {
+  return Model(std::make_shared<Model::Session>(std::make_shared<Executable>(std::move(program))));
+}
+
+const formats::Program& model::Programs::of(const Model& model) {
+  return model.session_->executable->program();
 }
 
 std::vector<Tensor> Model::operator()(std::span<const Tensor> inputs) const {
@@ -84,7 +93,11 @@ std::vector<Tensor> Model::flatten(const Call& arguments) const {
 NamedTensors Model::parameters() const {
   NamedTensors parameters;
   for (const formats::Weight& weight : session_->executable->program().weights) {
-    if (weight.is_parameter) parameters.emplace_back(weight.name, weight.tensor);
+    const auto is_tied = [&](const auto& earlier) {
+      return is_same_view(earlier.second, weight.tensor);
+    };
+    if (weight.is_parameter && std::ranges::none_of(parameters, is_tied))
+      parameters.emplace_back(weight.name, weight.tensor);
   }
   return parameters;
 }
@@ -96,19 +109,22 @@ Model Model::with_parameters(const NamedTensors& replacements) const {
     const auto weight = std::ranges::find(program.weights, name, &formats::Weight::name);
     check(weight != program.weights.end() && weight->is_parameter,
           "the model has no parameter '{}'", name);
-    const Tensor& old = weight->tensor;
+    const Tensor old = weight->tensor;
     check(tensor.dtype() == old.dtype() && same(tensor.sizes(), old.sizes()),
           "parameter '{}': expected {}, but got {}", name, describe(old), describe(tensor));
     // A copy, since the caller may go on writing to the tensor.
-    weight->tensor = Trace::active() ? prim::with_order(tensor, memory_order(old))
-                                     : model::copy_in_order(tensor, memory_order(old));
-    copies.emplace_back(name, weight->tensor);
+    const Tensor copy = Trace::active() ? prim::with_order(tensor, memory_order(old))
+                                        : model::copy_in_order(tensor, memory_order(old));
+    for (formats::Weight& tied : program.weights) {
+      if (is_same_view(tied.tensor, old)) copies.emplace_back(tied.name, tied.tensor = copy);
+    }
   }
   if (Trace::active()) {
+    std::ranges::reverse(copies);  // Of two for one weight, the later counts.
     std::ranges::copy(session_->traced_parameters, std::back_inserter(copies));
-    return Model(std::make_shared<Session>(session_->executable, std::move(copies)));
+    return Model(std::make_shared<Session>(session_, std::move(copies)));
   }
-  return Model(std::make_shared<Session>(std::make_shared<model::Executable>(std::move(program))));
+  return model::Programs::compile(std::move(program));
 }
 
 NamedTensors Model::state() const { return session_->state; }

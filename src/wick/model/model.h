@@ -12,6 +12,9 @@
 #include "wick/model/value.h"
 
 namespace wick {
+namespace model {
+struct Programs;
+}
 
 /// An input or an output of a model. A dynamic size is an expression; a number has no sizes.
 struct TensorInfo {
@@ -51,9 +54,11 @@ class Model {
   /// The tensors of a call, in the order of `inputs()`.
   std::vector<Tensor> flatten(const Call& arguments) const;
 
-  /// By exported name. The compiled code takes them as constants, so they must not be written to.
+  /// By exported name, with tied ones under the first of their names. The compiled code takes them
+  /// as constants, so they must not be written to.
   NamedTensors parameters() const;
   /// The same program, compiled with these parameters in place of its own, and with fresh state.
+  /// Inside a trace it shares this model's state, so that training updates a norm's statistics.
   Model with_parameters(const NamedTensors& replacements) const;
 
   /// The buffers that calls write to, such as a KV cache. They are the very ones, not copies.
@@ -70,7 +75,7 @@ class Model {
  private:
   struct Session;
   explicit Model(std::shared_ptr<Session> session) : session_(std::move(session)) {}
-  friend Model load(const std::filesystem::path& path, Device device);
+  friend struct model::Programs;
 
   std::shared_ptr<Session> session_;
 };

@@ -116,7 +116,8 @@ std::optional<Specialisation> attempt(const Program& program, const Signature& s
   SymbolicInputs symbolic = read_symbolic_inputs(program, signature, example.values);
   for (const Condition& condition : symbolic.conditions) assumptions.assume(condition.holds);
 
-  Trace trace(options);
+  options.generator = program.generator;
+  Trace trace(std::move(options));
   const Argument::List inputs =
       declare_inputs(trace, program, symbolic, state, Blocks(example, symbolic.symbols));
   const Argument::List leaves = replay(program, inputs);
@@ -150,7 +151,7 @@ bool Specialisation::accepts(const Example& call) const {
 // signature. Only a trace finds those writes.
 Specialisation specialise(const Program& program, const Signature& signature,
                           const Example& example, std::vector<size_t> state,
-                          Trace::Options options) {
+                          const Trace::Options& options) {
   while (true) {
     if (auto result = attempt(program, signature, example, state, options)) return *result;
   }

@@ -39,6 +39,6 @@ struct Specialisation {
 /// `state` lists weights already known to be written; the result's own list adds any others.
 Specialisation specialise(const formats::Program& program, const Signature& signature,
                           const Example& example, std::vector<size_t> state,
-                          Trace::Options options);
+                          const Trace::Options& options);
 
 }  // namespace wick::model

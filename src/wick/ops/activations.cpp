@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "wick/ops/comparison.h"
+#include "wick/ops/complex.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/slicing.h"
@@ -32,18 +33,40 @@ Tensor over_rows_to_float(const Tensor& x, int64_t dim, bool half_to_float) {
   return over_rows<Function>(x, dim, half_to_float ? DType::Float32 : x.dtype());
 }
 
+Tensor softmax_gradient(const Tensor& gradient, const Tensor& y, const Ints& dims) {
+  return y * (gradient - reduce_over(ScalarOp::Add, gradient * y, dims));
+}
+
+Tensor log_softmax_gradient(const Tensor& gradient, const Tensor& y, const Ints& dims) {
+  return gradient - exp(y) * reduce_over(ScalarOp::Add, gradient, dims);
+}
+
+template <RowFunction Gradient>
+Tensor with_row_gradient(const Tensor& y, const Tensor& x, const Ints& dims) {
+  return with_gradient(y, {x},
+                       [dims](const Backward& b) { return Gradient(b.gradient, b.result, dims); });
+}
+
+template <RowFunction Gradient>
+Tensor row_backward(const Tensor& gradient, const Tensor& y, int64_t dim, DType /*input_dtype*/) {
+  return Gradient(gradient, y, wrap_dims({dim}, y.dim()));
+}
+
 Tensor probabilities(const Tensor& x, const Tensor& peak, const Ints& dims) {
   const Tensor weights = exp(x - peak);
-  return weights * (1 / reduce_over(ScalarOp::Add, weights, dims));
+  return with_row_gradient<softmax_gradient>(
+      weights * (1 / reduce_over(ScalarOp::Add, weights, dims)), x, dims);
 }
 
 Tensor safe_probabilities(const Tensor& x, const Tensor& peak, const Ints& dims) {
-  return where(isneginf(peak), 0, probabilities(x, peak, dims));
+  return with_row_gradient<softmax_gradient>(where(isneginf(peak), 0, probabilities(x, peak, dims)),
+                                             x, dims);
 }
 
 Tensor log_probabilities(const Tensor& x, const Tensor& peak, const Ints& dims) {
   const Tensor shifted = x - peak;
-  return shifted - log(reduce_over(ScalarOp::Add, exp(shifted), dims));
+  return with_row_gradient<log_softmax_gradient>(
+      shifted - log(reduce_over(ScalarOp::Add, exp(shifted), dims)), x, dims);
 }
 
 using CoreSoftmaxOp = Op<Tensor(const Tensor&, int64_t, bool)>;
@@ -54,18 +77,46 @@ const CoreSoftmaxOp core_log_softmax{
     "_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", Plain,
     over_rows_to_float<log_probabilities>};
 
-const Op softmax_backward{
+using RowBackwardOp = Op<decltype(row_backward<softmax_gradient>)>;
+
+const RowBackwardOp softmax_backward{
     "_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> "
     "Tensor",
-    Promote, [](const Tensor& gradient, const Tensor& y, int64_t dim, DType /*input_dtype*/) {
-      return y * (gradient - reduce_over(ScalarOp::Add, gradient * y, wrap_dims({dim}, y.dim())));
-    }};
+    Promote, row_backward<softmax_gradient>};
 
-const Op log_softmax_backward{
+const RowBackwardOp log_softmax_backward{
     "_log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType "
     "input_dtype) -> Tensor",
-    Promote, [](const Tensor& gradient, const Tensor& y, int64_t dim, DType /*input_dtype*/) {
-      return gradient - exp(y) * reduce_over(ScalarOp::Add, gradient, wrap_dims({dim}, y.dim()));
+    Promote, row_backward<log_softmax_gradient>};
+
+// These may take the forward's result in place of its input.
+
+const BinaryOp sigmoid_backward{
+    "sigmoid_backward(Tensor grad_output, Tensor output) -> Tensor", no_in_place,
+    [](const Tensor& gradient, const Tensor& y) { return gradient * conj((1 - y) * y); }};
+
+const BinaryOp tanh_backward{
+    "tanh_backward(Tensor grad_output, Tensor output) -> Tensor", no_in_place,
+    [](const Tensor& gradient, const Tensor& y) { return gradient * conj(1 - y * y); }};
+
+const Op elu_backward{
+    "elu_backward(Tensor grad_output, Scalar alpha, Scalar scale, Scalar input_scale, bool "
+    "is_result, Tensor self_or_result) -> Tensor",
+    no_in_place,
+    [](const Tensor& gradient, const Scalar& alpha, const Scalar& scale, const Scalar& input_scale,
+       bool is_result, const Tensor& x) {
+      if (is_result)
+        return gradient * where(x <= 0,
+                                times(x + times(constant(alpha, x.dtype()), scale), input_scale),
+                                scale);
+      return autodiff::pull_back(
+          gradient, x, [&](const Tensor& t) { return elu(t, alpha, scale, input_scale); });
+    }};
+
+const Op threshold_backward{
+    "threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor", no_in_place,
+    [](const Tensor& gradient, const Tensor& x, const Scalar& limit) {
+      return where(x <= limit, 0, gradient);
     }};
 
 const Op celu{"celu(Tensor self, Scalar alpha=1.0) -> Tensor", Pointwise,
@@ -105,18 +156,34 @@ const Op prelu_kernel{"_prelu_kernel(Tensor self, Tensor weight) -> Tensor", no_
                         return where(x > 0, x, x * slope);
                       }};
 
+const Op prelu_backward{
+    "_prelu_kernel_backward(Tensor grad_output, Tensor self, Tensor weight) -> (Tensor, Tensor)",
+    no_in_place, [](const Tensor& gradient, const Tensor& x, const Tensor& slope) {
+      const auto forward = [](const Tensors& t) { return Tensors{prelu_kernel(t[0], t[1])}; };
+      return autodiff::Tape(broadcast_tensors({x, slope}), forward).pull_back({gradient});
+    }};
+
+const Op log_sigmoid_forward{
+    "log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)", Plain,
+    [](const Tensor& x) { return TensorPair{log_sigmoid(x), exp(-abs(x))}; }};
+
 }  // namespace
 
 const UnaryOp relu{"relu(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
                      check_not_bool(x);
-                     return maximum(x, 0);
+                     return with_gradient(maximum(x, 0), {x}, [](const Backward& b) {
+                       return threshold_backward(b.gradient, b.result, 0);
+                     });
                    }};
 
 const UnaryOp relu6{"relu6(Tensor self) -> Tensor", Pointwise,
                     [](const Tensor& x) { return hardtanh(x, 0, 6); }};
 
-const UnaryOp sigmoid{"sigmoid(Tensor self) -> Tensor", FloatPointwise,
-                      [](const Tensor& x) { return 1 / (1 + exp(-x)); }};
+const UnaryOp sigmoid{"sigmoid(Tensor self) -> Tensor", FloatPointwise, [](const Tensor& x) {
+                        return with_gradient(1 / (1 + exp(-x)), {x}, [](const Backward& b) {
+                          return sigmoid_backward(b.gradient, b.result);
+                        });
+                      }};
 
 const UnaryOp log_sigmoid{"log_sigmoid(Tensor self) -> Tensor", Promote, [](const Tensor& x) {
                             check_floating(x);
@@ -125,7 +192,10 @@ const UnaryOp log_sigmoid{"log_sigmoid(Tensor self) -> Tensor", Promote, [](cons
 
 const UnaryOp silu{"silu(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
                      check_inexact(x);
-                     return x / (1 + exp(-x));
+                     return with_slope(x / (1 + exp(-x)), x, [](const Tensor& t, const Tensor&) {
+                       const Tensor gate = sigmoid(t);
+                       return gate * (1 + t * (1 - gate));
+                     });
                    }};
 
 const UnaryOp mish{"mish(Tensor self) -> Tensor", Pointwise,
@@ -159,7 +229,7 @@ const decltype(elu) elu{
     "elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor", Pointwise,
     [](const Tensor& x, const Scalar& alpha, const Scalar& scale, const Scalar& input_scale) {
       check_floating(x);
-      return times(where(x < 0, times(expm1(times(x, input_scale)), alpha), x), scale);
+      return times(where(x <= 0, times(expm1(times(x, input_scale)), alpha), x), scale);
     }};
 
 const decltype(leaky_relu) leaky_relu{
@@ -174,7 +244,10 @@ const decltype(hardtanh) hardtanh{
         require(low.to_sym() >= 0 && high.to_sym() >= 0,
                 "expected no negative limit for {}, but got {} and {}", x.dtype(), low, high);
       }
-      return clamp(x, constant(low, x.dtype()), constant(high, x.dtype()));
+      const Tensors operands{x, constant(low, x.dtype()), constant(high, x.dtype())};
+      return with_gradient(clamp(x, operands[1], operands[2]), operands, [](const Backward& b) {
+        return where((b[0] <= b[1]) | (b[0] >= b[2]), 0, b.gradient);
+      });
     }};
 
 const decltype(softplus) softplus{

@@ -14,6 +14,8 @@
 namespace wick {
 namespace {
 
+Tensor correlation_gradient(const Backward& b, const Windows& windows, int64_t groups);
+
 /// [N, O, counts...] from [N, C, spatial...] and [O, C / groups, kernel...], half types in float32.
 Tensor correlate(const Tensor& x, const Tensor& weight, const Windows& windows, const Shape& counts,
                  int64_t groups) {
@@ -36,8 +38,10 @@ Tensor correlate(const Tensor& x, const Tensor& weight, const Windows& windows, 
   const Ints summed = dim_range(c, std::ssize(sizes));
   const Tensor definition =
       drop_dims(reduce_over(ScalarOp::Add, binary<ScalarOp::Mul>(patches, taps), summed), summed);
-  return prim::convolution(x, weight, {windows.stride, windows.padding, windows.dilation}, groups,
-                           definition);
+  const Tensor y = prim::convolution(x, weight, {windows.stride, windows.padding, windows.dilation},
+                                     groups, definition);
+  return with_gradient(y, {x, weight},
+                       [=](const Backward& b) { return correlation_gradient(b, windows, groups); });
 }
 
 /// A transposed convolution whose kernel is whole strides long. Each phase of the output, its
@@ -100,13 +104,41 @@ Tensor add_patches(const Tensor& x, const Tensor& weight, const Windows& windows
   return flatten(windows.overlap_add(movedim(patches, {0, -1}, {1, 2}), sizes), 1, 2);
 }
 
-/// Neither way multiplies the zeros that a stride would put between the inputs.
+/// The transpose of `correlate`, to these spatial sizes. Neither way multiplies the zeros that a
+/// stride would put between the inputs.
+Tensor spread(const Tensor& x, const Tensor& weight, const Windows& windows, const Shape& sizes,
+              int64_t groups) {
+  bool has_phases = true;
+  for (int64_t dim = 0; dim < windows.rank(); ++dim) {
+    const int64_t stride = windows.stride[dim];
+    has_phases &=
+        stride == 1 || (windows.dilation[dim] == 1 && known(windows.kernel[dim] % stride == 0));
+  }
+  return (has_phases ? interleave_phases : add_patches)(x, weight, windows, sizes, groups);
+}
+
+/// The input, with samples and channels changing places, convolved with the result's gradient.
+Tensor weight_gradient(const Tensor& x, const Tensor& gradient, const Windows& windows,
+                       int64_t groups) {
+  const Tensor samples =
+      flatten(transpose(unflatten(x, 1, {groups, x.size(1) / groups}), 0, 2), 1, 2);
+  const Windows swapped(last(gradient.sizes(), windows.rank()), windows.dilation, windows.padding,
+                        windows.stride);
+  return transpose(correlate(samples, transpose(gradient, 0, 1), swapped, windows.kernel, groups),
+                   0, 1);
+}
+
+Tensor correlation_gradient(const Backward& b, const Windows& windows, int64_t groups) {
+  const Tensor gradient = cast_to(b.gradient, b[0].dtype());
+  return b.which == 0 ? spread(gradient, b[1], windows, last(b[0].sizes(), windows.rank()), groups)
+                      : weight_gradient(b[0], gradient, windows, groups);
+}
+
 Tensor correlate_transposed(const Tensor& x, const Tensor& weight, const Windows& windows,
                             const Shape& output_padding, int64_t groups) {
   require(x.size(1) == weight.size(0), "expected {} input channels, but got sizes {}",
           weight.size(0), x.sizes());
   Shape sizes;
-  bool has_phases = true;
   for (int64_t dim = 0; dim < windows.rank(); ++dim) {
     const Sym& extra = output_padding[dim];
     const int64_t stride = windows.stride[dim];
@@ -117,10 +149,8 @@ Tensor correlate_transposed(const Tensor& x, const Tensor& weight, const Windows
                     2 * windows.padding[dim] + extra);
     require(x.size(dim + 2) > 0 && sizes.back() > 0, "sizes {} with padding {} leave no output",
             x.sizes(), windows.padding);
-    has_phases &=
-        stride == 1 || (windows.dilation[dim] == 1 && known(windows.kernel[dim] % stride == 0));
   }
-  return (has_phases ? interleave_phases : add_patches)(x, weight, windows, sizes, groups);
+  return spread(x, weight, windows, sizes, groups);
 }
 
 /// What every form shares: the checks, a missing batch dimension, the bias and the result's format.
@@ -195,70 +225,6 @@ const auto conv1d_padding = ranked<1, named_padding>(named_padding_schema);
 const auto conv2d_padding = ranked<2, named_padding>(named_padding_schema);
 const auto conv3d_padding = ranked<3, named_padding>(named_padding_schema);
 
-const Op convolution{
-    "convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
-    "SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor",
-    KeepOrder,
-    [](const Tensor& x, const Tensor& weight, const OptionalTensor& bias, const Ints& stride,
-       const Shape& padding, const Ints& dilation, bool is_transposed, const Shape& output_padding,
-       int64_t groups) {
-      check_rank(x, weight.dim(), "input");
-      const int64_t rank = x.dim() - 2;
-      return is_transposed ? transposed(rank, x, weight, bias, stride, padding, output_padding,
-                                        groups, dilation)
-                           : padded(rank, x, weight, bias, stride, padding, dilation, groups);
-    }};
-
-/// The gradient of an ordinary convolution's weight: the input, with samples and channels changing
-/// places, convolved with the result's gradient.
-Tensor weight_gradient(const Tensor& x, const Tensor& gradient, const Windows& windows,
-                       int64_t groups) {
-  const Tensor samples =
-      flatten(transpose(unflatten(x, 1, {groups, x.size(1) / groups}), 0, 2), 1, 2);
-  const Windows swapped(last(gradient.sizes(), windows.rank()), windows.dilation, windows.padding,
-                        windows.stride);
-  return transpose(correlate(samples, transpose(gradient, 0, 1), swapped, windows.kernel, groups),
-                   0, 1);
-}
-
-const Op convolution_backward{
-    "convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes, "
-    "SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] "
-    "output_padding, SymInt groups, bool[3] output_mask) -> (Tensor, Tensor, Tensor)",
-    KeepOrder,
-    [](const Tensor& gradient, const Tensor& x, const Tensor& weight,
-       const Argument& /*bias_sizes*/, const Ints& stride, const Shape& padding,
-       const Ints& dilation, bool is_transposed, const Shape& output_padding, int64_t groups,
-       const std::vector<bool>& wanted) {
-      check_floating(x);
-      check(wanted.size() == 3, "expected an output_mask of 3 flags, but got {}", wanted.size());
-      require_sizes(gradient,
-                    convolution(x, weight, {}, stride, padding, dilation, is_transposed,
-                                output_padding, groups)
-                        .sizes(),
-                    "grad_output");
-      const int64_t rank = x.dim() - 2;
-      const Windows windows(last(weight.sizes(), rank), stride, padding, dilation);
-      const auto finish = [&](const Tensor& y) {
-        return formatted(cast_to(y, x.dtype()), is_channels_last(x) || is_channels_last(weight));
-      };
-      std::vector<OptionalTensor> results(3);
-      if (wanted[0] && is_transposed)
-        results[0] = finish(correlate(gradient, weight, windows, last(x.sizes(), rank), groups));
-      if (wanted[0] && !is_transposed) {
-        Shape unreached;
-        for (int64_t dim = 0; dim < rank; ++dim)
-          unreached.push_back((x.size(dim + 2) + 2 * windows.padding[dim] - windows.extent(dim)) %
-                              windows.stride[dim]);
-        results[0] = finish(correlate_transposed(gradient, weight, windows, unreached, groups));
-      }
-      if (wanted[1])
-        results[1] = finish(is_transposed ? weight_gradient(gradient, x, windows, groups)
-                                          : weight_gradient(x, gradient, windows, groups));
-      if (wanted[2]) results[2] = sum(gradient, erased(dim_range(0, x.dim()), 1));
-      return results;
-    }};
-
 const Op im2col{
     "im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> "
     "Tensor",
@@ -286,6 +252,20 @@ const Op col2im{
     }};
 
 }  // namespace
+
+const decltype(convolution) convolution{
+    "convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
+    "SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor",
+    KeepOrder,
+    [](const Tensor& x, const Tensor& weight, const OptionalTensor& bias, const Ints& stride,
+       const Shape& padding, const Ints& dilation, bool is_transposed, const Shape& output_padding,
+       int64_t groups) {
+      check_rank(x, weight.dim(), "input");
+      const int64_t rank = x.dim() - 2;
+      return is_transposed ? transposed(rank, x, weight, bias, stride, padding, output_padding,
+                                        groups, dilation)
+                           : padded(rank, x, weight, bias, stride, padding, dilation, groups);
+    }};
 
 const ConvolutionOp conv1d = ranked<1, padded>(conv_schema);
 const ConvolutionOp conv2d = ranked<2, padded>(conv_schema);

@@ -15,4 +15,10 @@ using TransposedConvolutionOp = Op<Tensor(
 extern const ConvolutionOp conv1d, conv2d, conv3d;
 extern const TransposedConvolutionOp conv_transpose1d, conv_transpose2d, conv_transpose3d;
 
+/// Any of these, on an input that has its batch dimension.
+extern const Op<Tensor(const Tensor& input, const Tensor& weight, const OptionalTensor& bias,
+                       const Ints& stride, const Shape& padding, const Ints& dilation,
+                       bool transposed, const Shape& output_padding, int64_t groups)>
+    convolution;
+
 }  // namespace wick

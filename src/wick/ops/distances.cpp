@@ -50,7 +50,7 @@ const decltype(cdist) cdist{
           mode == 1 || (mode == 0 && !known(x.size(-2) <= 25 && y.size(-2) <= 25));
       if (p != 2 || !by_product) return lengths(unsqueeze(x, -2) - unsqueeze(y, -3), p);
       const Tensor squares = sum(x * x, Ints{-1}, true) + unsqueeze(sum(y * y, Ints{-1}), -2);
-      return sqrt(maximum(squares - 2 * matmul(x, transpose(y, -2, -1)), 0));
+      return sqrt(flat_at_zero(maximum(squares - 2 * matmul(x, transpose(y, -2, -1)), 0)));
     }};
 
 const decltype(pdist) pdist{

@@ -18,9 +18,8 @@ using Bags = std::tuple<Tensor, Tensor, Tensor, Tensor>;
 
 enum class Pooling : uint8_t { Sum, Mean, Max };
 
-Bags pool_bags(const Tensor& table, const Tensor& indices, const Tensor& offsets,
-               bool /*scale_grad_by_freq*/, int64_t mode, bool /*sparse*/,
-               const OptionalTensor& weights, bool ends_with_total,
+Bags pool_bags(const Tensor& table, const Tensor& indices, const Tensor& offsets, bool by_frequency,
+               int64_t mode, bool /*sparse*/, const OptionalTensor& weights, bool ends_with_total,
                std::optional<int64_t> padding) {
   check_floating(table, "weight");
   check_rank(offsets, 1, "offsets");
@@ -44,7 +43,7 @@ Bags pool_bags(const Tensor& table, const Tensor& indices, const Tensor& offsets
   };
   const auto kept = [&](const Tensor& x) { return narrow(x, 0, 0, bags); };
 
-  Tensor rows = widen(embedding(table, ids));
+  Tensor rows = widen(embedding(table, ids, -1, by_frequency));
   if (weights) {
     check(pooling == Pooling::Sum, "per_sample_weights needs the mode 'sum'");
     check_dtype(*weights, table.dtype(), "per_sample_weights");
@@ -96,6 +95,45 @@ const Op core_bag{
                        padding < 0 ? std::nullopt : std::optional(padding));
     }};
 
+// The bags' own results say nothing that their offsets do not.
+const Op bag_backward{
+    "_embedding_bag_backward(Tensor grad, Tensor indices, Tensor offsets, Tensor offset2bag, "
+    "Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int "
+    "mode, bool sparse, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor",
+    Plain,
+    [](const Tensor& gradient, const Tensor& indices, const Tensor& offsets,
+       const Tensor& /*owners*/, const Tensor& sizes, const Tensor& winners, const Sym& rows,
+       bool scaled, int64_t mode, bool sparse, const OptionalTensor& weights, int64_t padding) {
+      check<UnsupportedError>(!sparse, "sparse gradients are not supported");
+      check_rank(gradient, 2, "grad");
+      const Sym& bags = gradient.size(0);
+      const Tensor blank = zeros({rows, gradient.size(1)}, gradient.dtype());
+      if (mode == static_cast<int64_t>(Pooling::Max)) {
+        const Tensor is_empty = unsqueeze(narrow(sizes, 0, 0, bags) == 0, 1);
+        return scatter_add(blank, 0, as_positions(where(is_empty, 0, winners)),
+                           where(is_empty, 0, gradient));
+      }
+      return autodiff::pull_back(gradient, blank, [&](const Tensor& table) {
+        const bool ends_with_total = !guard(offsets.size(0) == bags);
+        return std::get<0>(core_bag(table, indices, offsets, scaled, mode, false, weights,
+                                    ends_with_total, padding));
+      });
+    }};
+
+const Op bag_weights_backward{
+    "_embedding_bag_per_sample_weights_backward(Tensor grad, Tensor weight, Tensor indices, Tensor "
+    "offsets, Tensor offset2bag, int mode, int padding_idx=-1) -> Tensor",
+    Plain,
+    [](const Tensor& gradient, const Tensor& table, const Tensor& indices, const Tensor& offsets,
+       const Tensor& /*owners*/, int64_t mode, int64_t padding) {
+      return autodiff::pull_back(
+          gradient, zeros_like(indices, table.dtype()), [&](const Tensor& weights) {
+            const bool ends_with_total = !guard(offsets.size(0) == gradient.size(0));
+            return std::get<0>(core_bag(table, indices, offsets, false, mode, false, weights,
+                                        ends_with_total, padding));
+          });
+    }};
+
 const Op embedding_backward{
     "embedding_dense_backward(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt "
     "padding_idx, bool scale_grad_by_freq) -> Tensor",
@@ -103,15 +141,9 @@ const Op embedding_backward{
     [](const Tensor& gradient, const Tensor& indices, const Sym& rows, const Sym& padding,
        bool by_frequency) {
       check_least_rank(gradient, 1, "grad_output");
-      const Tensor ids = flatten(as_positions(indices));
-      const Sym& width = gradient.size(-1);
-      const Tensor counted =
-          where(unsqueeze(ids == padding, 1), 0, reshape(gradient, {ids.size(0), width}));
-      const Tensor totals = index_add(zeros({rows, width}, gradient.dtype()), 0, ids, counted);
-      if (!by_frequency) return totals;
-      return totals /
-             unsqueeze(maximum(index_add(zeros({rows}, DType::Int64), 0, ids, ones_like(ids)), 1),
-                       1);
+      return autodiff::pull_back(
+          gradient, zeros({rows, gradient.size(-1)}, gradient.dtype()),
+          [&](const Tensor& table) { return embedding(table, indices, padding, by_frequency); });
     }};
 
 const Op embedding_renorm{

@@ -17,7 +17,12 @@ enum class Direction : uint8_t { Forward, Inverse };
 enum class Scaling : uint8_t { None, RootOfCount, Count };
 
 Tensor along(const Tensor& x, int64_t dim) {
-  return movedim(fourier_transform(movedim(x, {dim}, {-1})), {-1}, {dim});
+  const Tensor y = movedim(fourier_transform(movedim(x, {dim}, {-1})), {-1}, {dim});
+  return with_gradient(y, {x}, [dim](const Backward& b) {
+    const Shape none(b[0].dim());
+    const Sym missing = b[0].size(dim) - b.gradient.size(dim);
+    return conj(along(conj(prim::pad(b.gradient, none, replaced(none, dim, missing), 0)), dim));
+  });
 }
 
 /// All `size` elements of a real signal's spectrum, from the first half.

@@ -6,6 +6,7 @@
 #include "wick/ops/lookup.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
+#include "wick/ops/scatter.h"
 #include "wick/ops/searching.h"
 #include "wick/ops/sizes.h"
 #include "wick/ops/support.h"
@@ -235,12 +236,19 @@ const decltype(embedding) embedding{
     "scale_grad_by_freq=False, "
     "bool sparse=False) -> Tensor",
     Plain,
-    [](const Tensor& table, const Tensor& rows, const auto& /*padding_idx*/,
-       auto... /*for_gradients*/) {
+    [](const Tensor& table, const Tensor& rows, const Sym& padding, bool by_frequency,
+       bool /*sparse*/) {
       check_rank(table, 2, "weight");
-      return prim::gather(table, joined(rows.sizes(), {table.size(1)}),
-                          {{0, append_dims(as_positions(rows), 1)}},
-                          [](const Index& index) { return Index{0, index.back()}; });
+      const Tensor ids = append_dims(as_positions(rows), 1);
+      const Tensor y = prim::gather(table, joined(rows.sizes(), {table.size(1)}), {{0, ids}},
+                                    [](const Index& index) { return Index{0, index.back()}; });
+      return with_gradient(y, {y, ids}, [=, count = table.size(0)](const Backward& b) {
+        const Tensor counted = where(b[1] == padding, 0, b.gradient);
+        if (!by_frequency) return counted;
+        const Tensor all = flatten(b[1]);
+        const Tensor uses = index_add(zeros({count}, DType::Int64), 0, all, ones_like(all));
+        return counted / view(index_select(uses, 0, all), b[1].sizes());
+      });
     }};
 
 }  // namespace wick

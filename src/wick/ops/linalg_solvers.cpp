@@ -25,11 +25,17 @@ Tensor with_unit_diagonal(const Tensor& a) {
   return where(eye(a.size(-2), a.size(-1), DType::Bool), 1, a);
 }
 
+Tensor solve_upper(const Tensor& a, const Tensor& b);
+
 Tensor solve_lower(const Tensor& a, const Tensor& b) {
   check_square(a);
   check_matrices(b, "the right-hand side");
   require(a.size(-1) == b.size(-2), "cannot solve sizes {} for sizes {}", a.sizes(), b.sizes());
-  return per_matrix(dense::solve_lower, {a, b}, {{b.dtype(), last(b.sizes(), 2)}})[0];
+  const Tensor x = per_matrix(dense::solve_lower, {a, b}, {{b.dtype(), last(b.sizes(), 2)}})[0];
+  return with_gradient(x, {a, b}, [](const Backward& back) {
+    const Tensor of_b = solve_upper(adjoint(back[0]), back.gradient);
+    return back.which == 1 ? of_b : -tril(matmul(of_b, adjoint(back.result)));
+  });
 }
 
 /// With the unknowns in reverse order, an upper triangle is a lower one.
@@ -62,7 +68,19 @@ struct Factors {
                                      {{a.dtype(), last(a.sizes(), 2)},
                                       {DType::Int32, {smaller(a.size(-2), a.size(-1))}},
                                       {DType::Int32, {}}});
-    return {parts[0], parts[1], parts[2]};
+    const auto gradient = [](const Backward& b) {
+      return Factors{b.result, b[1]}.pull_back(b.gradient);
+    };
+    return {with_gradient(parts[0], {a, parts[1]}, gradient), parts[1], parts[2]};
+  }
+
+  Tensor pull_back(const Tensor& gradient) const {
+    check<UnsupportedError>(known(packed.size(-2) == packed.size(-1)),
+                            "has a gradient only for square matrices");
+    const Tensor inner = tril(matmul(adjoint(lower()), tril(gradient, -1)), -1) +
+                         triu(matmul(triu(gradient), adjoint(upper())));
+    return matmul(permutation(),
+                  solve_upper(adjoint(lower()), adjoint(solve_upper(packed, adjoint(inner)))));
   }
 
   void require_regular() const { require_all(info == 0, "the matrix is singular"); }
@@ -197,6 +215,13 @@ const Op triangular_solve{
       return TensorPair{x, column_major(expand(a, joined(batch_of(x), last(a.sizes(), 2))))};
     }};
 
+/// Among Hermitian matrices, whichever triangle was read.
+Tensor cholesky_gradient(const Backward& b) {
+  const Tensor upper = adjoint(b.result);
+  const Tensor inner = 0.5 * from_lower_triangle(matmul(upper, b.gradient));
+  return solve_upper(upper, adjoint(solve_upper(upper, inner)));
+}
+
 const Op cholesky_ex{
     "linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, "
     "Tensor info)",
@@ -205,7 +230,8 @@ const Op cholesky_ex{
       const Tensors parts = per_matrix(dense::cholesky, {upper ? adjoint(a) : a},
                                        {{a.dtype(), last(a.sizes(), 2)}, {DType::Int32, {}}});
       if (checked) require_all(parts[1] == 0, "the matrix is not positive definite");
-      return TensorPair{column_major(upper ? adjoint(parts[0]) : parts[0]), parts[1]};
+      const Tensor lower = with_gradient(parts[0], {a}, cholesky_gradient);
+      return TensorPair{column_major(upper ? adjoint(lower) : lower), parts[1]};
     }};
 
 const Op cholesky_solve{
@@ -266,6 +292,18 @@ const Op ormqr{
       return left ? reflected(a, factors, c, adjoined)
                   : column_major(adjoint(reflected(a, factors, adjoint(c), !adjoined)));
     }};
+
+template <bool OfQ>
+Tensor qr_gradient(const Backward& b) {
+  const Sym& columns = b[0].size(-1);
+  check<UnsupportedError>(
+      guard(b[0].size(-2) >= columns && b.gradient.size(OfQ ? -1 : -2) == columns),
+      "has a gradient only for reduced factors with a square R");
+  const auto [q, r] = linalg_qr(b[0]);
+  const Tensor inner = OfQ ? -matmul(adjoint(b.gradient), q) : matmul(r, adjoint(b.gradient));
+  const Tensor sum = matmul(q, from_lower_triangle(inner));
+  return adjoint(solve_upper(r, adjoint(OfQ ? sum + b.gradient : sum)));
+}
 
 const Op matrix_power{"linalg_matrix_power(Tensor self, int n) -> Tensor", KeepOrder,
                       [](const Tensor& a, int64_t exponent) {
@@ -351,7 +389,13 @@ const UnaryOp linalg_matrix_exp{
     Promote,
     [](const Tensor& a) {
       check_square(a);
-      return per_matrix(dense::exponential, {a}, {{a.dtype(), last(a.sizes(), 2)}})[0];
+      const Tensor y = per_matrix(dense::exponential, {a}, {{a.dtype(), last(a.sizes(), 2)}})[0];
+      // The derivative in a direction is a corner of the exponential of a block triangle.
+      return with_gradient(y, {a}, [](const Backward& b) {
+        const Tensor h = adjoint(b[0]);
+        const Tensor blocks = cat({cat({h, b.gradient}, -1), cat({zeros_like(h), h}, -1)}, -2);
+        return slice(slice(linalg_matrix_exp(blocks), -2, 0, h.size(-1)), -1, h.size(-1));
+      });
     }};
 
 const decltype(linalg_cholesky) linalg_cholesky{
@@ -373,10 +417,13 @@ const decltype(linalg_qr) linalg_qr{
       check_matrices(a);
       const auto [packed, factors] = geqrf(in_double(a));
       const Sym inner = mode == "complete" ? a.size(-2) : factors.size(-1);
-      const Tensor r = column_major(cast_to(triu(narrow(packed, -2, 0, inner)), a.dtype()));
+      const auto finish = [&](const Tensor& factor, auto gradient) {
+        return column_major(with_gradient(cast_to(factor, a.dtype()), {a}, gradient));
+      };
+      const Tensor r = finish(triu(narrow(packed, -2, 0, inner)), qr_gradient<false>);
       if (mode == "r") return TensorPair{zeros({0}, a.dtype()), r};
       const Tensor q = reflected(packed, factors, identity_like(packed, a.size(-2), inner), false);
-      return TensorPair{column_major(cast_to(q, a.dtype())), r};
+      return TensorPair{finish(q, qr_gradient<true>), r};
     }};
 
 }  // namespace wick

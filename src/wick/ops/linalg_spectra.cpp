@@ -24,6 +24,32 @@ void require_finite(const Tensor& a) {
 
 enum class Vectors : uint8_t { None, Thin, Full };
 
+/// `x` less its adjoint, with each element divided by its column's value less its row's.
+Tensor over_gaps(const Tensor& x, const Tensor& values) {
+  const Tensor gaps = unsqueeze(values, -2) - unsqueeze(values, -1);
+  const Tensor is_diagonal = eye(x.size(-1), x.size(-1), DType::Bool);
+  return where(is_diagonal, 0, (x - adjoint(x)) / where(is_diagonal, 1, gaps));
+}
+
+Tensors singular(const Tensor& a, Vectors vectors);
+
+/// From that of U, S or V. The columns that fill out a basis have none.
+Tensor singular_gradient(const Backward& b, size_t part) {
+  const Tensors thin = singular(b[0], Vectors::Thin);
+  const Tensor values = unsqueeze(thin[1], -2);
+  if (part == 1) return matmul(thin[0] * unsqueeze(b.gradient, -2), adjoint(thin[2]));
+  const Tensor& own = thin[part];
+  const Tensor gradient = slice(b.gradient, -1, 0, own.size(-1));
+  const Tensor inner = matmul(adjoint(own), gradient);
+  Tensor turn = over_gaps(inner, square(thin[1])) * values;
+  // The phase that each pair of vectors shares is counted once.
+  if (part == 0) turn = turn + triu(tril(inner - adjoint(inner))) / (2 * values);
+  Tensor change = matmul(own, turn);
+  if (!known(own.size(-2) == own.size(-1)))
+    change = change + (gradient - matmul(own, inner)) / values;
+  return part == 0 ? matmul(change, adjoint(thin[2])) : matmul(thin[0], adjoint(change));
+}
+
 /// U, S and V.
 Tensors singular(const Tensor& a, Vectors vectors) {
   check_matrices(a);
@@ -33,8 +59,12 @@ Tensors singular(const Tensor& a, Vectors vectors) {
     if (vectors == Vectors::None) return prim::TensorType{a.dtype(), {0, 0}};
     return prim::TensorType{a.dtype(), {side, vectors == Vectors::Full ? side : count}};
   };
-  return per_matrix(dense::svd, {a},
-                    {basis(a.size(-2)), {real_type(a.dtype()), {count}}, basis(a.size(-1))});
+  Tensors parts = per_matrix(
+      dense::svd, {a}, {basis(a.size(-2)), {real_type(a.dtype()), {count}}, basis(a.size(-1))});
+  for (size_t i = 0; i < parts.size(); ++i)
+    parts[i] =
+        with_gradient(parts[i], {a}, [i](const Backward& b) { return singular_gradient(b, i); });
+  return parts;
 }
 
 template <bool WithVectors>
@@ -46,7 +76,15 @@ TensorPair hermitian_eigen(const Tensor& a, const std::string& triangle) {
   const Tensors parts = per_matrix(
       dense::hermitian_eigen, {is_upper ? adjoint(a) : a},
       {{real_type(a.dtype()), {a.size(-1)}}, {a.dtype(), Shape(2, WithVectors ? a.size(-1) : 0)}});
-  return {parts[0], parts[1]};
+  const auto gradient = [triangle](const Backward& b) {
+    const auto [values, vectors] = hermitian_eigen<true>(b[0], triangle);
+    const Tensor change =
+        b.gradient.dim() < vectors.dim()
+            ? vectors * unsqueeze(b.gradient, -2)
+            : matmul(vectors, 0.5 * over_gaps(matmul(adjoint(vectors), b.gradient), values));
+    return matmul(change, adjoint(vectors));
+  };
+  return {with_gradient(parts[0], {a}, gradient), with_gradient(parts[1], {a}, gradient)};
 }
 
 template <bool WithVectors>

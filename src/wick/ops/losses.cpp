@@ -76,7 +76,11 @@ const Op binary_cross_entropy{
       // The floor keeps a certain mistake finite.
       const Tensor losses =
           (target - 1) * maximum(log1p(-p), -100) - target * maximum(log(p), -100);
-      return reduced(weighted(losses, weight), reduction);
+      const Tensor bounded = with_gradient(losses, {p, target}, [](const Backward& b) {
+        return b.gradient * (b.which == 0 ? (b[0] - b[1]) / maximum((1 - b[0]) * b[0], 1e-12)
+                                          : log1p(-b[0]) - log(b[0]));
+      });
+      return reduced(weighted(bounded, weight), reduction);
     }};
 
 const Op kl_div{

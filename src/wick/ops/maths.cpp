@@ -7,6 +7,7 @@
 #include "wick/ops/complex_maths.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/special.h"
 #include "wick/ops/support.h"
 
 namespace wick {
@@ -142,8 +143,11 @@ const Op frexp{"frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)"
                  const Tensor fraction =
                      prim::bitcast((bits & ~exponent_field) | (bias << 52), DType::Float64);
                  const Tensor is_ordinary = isfinite(x) & (x != 0);
-                 return TensorPair{where(is_ordinary, cast_to(fraction, x.dtype()), x),
-                                   cast_to(where(is_ordinary, exponent, 0), DType::Int32)};
+                 const Tensor power = cast_to(where(is_ordinary, exponent, 0), DType::Int32);
+                 return TensorPair{
+                     with_gradient(where(is_ordinary, cast_to(fraction, x.dtype()), x), {x, power},
+                                   [](const Backward& b) { return ldexp(b.gradient, -b[1]); }),
+                     power};
                }};
 
 const Op heaviside{"heaviside(Tensor self, Tensor values) -> Tensor",
@@ -181,7 +185,10 @@ const UnaryOp acosh{"acosh(Tensor self) -> Tensor", FloatPointwise, analytic<Sca
 const UnaryOp atanh{"atanh(Tensor self) -> Tensor", FloatPointwise, analytic<ScalarOp::Atanh>};
 const UnaryOp erf{"erf(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Erf>};
 const UnaryOp erfc{"erfc(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Erfc>};
-const UnaryOp lgamma{"lgamma(Tensor self) -> Tensor", FloatPointwise, unary<ScalarOp::Lgamma>};
+const UnaryOp lgamma{"lgamma(Tensor self) -> Tensor", FloatPointwise, [](const Tensor& x) {
+                       return with_slope(unary<ScalarOp::Lgamma>(x), x,
+                                         [](const Tensor& t, const Tensor&) { return digamma(t); });
+                     }};
 
 const UnaryOp rsqrt{"rsqrt(Tensor self) -> Tensor", FloatPointwise,
                     [](const Tensor& x) { return 1 / sqrt(x); }};

@@ -11,6 +11,18 @@
 namespace wick {
 namespace {
 
+Tensor wide_product(const Tensor& a, const Tensor& b);
+
+Tensor product_gradient(const Backward& b, bool is_transposed) {
+  const Tensor gradient = cast_to(b.gradient, b[0].dtype());
+  if (b.which == 0) return wide_product(gradient, transpose(b[1], -2, -1));
+  if (b[1].dim() > 2) return wide_product(transpose(b[0], -2, -1), gradient);
+  const auto rows = [](const Tensor& x) { return flatten(x, 0, -2); };
+  // A weight that was read transposed, as `linear` does, gets its gradient in its own layout.
+  return is_transposed ? transpose(wide_product(transpose(rows(gradient), 0, 1), rows(b[0])), 0, 1)
+                       : wide_product(transpose(rows(b[0]), 0, 1), rows(gradient));
+}
+
 /// `matmul`, with the product of half types left in float32.
 Tensor wide_product(const Tensor& a, const Tensor& b) {
   check_least_rank(a, 1, "the first operand");
@@ -33,7 +45,11 @@ Tensor wide_product(const Tensor& a, const Tensor& b) {
   const Tensor terms =
       binary<ScalarOp::Mul>(unsqueeze(widen(left), -1), unsqueeze(widen(right), -3));
   const Ints summed{terms.dim() - 2};
-  return prim::matmul(left, right, drop_dims(reduce_over(ScalarOp::Add, terms, summed), summed));
+  const Tensor definition = drop_dims(reduce_over(ScalarOp::Add, terms, summed), summed);
+  return with_gradient(prim::matmul(left, right, definition), {left, right},
+                       [is_transposed = right.stride(-2).is(1)](const Backward& backward) {
+                         return product_gradient(backward, is_transposed);
+                       });
 }
 
 template <int64_t RankA, int64_t RankB>

@@ -24,6 +24,37 @@ Moments moments_over(const Tensor& x, const Ints& dims) {
   return {centre, mean_over(square(x - centre), dims)};
 }
 
+/// The gradient of `(x - centre) * rstd * weight + bias`. Derived from the statistics' own
+/// definitions, it would take twice the passes over `x`.
+struct Norm {
+  /// Those that the statistics are taken over, and those along which the parameters repeat.
+  Ints dims;
+  Ints shared;
+
+  Tensor attach(const Tensor& y, const Tensor& x, const Tensor& centre, const Tensor& rstd,
+                const OptionalTensor& weight, const OptionalTensor& bias) const {
+    return with_gradient(y, {x, weight.value_or(1), bias.value_or(0), centre, rstd}, *this);
+  }
+
+  Tensor operator()(const Backward& b) const {
+    if (b.which > 2) return {};
+    const Tensor& weight = b[1];
+    const Tensor& rstd = b[4];
+    const Tensor normalised = (b[0] - b[3]) * rstd;
+    // All three gradients are made of the same two sums over these.
+    Ints both;
+    std::ranges::set_intersection(dims, shared, std::back_inserter(both));
+    const Tensor plain = reduce_over(ScalarOp::Add, b.gradient, both);
+    const Tensor along = reduce_over(ScalarOp::Add, b.gradient * normalised, both);
+    if (b.which > 0) return reduce_over(ScalarOp::Add, b.which == 1 ? along : plain, shared);
+    if (dims.empty()) return b.gradient * (weight * rstd);
+    const auto mean = [&](const Tensor& sums) {
+      return reduce_over(ScalarOp::Add, sums * weight, dims) / count_over(b[0], dims);
+    };
+    return rstd * (b.gradient * weight - mean(plain) - normalised * mean(along));
+  }
+};
+
 /// A weight, bias or statistic in the dtype that `input` is normalised in.
 OptionalTensor parameter(const OptionalTensor& given, const Tensor& input, const Shape& sizes,
                          std::string_view name) {
@@ -47,10 +78,11 @@ DType statistics_type(const Tensor& input, const OptionalTensor& weight,
 }
 
 /// Folds everything that is constant over a channel, and then touches each element once.
-Tensor scale_and_shift(const Tensor& x, const Tensor& centre, const Tensor& rstd,
+Tensor scale_and_shift(const Norm& norm, const Tensor& x, const Tensor& centre, const Tensor& rstd,
                        const OptionalTensor& weight, const OptionalTensor& bias) {
   const Tensor scale = weight ? rstd * *weight : rstd;
-  return x * scale + (bias.value_or(0) - centre * scale);
+  return norm.attach(x * scale + (bias.value_or(0) - centre * scale), x, centre, rstd, weight,
+                     bias);
 }
 
 Ints normalised_dims(const Tensor& x, const Shape& shape) {
@@ -62,15 +94,29 @@ Ints normalised_dims(const Tensor& x, const Shape& shape) {
   return dim_range(x.dim() - rank, x.dim());
 }
 
+Norm layer_wise(const Tensor& x, const Shape& shape) {
+  const Ints dims = normalised_dims(x, shape);
+  return {dims, dim_range(0, dims[0])};
+}
+
+/// For [batch, group, channel, spatial...].
+Norm group_wise(const Tensor& x) {
+  return {dim_range(2, x.dim()), joined({0}, dim_range(3, x.dim()))};
+}
+
 Normalised normalise_layers(const Tensor& input, const Shape& shape, const OptionalTensor& weight,
                             const OptionalTensor& bias, double eps) {
   check_floating(input);
   const Tensor x = widen(input);
-  const auto [centre, variance] = moments_over(x, normalised_dims(input, shape));
+  const Norm norm = layer_wise(input, shape);
+  const auto [centre, variance] = moments_over(x, norm.dims);
   const Tensor rstd = rsqrt(variance + eps);
+  const OptionalTensor scale = parameter(weight, input, shape, "weight");
+  const OptionalTensor shift = parameter(bias, input, shape, "bias");
   Tensor y = (x - centre) * rstd;
-  if (weight) y = y * *parameter(weight, input, shape, "weight");
-  if (bias) y = y + *parameter(bias, input, shape, "bias");
+  if (scale) y = y * *scale;
+  if (shift) y = y + *shift;
+  y = norm.attach(y, x, centre, rstd, scale, shift);
   const DType dtype = statistics_type(input, weight, bias);
   return {cast_to(y, input.dtype()), cast_to(centre, dtype), cast_to(rstd, dtype)};
 }
@@ -96,8 +142,8 @@ Normalised normalise_groups(const Tensor& input, int64_t groups, const OptionalT
   };
   const Tensor centre = group_mean(x);
   const Tensor rstd = rsqrt(group_mean(square(x - centre)) + eps);
-  const Tensor y =
-      scale_and_shift(x, centre, rstd, grouped(weight, "weight"), grouped(bias, "bias"));
+  const Tensor y = scale_and_shift(group_wise(x), x, centre, rstd, grouped(weight, "weight"),
+                                   grouped(bias, "bias"));
   const DType dtype = statistics_type(input, weight, bias);
   return {formatted(cast_to(flatten(y, 1, 2), input.dtype()), is_channels_last(input)),
           cast_to(flatten(centre, 1), dtype), cast_to(flatten(rstd, 1), dtype)};
@@ -106,7 +152,7 @@ Normalised normalise_groups(const Tensor& input, int64_t groups, const OptionalT
 /// Moves a running statistic towards one observed for each channel, or for each sample's channels.
 void track(const OptionalTensor& running, const Tensor& observed, double momentum) {
   if (!running) return;
-  const Tensor per_batch = flatten(mean_over(observed, {0}));
+  const Tensor per_batch = without_gradient(flatten(mean_over(observed, {0})));
   store_result(*running, momentum * per_batch + (1 - momentum) * widen(*running));
 }
 
@@ -120,8 +166,10 @@ Normalised normalise_channels(const Tensor& input, const OptionalTensor& weight,
   check_floating(input);
   check_least_rank(input, 2);
   const Tensor x = widen(input);
+  const Ints dims = joined(Over == Pooled::Batch ? Ints{0} : Ints{}, dim_range(2, x.dim()));
+  const Norm norm{use_input_stats ? dims : Ints{}, erased(dim_range(0, x.dim()), 1)};
   const auto normalise = [&](const Tensor& centre, const Tensor& rstd) {
-    const Tensor y = scale_and_shift(x, centre, rstd, per_channel(weight, input, "weight"),
+    const Tensor y = scale_and_shift(norm, x, centre, rstd, per_channel(weight, input, "weight"),
                                      per_channel(bias, input, "bias"));
     return formatted(cast_to(y, input.dtype()), Over == Pooled::Batch && is_channels_last(input));
   };
@@ -133,7 +181,6 @@ Normalised normalise_channels(const Tensor& input, const OptionalTensor& weight,
     return {normalise(*stored_mean, rsqrt(*stored_var + eps)), prim::full({0}, 0, dtype),
             prim::full({0}, 0, dtype)};
   }
-  const Ints dims = joined(Over == Pooled::Batch ? Ints{0} : Ints{}, dim_range(2, x.dim()));
   const auto [centre, variance] = moments_over(x, dims);
   const Tensor rstd = rsqrt(variance + eps);
   const Sym count = count_over(x, dims);
@@ -240,31 +287,26 @@ const Op functional_batch_norm{
           std::tuple{next_mean, next_var});
     }};
 
-/// The gradients of the input, the weight and the bias, for statistics taken over `dims` and
-/// parameters shared over `shared`. Those that are not `wanted` are absent.
-std::vector<OptionalTensor> norm_gradients(const Tensor& gradient, const Tensor& x,
-                                           const Tensor& centre, const Tensor& rstd,
-                                           const OptionalTensor& weight, const Ints& dims,
-                                           const Ints& shared, const std::vector<bool>& wanted) {
+/// Those of the input, the weight and the bias that are `wanted`, each as `finish` leaves it.
+std::vector<OptionalTensor> norm_gradients(
+    const Norm& norm, const Tensor& gradient, const Tensor& x, const Tensor& centre,
+    const Tensor& rstd, const OptionalTensor& weight, const std::vector<bool>& wanted,
+    const std::function<Tensor(const Tensor&, bool of_input)>& finish) {
   check(wanted.size() == 3, "expected an output_mask of 3 flags, but got {}", wanted.size());
   require_sizes(gradient, x.sizes(), "grad_out");
   Shape statistic_sizes = x.sizes();
-  for (const int64_t dim : dims) statistic_sizes[dim] = 1;
-  const Tensor scale = reshape(widen(rstd), statistic_sizes);
-  const Tensor normalised = (widen(x) - reshape(widen(centre), statistic_sizes)) * scale;
-  const Tensor incoming = widen(gradient);
-  const Tensor weighted = weight ? incoming * widen(*weight) : incoming;
-  const auto total = [&](const Tensor& y) {
-    return cast_to(drop_dims(reduce_over(ScalarOp::Add, y, shared), shared),
-                   weight.value_or(x).dtype());
-  };
+  for (const int64_t dim : norm.dims) statistic_sizes[dim] = 1;
+  for (const int64_t dim : norm.dims.empty() ? norm.shared : Ints{}) statistic_sizes[dim] = 1;
+  const Tensors operands{widen(x), widen(weight.value_or(constant(1, x.dtype()))), Tensor(),
+                         reshape(widen(centre), statistic_sizes),
+                         reshape(widen(rstd), statistic_sizes)};
   std::vector<OptionalTensor> results(3);
-  if (wanted[0])
-    results[0] = cast_to(scale * (weighted - mean_over(weighted, dims) -
-                                  normalised * mean_over(weighted * normalised, dims)),
-                         x.dtype());
-  if (wanted[1]) results[1] = total(incoming * normalised);
-  if (wanted[2]) results[2] = total(incoming);
+  for (size_t which = 0; which < results.size(); ++which) {
+    if (!wanted[which]) continue;
+    const Tensor wide = norm({widen(gradient), {}, operands, which});
+    results[which] =
+        finish(cast_to(wide, (which == 0 ? x : weight.value_or(x)).dtype()), which == 0);
+  }
   return results;
 }
 
@@ -276,8 +318,9 @@ const Op layer_norm_backward{
     [](const Tensor& gradient, const Tensor& x, const Shape& shape, const Tensor& centre,
        const Tensor& rstd, const OptionalTensor& weight, const OptionalTensor& /*bias*/,
        const std::vector<bool>& wanted) {
-      const Ints dims = normalised_dims(x, shape);
-      return norm_gradients(gradient, x, centre, rstd, weight, dims, dim_range(0, dims[0]), wanted);
+      return norm_gradients(
+          layer_wise(x, shape), gradient, x, centre, rstd, weight, wanted,
+          [&](const Tensor& y, bool of_input) { return of_input ? y : reshape(y, shape); });
     }};
 
 const Op group_norm_backward{
@@ -286,17 +329,52 @@ const Op group_norm_backward{
     "Tensor)",
     KeepOrder,
     [](const Tensor& gradient, const Tensor& x, const Tensor& centre, const Tensor& rstd,
-       const OptionalTensor& weight, const Sym& batch, const Sym& channels, const Sym& area,
+       const OptionalTensor& weight, const Sym& /*batch*/, const Sym& channels, const Sym& /*area*/,
        int64_t groups, const std::vector<bool>& wanted) {
       check(groups > 0, "expected at least 1 group, but got {}", groups);
-      const Shape sizes{batch, groups, channels / groups, area};
-      std::vector results = norm_gradients(
-          reshape(gradient, sizes), reshape(x, sizes), centre, rstd,
-          weight ? reshape(*weight, {groups, sizes[2], 1}) : weight, {2, 3}, {0, 3}, wanted);
-      if (results[0]) results[0] = formatted(reshape(*results[0], x.sizes()), is_channels_last(x));
-      for (OptionalTensor& each : std::span(results).subspan(1))
-        each = each ? flatten(*each) : each;
-      return results;
+      const Shape grouping{groups, channels / groups};
+      const Tensor grouped = unflatten(x, 1, grouping);
+      return norm_gradients(
+          group_wise(grouped), unflatten(gradient, 1, grouping), grouped, centre, rstd,
+          weight ? append_dims(reshape(*weight, grouping), x.dim() - 2) : weight, wanted,
+          [&](const Tensor& y, bool of_input) {
+            return of_input ? formatted(flatten(y, 1, 2), is_channels_last(x)) : flatten(y);
+          });
+    }};
+
+const Op batch_norm_backward{
+    "native_batch_norm_backward(Tensor grad_out, Tensor input, Tensor? weight, Tensor? "
+    "running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_invstd, bool train, float "
+    "eps, bool[3] output_mask) -> (Tensor, Tensor, Tensor)",
+    KeepOrder,
+    [](const Tensor& gradient, const Tensor& x, const OptionalTensor& weight,
+       const OptionalTensor& running_mean, const OptionalTensor& running_var,
+       const OptionalTensor& centre, const OptionalTensor& rstd, bool training, double eps,
+       const std::vector<bool>& wanted) {
+      check_least_rank(x, 2);
+      check(training ? centre && rstd : running_mean && running_var,
+            "expected the saved statistics in training, and else the running ones");
+      const Ints others = erased(dim_range(0, x.dim()), 1);
+      return norm_gradients({training ? others : Ints{}, others}, gradient, x,
+                            training ? *centre : *running_mean,
+                            training ? *rstd : rsqrt(widen(*running_var) + eps),
+                            weight ? append_dims(*weight, x.dim() - 2) : weight, wanted,
+                            [&](const Tensor& y, bool of_input) {
+                              return of_input ? formatted(y, is_channels_last(x)) : flatten(y);
+                            });
+    }};
+
+const Op updating_batch_norm_backward{
+    "batch_norm_backward(Tensor grad_out, Tensor input, Tensor weight, Tensor? running_mean, "
+    "Tensor? running_var, Tensor? save_mean, Tensor? save_var, bool update, float eps, bool[3] "
+    "output_mask, Tensor reserve) -> (Tensor, Tensor, Tensor)",
+    KeepOrder,
+    [](const Tensor& gradient, const Tensor& x, const OptionalTensor& weight,
+       const OptionalTensor& running_mean, const OptionalTensor& running_var,
+       const OptionalTensor& centre, const OptionalTensor& rstd, bool training, double eps,
+       const std::vector<bool>& wanted, const Tensor& /*reserve*/) {
+      return batch_norm_backward(gradient, x, weight, running_mean, running_var, centre, rstd,
+                                 training, eps, wanted);
     }};
 
 const Op cosine_similarity{
@@ -309,13 +387,19 @@ const Op cosine_similarity{
       return sum(direction(pair[0]) * direction(pair[1]), Ints{dim});
     }};
 
-const Op weight_norm{"_weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor", Promote,
+const Op weight_norm_with_norms{
+    "_weight_norm_interface(Tensor v, Tensor g, int dim=0) -> (Tensor, Tensor)", Promote,
+    [](const Tensor& direction, const Tensor& length, int64_t kept) {
+      Ints dims = dim_range(0, direction.dim());
+      // Here -1 keeps no dimension, rather than the last.
+      if (kept != -1) std::erase(dims, wrap_dim(kept, direction.dim()));
+      const Tensor norms = sqrt(reduce_over(ScalarOp::Add, square(direction), dims));
+      return TensorPair{direction * (length / norms), norms};
+    }};
+
+const Op weight_norm{"_weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor", Plain,
                      [](const Tensor& direction, const Tensor& length, int64_t kept) {
-                       Ints dims = dim_range(0, direction.dim());
-                       // Here -1 keeps no dimension, rather than the last.
-                       if (kept != -1) std::erase(dims, wrap_dim(kept, direction.dim()));
-                       return direction *
-                              (length / sqrt(reduce_over(ScalarOp::Add, square(direction), dims)));
+                       return std::get<0>(weight_norm_with_norms(direction, length, kept));
                      }};
 
 }  // namespace

@@ -41,6 +41,16 @@ Tensor floored_quotient(const Tensor& x, const Tensor& y) {
   return where(y == 0, x / y, copysign(round((x - rest) / y) - correction, x / y));
 }
 
+/// As the maximum or minimum, but a tie gives `x` all of the gradient.
+template <ScalarOp Which>
+Tensor limited(const Tensor& x, const Tensor& limit) {
+  return with_gradient(binary<Which>(x, limit), {x, limit}, [](const Backward& b) {
+    const Tensor& low = b[Which == ScalarOp::Max ? 1 : 0];
+    const Tensor& high = b[Which == ScalarOp::Max ? 0 : 1];
+    return where(b.which == 0 ? low <= high : high < low, b.gradient, 0);
+  });
+}
+
 /// Registers `name`, whose overload for a number is `with_number`, and Python's operator `symbol`.
 BinaryOp bitwise(std::string_view name, std::string_view with_number, std::string_view symbol,
                  BinaryOp::Definition definition) {
@@ -88,11 +98,11 @@ const Op div_mode{{"div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_
 const BinaryOp clamp_min{{"clamp_min(Tensor self, Scalar min) -> Tensor",
                           "clamp_min.Tensor(Tensor self, Tensor min) -> Tensor"},
                          Pointwise,
-                         binary<ScalarOp::Max>};
+                         limited<ScalarOp::Max>};
 const BinaryOp clamp_max{{"clamp_max(Tensor self, Scalar max) -> Tensor",
                           "clamp_max.Tensor(Tensor self, Tensor max) -> Tensor"},
                          Pointwise,
-                         binary<ScalarOp::Min>};
+                         limited<ScalarOp::Min>};
 
 const Op addcmul{
     "addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", Pointwise,
@@ -218,8 +228,8 @@ const decltype(clamp) clamp{
     Pointwise,
     [](const Tensor& x, const OptionalTensor& low, const OptionalTensor& high) {
       check(low || high, "expected min or max, but got neither");
-      const Tensor raised = low ? maximum(x, *low) : x;
-      return high ? minimum(raised, *high) : raised;
+      const Tensor raised = low ? clamp_min(x, *low) : x;
+      return high ? clamp_max(raised, *high) : raised;
     }};
 
 const decltype(lerp) lerp{{"lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor",

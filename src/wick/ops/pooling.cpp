@@ -60,6 +60,27 @@ Tensor finish(const Tensor& combined, DType dtype, const Tensor& input, int64_t 
                    batched && is_channels_last(rank == 1 ? unsqueeze(input, 2) : input));
 }
 
+/// Zeros of these spatial sizes, with the values placed at their flattened positions.
+Tensor unpool(const ScatterOp& place, const Tensor& values, const Tensor& positions,
+              const Shape& sizes) {
+  const int64_t rank = std::ssize(sizes);
+  check_pooled(values, rank);
+  check_dtype(positions, DType::Int64, "indices");
+  require_sizes(positions, values.sizes(), "indices");
+  const Tensor blank = zeros(joined(without_last(values.sizes(), rank), sizes), values.dtype());
+  return view(place(flatten(blank, -rank), -1, flatten(positions, -rank), flatten(values, -rank)),
+              blank.sizes());
+}
+
+/// The gradient of any maximum pooling, whose positions say all that its options do.
+template <class... Options>
+Tensor to_maxima(int64_t rank, const Tensor& gradient, const Tensor& x,
+                 const Options&... /*options*/, const Tensor& positions) {
+  check_pooled(x, rank);
+  return finish(unpool(scatter_add, gradient, positions, last(x.sizes(), rank)), x.dtype(), x,
+                rank);
+}
+
 /// The maxima, and their positions in the flattened spatial dimensions. `extract` cuts a tensor
 /// into windows, with a given value outside it.
 TensorPair maxima(int64_t rank, const Tensor& x, const auto& extract) {
@@ -71,8 +92,11 @@ TensorPair maxima(int64_t rank, const Tensor& x, const auto& extract) {
   // The first maximum wins, but the last NaN: complemented, its position sorts before all others.
   const Tensor key = where(isnan(values), ~positions, where(values == best, positions, nowhere));
   const Tensor winner = combine(ScalarOp::Min, key, rank);
-  return {finish(best, x.dtype(), x, rank),
-          finish(maximum(winner, ~winner), DType::Int64, x, rank)};
+  const Tensor where_found = finish(maximum(winner, ~winner), DType::Int64, x, rank);
+  return {with_gradient(
+              finish(best, x.dtype(), x, rank), {x, where_found},
+              [rank](const Backward& b) { return to_maxima<>(rank, b.gradient, b[0], b[1]); }),
+          where_found};
 }
 
 TensorPair max_pool_with_indices(int64_t rank, const Tensor& x, const Ints& kernel,
@@ -126,39 +150,6 @@ Tensor avg_pool(int64_t rank, const Tensor& x, const Ints& kernel, const Ints& s
       combine(ScalarOp::Add, windows.extract(widen(x), windows.counts(x, ceil_mode), 0), rank);
   const Tensor divisor = divisors(windows, x, ceil_mode, count_include_pad, divisor_override);
   return finish(binary<ScalarOp::Div>(sums, cast_to(divisor, sums.dtype())), x.dtype(), x, rank);
-}
-
-Tensor avg_pool_backward(int64_t rank, const Tensor& gradient, const Tensor& x, const Ints& kernel,
-                         const Ints& stride, const Shape& padding, bool ceil_mode,
-                         bool count_include_pad, std::optional<int64_t> divisor_override) {
-  const Windows windows = pooling_windows(rank, x, kernel, stride, padding, {1});
-  require_sizes(gradient, joined(without_last(x.sizes(), rank), windows.counts(x, ceil_mode)),
-                "grad_output");
-  const Tensor shares = append_dims(widen(gradient), rank) /
-                        divisors(windows, x, ceil_mode, count_include_pad, divisor_override);
-  const Tensor y = windows.overlap_add(expand(shares, joined(gradient.sizes(), windows.kernel)),
-                                       last(x.sizes(), rank));
-  return finish(y, x.dtype(), x, rank);
-}
-
-/// Zeros of these spatial sizes, with the values placed at their flattened positions.
-Tensor unpool(const ScatterOp& place, const Tensor& values, const Tensor& positions,
-              const Shape& sizes) {
-  const int64_t rank = std::ssize(sizes);
-  check_pooled(values, rank);
-  check_dtype(positions, DType::Int64, "indices");
-  require_sizes(positions, values.sizes(), "indices");
-  const Tensor blank = zeros(joined(without_last(values.sizes(), rank), sizes), values.dtype());
-  return view(place(flatten(blank, -rank), -1, flatten(positions, -rank), flatten(values, -rank)),
-              blank.sizes());
-}
-
-Tensor max_pool_backward(int64_t rank, const Tensor& gradient, const Tensor& x,
-                         const Ints& /*kernel*/, const Ints& /*stride*/, const Shape& /*padding*/,
-                         const Ints& /*dilation*/, bool /*ceil_mode*/, const Tensor& positions) {
-  check_pooled(x, rank);
-  return finish(unpool(scatter_add, gradient, positions, last(x.sizes(), rank)), x.dtype(), x,
-                rank);
 }
 
 const Op max_unpool2d{"max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor",
@@ -255,15 +246,6 @@ class AdaptiveWindows {
     return windows;
   }
 
-  /// [count, size]: each input's share in each window's mean, along one dimension.
-  Tensor shares(int64_t dim, DType dtype) const {
-    const Tensor inside = prim::mask({counts_[dim], sizes_[dim]}, [&](const Index& i) {
-      return i[1] >= start(dim, i[0]) && i[1] < start(dim, i[0]) + length(dim, i[0]);
-    });
-    return cast_to(inside, dtype) /
-           prim::iota({counts_[dim], 1}, [&](const Index& i) { return length(dim, i[0]); });
-  }
-
  private:
   Sym parts(int64_t dim) const { return larger(counts_[dim], 1); }
   bool is_even(int64_t dim) const { return known(sizes_[dim] % parts(dim) == 0); }
@@ -283,17 +265,6 @@ Tensor adaptive_avg_pool(int64_t rank, const Tensor& x, const Shape& output_size
     return windows.length(dim, position);
   });
   return finish(sums / sizes, x.dtype(), x, rank);
-}
-
-Tensor adaptive_avg_pool_backward(int64_t rank, const Tensor& gradient, const Tensor& x) {
-  check_rank(gradient, x.dim(), "grad_output");
-  check_pooled(x, rank);
-  const AdaptiveWindows windows(rank, x, last(gradient.sizes(), rank));
-  Tensor y = widen(gradient);
-  // Each product moves the dimension that it has finished to the end.
-  for (int64_t dim = 0; dim < rank; ++dim)
-    y = tensordot(y, windows.shares(dim, y.dtype()), {-rank}, {0});
-  return finish(y, x.dtype(), x, rank);
 }
 
 TensorPair adaptive_max_pool(int64_t rank, const Tensor& x, const Shape& output_size) {
@@ -339,21 +310,23 @@ const auto fractional_max_pool3d = ranked<3, fractional_max_pool>(fractional_sch
 constexpr auto max_backward_schema =
     "max_pool#d_with_indices_backward(Tensor grad_output, Tensor self, int[#] kernel_size, int[#] "
     "stride, int[#] padding, int[#] dilation, bool ceil_mode, Tensor indices) -> Tensor";
-const auto max_pool2d_backward = ranked<2, max_pool_backward>(max_backward_schema);
-const auto max_pool3d_backward = ranked<3, max_pool_backward>(max_backward_schema);
+const auto max_pool2d_backward =
+    ranked<2, to_maxima<Ints, Ints, Shape, Ints, bool>>(max_backward_schema);
+const auto max_pool3d_backward =
+    ranked<3, to_maxima<Ints, Ints, Shape, Ints, bool>>(max_backward_schema);
 
-constexpr auto avg_backward_schema =
-    "avg_pool#d_backward(Tensor grad_output, Tensor self, int[#] kernel_size, int[#] stride, "
-    "int[#] padding, bool ceil_mode, bool count_include_pad, int? divisor_override) -> Tensor";
-const auto avg_pool2d_backward = ranked<2, avg_pool_backward>(avg_backward_schema);
-const auto avg_pool3d_backward = ranked<3, avg_pool_backward>(avg_backward_schema);
+constexpr auto fractional_backward_schema =
+    "fractional_max_pool#d_backward(Tensor grad_output, Tensor self, int[#] kernel_size, int[#] "
+    "output_size, Tensor indices) -> Tensor";
+const auto fractional_max_pool2d_backward =
+    ranked<2, to_maxima<Ints, Ints>>(fractional_backward_schema);
+const auto fractional_max_pool3d_backward =
+    ranked<3, to_maxima<Ints, Ints>>(fractional_backward_schema);
 
 constexpr auto adaptive_backward_schema =
-    "_adaptive_avg_pool#d_backward(Tensor grad_output, Tensor self) -> Tensor";
-const auto adaptive_avg_pool2d_backward =
-    ranked<2, adaptive_avg_pool_backward>(adaptive_backward_schema);
-const auto adaptive_avg_pool3d_backward =
-    ranked<3, adaptive_avg_pool_backward>(adaptive_backward_schema);
+    "adaptive_max_pool#d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor";
+const auto adaptive_max_pool2d_backward = ranked<2, to_maxima<>>(adaptive_backward_schema);
+const auto adaptive_max_pool3d_backward = ranked<3, to_maxima<>>(adaptive_backward_schema);
 
 }  // namespace
 

@@ -75,8 +75,11 @@ TensorPair extreme_and_position(const Tensor& input, int64_t dim, bool keepdim) 
   const Tensor positions = cast_to(positions_along(x.sizes(), reduction.dims()[0]), position_type);
   const Tensor candidates =
       where((x == best) | isnan(x), positions, neutral(ScalarOp::Min, position_type));
-  return {reduction.finish(best, input.dtype()),
-          reduction.finish(reduction.combine(ScalarOp::Min, candidates), DType::Int64)};
+  const Tensor winner = reduction.combine(ScalarOp::Min, candidates);
+  const Tensor y = with_gradient(best, {x, positions, winner}, [](const Backward& b) {
+    return where(b[1] == b[2], b.gradient, 0);
+  });
+  return {reduction.finish(y, input.dtype()), reduction.finish(winner, DType::Int64)};
 }
 
 template <ScalarOp Which>
@@ -107,7 +110,7 @@ TensorPair spread_and_mean(const Tensor& input, const ReducedDims& dims,
   const Tensor freedom =
       maximum(constant(reduction.count(), real_type(x.dtype())) - correction.value_or(1), 0);
   const Tensor variance = reduction.combine(ScalarOp::Add, squared_magnitude(x - centre)) / freedom;
-  return {reduction.finish(Kind == Spread::Variance ? variance : sqrt(variance),
+  return {reduction.finish(Kind == Spread::Variance ? variance : sqrt(flat_at_zero(variance)),
                            real_type(input.dtype())),
           reduction.finish(centre, input.dtype())};
 }
@@ -148,7 +151,7 @@ Tensor p_norm(const Reduction& reduction, const Tensor& magnitudes, const Scalar
   if (order.is(-infinity)) return reduction.extreme(ScalarOp::Min, magnitudes);
   if (order.is(0))
     return reduction.combine(ScalarOp::Add, cast_to(magnitudes != 0, magnitudes.dtype()));
-  return pow(reduction.combine(ScalarOp::Add, pow(magnitudes, order)),
+  return pow(flat_at_zero(reduction.combine(ScalarOp::Add, pow(flat_at_zero(magnitudes), order))),
              Scalar(SymFloat(1.0) / order.to_sym_float()));
 }
 
@@ -286,7 +289,7 @@ const ReductionOp logsumexp{
     [](const Tensor& x, const ReducedDims& dims, bool keepdim) {
       const Reduction reduction(x, dims, keepdim);
       const Tensor peak = reduction.combine(ScalarOp::Max, real(x));
-      const Tensor shift = where(isinf(peak), 0, peak);
+      const Tensor shift = without_gradient(where(isinf(peak), 0, peak));
       return reduction.finish(log(reduction.combine(ScalarOp::Add, exp(x - shift))) + shift,
                               x.dtype());
     }};

@@ -193,13 +193,10 @@ Tensor nearest_to_either(int64_t rank, const Tensor& x, const std::optional<Shap
 template <Filter Kind, class... Scale>
 auto family(const std::string& name) {
   constexpr int rank = sizeof...(Scale);
-  constexpr std::array scale_parameters{
-      "float? scales=None", "float? scales_h=None, float? scales_w=None",
-      "float? scales_d=None, float? scales_h=None, float? scales_w=None"};
   constexpr bool blends = Kind >= Filter::Linear;
   const std::string corners = blends ? "bool align_corners, " : "";
   const std::string plain = fmt::format("{}(Tensor self, SymInt[{}] output_size, {}{}) -> Tensor",
-                                        name, rank, corners, scale_parameters[rank - 1]);
+                                        name, rank, corners, scale_parameters(rank));
   const std::string vec =
       fmt::format("{}.vec(Tensor input, SymInt[]? output_size, {}float[]? scale_factors) -> Tensor",
                   name, corners);

@@ -1,8 +1,11 @@
 #include "wick/ops/scans.h"
 
+#include "wick/ops/creation.h"
 #include "wick/ops/host.h"
 #include "wick/ops/joining.h"
+#include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
+#include "wick/ops/scatter.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
@@ -28,7 +31,11 @@ TensorPair running_extreme(const Tensor& input, int64_t dim) {
   dim = wrap_dim(dim, x.dim());
   const Tensor best = prim::scan(Which, x, dim);
   const Tensor records = where((x == best) | isnan(x), positions_along(x.sizes(), dim), 0);
-  return {view(best, input.sizes()), view(prim::scan(ScalarOp::Max, records, dim), input.sizes())};
+  const Tensor holders = prim::scan(ScalarOp::Max, records, dim);
+  const Tensor y = with_gradient(best, {x, holders}, [dim](const Backward& b) {
+    return scatter_add(zeros_like(b[0]), dim, b[1], b.gradient);
+  });
+  return {view(y, input.sizes()), view(holders, input.sizes())};
 }
 
 /// No one shift suits a whole row, since its early totals may be far below its late ones.
@@ -43,6 +50,15 @@ void accumulate_logarithms(ir::HostCall& call) {
       y[i] = std::max(before, x[i]) + std::log1p(std::exp(-gap));
     }
   });
+}
+
+/// In logarithms too, and so for the gradient's two signs apart.
+Tensor logarithms_gradient(const Backward& b) {
+  const auto share = [&](const Tensor& weights) {
+    const Tensor terms = where(weights > 0, log(weights) - b.result, -infinity);
+    return exp(b[0] + flip(logcumsumexp(flip(terms, {-1}), -1), {-1}));
+  };
+  return share(b.gradient) - share(-b.gradient);
 }
 
 }  // namespace
@@ -64,8 +80,10 @@ const decltype(logcumsumexp) logcumsumexp{
       check<UnsupportedError>(!is_complex(x.dtype()), "complex numbers are not supported");
       check_floating(x);
       const Tensor rows = cast_to(movedim(with_a_dim(x), {dim}, {-1}), DType::Float64);
-      const Tensor y = prim::host("logcumsumexp", {rows}, {{rows.dtype(), rows.sizes()}},
-                                  accumulate_logarithms)[0];
+      const Tensor y =
+          with_gradient(prim::host("logcumsumexp", {rows}, {{rows.dtype(), rows.sizes()}},
+                                   accumulate_logarithms)[0],
+                        {rows}, logarithms_gradient);
       return reshape(cast_to(movedim(y, {-1}, {dim}), x.dtype()), x.sizes());
     }};
 

@@ -14,7 +14,7 @@
 namespace wick {
 namespace {
 
-using std::numbers::pi, std::numbers::sqrt2;
+using std::numbers::inv_sqrtpi, std::numbers::pi, std::numbers::sqrt2;
 
 constexpr Traits special_function = Elementwise | Promote | ToFloat;
 
@@ -76,10 +76,52 @@ Tensor inverse_erf(const Tensor& x) {
   return x * where(isinf(w), infinity, sum);
 }
 
-template <double (*Scaled)(double), int Sign>
-Tensor unscaled(const Tensor& x) {
-  return of_one<Scaled>(x) * exp(Sign * abs(x));
+Tensor scaled_i1(const Tensor& x);
+
+Tensor scaled_i0(const Tensor& x) {
+  return with_slope(of_one<special::bessel_i0e>(x), x,
+                    [](const Tensor& t, const Tensor& y) { return scaled_i1(t) - sign(t) * y; });
 }
+
+Tensor scaled_i1(const Tensor& x) {
+  return with_slope(of_one<special::bessel_i1e>(x), x, [](const Tensor& t, const Tensor& y) {
+    return where(t == 0, 0.5, scaled_i0(t) - y * (sign(t) + 1 / t));
+  });
+}
+
+template <Tensor (*Scaled)(const Tensor&), int Sign>
+Tensor unscaled(const Tensor& x) {
+  return Scaled(x) * exp(Sign * abs(x));
+}
+
+Tensor polygamma_of(int64_t order, const Tensor& x) {
+  Tensor y;
+  if (order == 1) {
+    // Reflection takes one step, where the series would take one for each unit below zero.
+    const Tensor is_reflected = x < 0.5;
+    y = of_two<special::polygamma>(1, where(is_reflected, 1 - x, x));
+    y = where(is_reflected, square(pi / sin(pi * x)) - y, y);
+  } else {
+    y = order == 0 ? of_one<special::digamma>(x) : of_two<special::polygamma>(order, x);
+  }
+  return with_gradient(
+      y, {x}, [order](const Backward& b) { return b.gradient * polygamma_of(order + 1, b[0]); });
+}
+
+/// As in ATen, it has a gradient only in its second operand: `slope(first, second)`.
+template <double (*Function)(double, double), Tensor (*Slope)(const Tensor&, const Tensor&),
+          int Sign = 1>
+Tensor of_order(const Tensor& order, const Tensor& x) {
+  return with_gradient(of_two<Function>(order, x), {order, x}, [](const Backward& b) {
+    check<UnsupportedError>(b.which == 1, "has no gradient in its first operand");
+    return b.gradient * (Sign * Slope(b[0], b[1]));
+  });
+}
+
+Tensor gamma_density(const Tensor& a, const Tensor& x) {
+  return exp((a - 1) * log(x) - x - lgamma(a));
+}
+Tensor zeta_slope(const Tensor& s, const Tensor& q) { return -s * special_zeta(s + 1, q); }
 
 UnaryOp of_x(std::string_view name, UnaryOp::Definition definition) {
   return {{fmt::format("special_{}(Tensor x) -> Tensor", name)}, special_function, definition};
@@ -103,10 +145,10 @@ const std::array functions{
     of_self("bessel_j1", of_one<special::bessel_j1>),
     of_self("bessel_y0", of_one<special::bessel_y0>),
     of_self("bessel_y1", of_one<special::bessel_y1>),
-    of_self("i1", unscaled<special::bessel_i1e, 1>),
-    of_self("i1e", of_one<special::bessel_i1e>),
-    of_self("modified_bessel_k0", unscaled<special::bessel_k0e, -1>),
-    of_self("modified_bessel_k1", unscaled<special::bessel_k1e, -1>),
+    of_self("i1", unscaled<scaled_i1, 1>),
+    of_self("i1e", scaled_i1),
+    of_self("modified_bessel_k0", unscaled<of_one<special::bessel_k0e>, -1>),
+    of_self("modified_bessel_k1", unscaled<of_one<special::bessel_k1e>, -1>),
     of_x("scaled_modified_bessel_k0", of_one<special::bessel_k0e>),
     of_x("scaled_modified_bessel_k1", of_one<special::bessel_k1e>),
     of_x("spherical_bessel_j0",
@@ -122,12 +164,7 @@ const BinaryOp special_xlog1py = of_self_and_other("xlog1py", [](const Tensor& x
 const Op polygamma{"polygamma(int n, Tensor self) -> Tensor", special_function,
                    [](int64_t order, const Tensor& x) {
                      check(order >= 0, "expected an order of at least 0, but got {}", order);
-                     if (order != 1) return of_two<special::polygamma>(order, x);
-                     // Reflection takes one step, where the series would take one for each unit
-                     // below zero.
-                     const Tensor is_reflected = x < 0.5;
-                     const Tensor y = of_two<special::polygamma>(1, where(is_reflected, 1 - x, x));
-                     return where(is_reflected, square(pi / sin(pi * x)) - y, y);
+                     return polygamma_of(order, x);
                    }};
 
 const Op polygamma_in_place{
@@ -238,12 +275,24 @@ int64_t common_divisor(int64_t a, int64_t b) {
 
 }  // namespace
 
-const UnaryOp digamma{"digamma(Tensor self) -> Tensor", FloatPointwise, of_one<special::digamma>};
-const UnaryOp erfinv{"erfinv(Tensor self) -> Tensor", FloatPointwise, inverse_erf};
-const UnaryOp i0{"i0(Tensor self) -> Tensor", FloatPointwise, unscaled<special::bessel_i0e, 1>};
-const UnaryOp special_i0e = of_self("i0e", of_one<special::bessel_i0e>);
-const UnaryOp special_erfcx = of_self("erfcx", of_one<special::erfcx>);
-const UnaryOp special_ndtri = of_self("ndtri", of_one<special::ndtri>);
+const UnaryOp digamma{"digamma(Tensor self) -> Tensor", FloatPointwise,
+                      [](const Tensor& x) { return polygamma_of(0, x); }};
+const UnaryOp erfinv{"erfinv(Tensor self) -> Tensor", FloatPointwise, [](const Tensor& x) {
+                       return with_slope(inverse_erf(x), x, [](const Tensor&, const Tensor& y) {
+                         return exp(y * y) * (0.5 / inv_sqrtpi);
+                       });
+                     }};
+const UnaryOp i0{"i0(Tensor self) -> Tensor", FloatPointwise, unscaled<scaled_i0, 1>};
+const UnaryOp special_i0e = of_self("i0e", scaled_i0);
+const UnaryOp special_erfcx = of_self("erfcx", [](const Tensor& x) {
+  return with_slope(of_one<special::erfcx>(x), x,
+                    [](const Tensor& t, const Tensor& y) { return 2 * (t * y - inv_sqrtpi); });
+});
+const UnaryOp special_ndtri = of_self("ndtri", [](const Tensor& x) {
+  return with_slope(of_one<special::ndtri>(x), x, [](const Tensor&, const Tensor& y) {
+    return exp(0.5 * y * y) * (sqrt2 / inv_sqrtpi);
+  });
+});
 const UnaryOp special_ndtr =
     of_self("ndtr", [](const Tensor& x) { return 0.5 * erfc(x / -sqrt2); });
 
@@ -253,10 +302,10 @@ const UnaryOp special_log_ndtr = of_self("log_ndtr", [](const Tensor& x) {
 });
 
 const BinaryOp igamma{"igamma(Tensor self, Tensor other) -> Tensor", FloatPointwise,
-                      of_two<special::gamma_p>};
+                      of_order<special::gamma_p, gamma_density>};
 const BinaryOp igammac{"igammac(Tensor self, Tensor other) -> Tensor", FloatPointwise,
-                       of_two<special::gamma_q>};
-const BinaryOp special_zeta = of_self_and_other("zeta", of_two<special::zeta>);
+                       of_order<special::gamma_q, gamma_density, -1>};
+const BinaryOp special_zeta = of_self_and_other("zeta", of_order<special::zeta, zeta_slope>);
 
 const BinaryOp gcd{"gcd(Tensor self, Tensor other) -> Tensor", Pointwise,
                    [](const Tensor& x, const Tensor& y) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "wick/ops/complex.h"
+#include "wick/ops/pointwise.h"
 #include "wick/sym/index.h"
 
 namespace wick {
@@ -186,6 +188,15 @@ Scalar neutral(ScalarOp combiner, DType dtype) {
 Tensor squared_magnitude(const Tensor& x) {
   if (!is_complex(x.dtype())) return binary<ScalarOp::Mul>(x, x);
   return binary<ScalarOp::Add>(squared_magnitude(real_part(x)), squared_magnitude(imag_part(x)));
+}
+
+Tensor with_slope(const Tensor& y, const Tensor& x, Tensor (*slope)(const Tensor&, const Tensor&)) {
+  return with_gradient(
+      y, {x}, [slope](const Backward& b) { return b.gradient * conj(slope(b[0], b.result)); });
+}
+
+Tensor flat_at_zero(const Tensor& x) {
+  return with_gradient(x, {x}, [](const Backward& b) { return where(b[0] == 0, 0, b.gradient); });
 }
 
 Tensor times(const Tensor& x, const Scalar& factor) {

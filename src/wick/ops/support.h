@@ -5,6 +5,7 @@
 #include <limits>
 #include <string_view>
 
+#include "wick/autodiff/gradient.h"
 #include "wick/ops/types.h"
 #include "wick/sym/assumptions.h"
 #include "wick/tensor/complex.h"
@@ -13,6 +14,9 @@
 
 namespace wick {
 
+using autodiff::Backward;
+using autodiff::with_gradient;
+using autodiff::without_gradient;
 using prim::Index;
 using prim::ScalarOp;
 
@@ -158,6 +162,15 @@ Sym count_over(const Tensor& x, const Ints& dims);
 /// Stores an in-place operator's result in `self`, which it returns.
 Tensor store_result(const Tensor& self, const Tensor& result);
 
+// Gradients
+
+/// `y`, a function of each element of `x` whose derivative is `slope(x, y)`.
+Tensor with_slope(const Tensor& y, const Tensor& x,
+                  Tensor (*slope)(const Tensor& x, const Tensor& y));
+
+/// `x`, with no gradient where it is zero. That is the subgradient of a norm at its corner.
+Tensor flat_at_zero(const Tensor& x);
+
 // Memory formats
 
 /// The order that a format names; by default, and for "preserve_format", that of `x`.
@@ -176,6 +189,13 @@ Tensor formatted(const Tensor& result, bool channels_last);
 /// Completes a schema, such as "zeros(SymInt[] size, *", for a `FactoryOp` or `FormatFactoryOp`.
 std::string factory_schema(std::string_view start);
 std::string format_factory_schema(std::string_view start);
+
+/// The last parameters of a resampling over this many spatial dimensions.
+constexpr std::string_view scale_parameters(int rank) {
+  if (rank == 1) return "float? scales=None";
+  return rank == 2 ? "float? scales_h=None, float? scales_w=None"
+                   : "float? scales_d=None, float? scales_h=None, float? scales_w=None";
+}
 
 /// An operator over `Rank` spatial dimensions, which replace each '#' in the schema and are the
 /// definition's first argument. Its results keep the memory order that the definition gives them.

@@ -172,11 +172,18 @@ const Op transpose_in_place{
 }  // namespace
 
 const UnaryOp alias{
-    {"alias(Tensor(a) self) -> Tensor(a)", "detach(Tensor(a) self) -> Tensor(a)",
-     "detach_(Tensor(a!) self) -> Tensor(a!)", "lift_fresh(Tensor(a) self) -> Tensor(a)",
+    {"alias(Tensor(a) self) -> Tensor(a)", "lift_fresh(Tensor(a) self) -> Tensor(a)",
      "resolve_conj(Tensor(a) self) -> Tensor(a)", "resolve_neg(Tensor(a) self) -> Tensor(a)"},
     View,
     [](const Tensor& x) { return x; }};
+
+const UnaryOp detach_{"detach_(Tensor(a!) self) -> Tensor(a!)", View | PerElement,
+                      [](const Tensor& x) {
+                        if (autodiff::is_recording()) prim::write(x, without_gradient(x));
+                        return x;
+                      }};
+
+const UnaryOp detach{"detach(Tensor(a) self) -> Tensor(a)", View | PerElement, without_gradient};
 
 const decltype(view) view{
     {"view(Tensor(a) self, SymInt[] size) -> Tensor(a)",

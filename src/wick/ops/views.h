@@ -6,6 +6,8 @@
 namespace wick {
 
 extern const UnaryOp alias;
+/// No gradient passes through it. While one is being taken, it is a copy and not a view.
+extern const UnaryOp detach;
 
 /// One size may be -1, to be inferred. Where no view is possible, `reshape` copies and `view`
 /// fails.

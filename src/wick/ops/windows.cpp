@@ -44,13 +44,16 @@ Tensor Windows::extract(const Tensor& x, const Shape& counts, const Scalar& outs
   const Tensor padded =
       same(before, none) && same(after, none) ? x : prim::pad(x, before, after, outside);
   const Shape sizes = joined(joined(without_last(x.sizes(), rank()), counts), kernel);
-  return prim::reindex(padded, sizes, [&](const Index& index) {
+  const Tensor patches = prim::reindex(padded, sizes, [&](const Index& index) {
     Index source = without_last(index, rank());
     for (int64_t dim = 0; dim < rank(); ++dim) {
       source[leading + dim] =
           index[leading + dim] * stride[dim] + index[x.dim() + dim] * dilation[dim];
     }
     return source;
+  });
+  return with_gradient(patches, {x}, [*this](const Backward& b) {
+    return overlap_add(b.gradient, last(b[0].sizes(), rank()));
   });
 }
 
@@ -95,7 +98,11 @@ Tensor Windows::overlap_add(const Tensor& patches, const Shape& sizes) const {
   });
   const Ints summed = dim_range(first_term, patches.dim());
   const Tensor present = prim::map(ScalarOp::Select, {exists, terms, constant(0, terms.dtype())});
-  return cast_to(drop_dims(reduce_over(ScalarOp::Add, present, summed), summed), patches.dtype());
+  const Tensor y =
+      cast_to(drop_dims(reduce_over(ScalarOp::Add, present, summed), summed), patches.dtype());
+  return with_gradient(y, {patches}, [*this, leading, first_term](const Backward& b) {
+    return extract(b.gradient, sublist(b[0].sizes(), leading, first_term), 0);
+  });
 }
 
 void check_image(const Tensor& x, int64_t spatial_rank) {

@@ -57,39 +57,19 @@ class alignas(64) Share {
   std::atomic<uint64_t> range_;
 };
 
-class Pool {
+/// One loop at a time, shared out among threads that may arrive late or not at all.
+class SharedLoop {
  public:
-  explicit Pool(int threads) : shares_(threads) {
-    for (int self = 1; self < threads; ++self) workers_.emplace_back([this, self] { serve(self); });
-  }
-
-  ~Pool() {
-    stopping_ = true;
-    announce();
-  }
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
+  explicit SharedLoop(int threads) : shares_(threads) {}
 
   int size() const { return static_cast<int>(shares_.size()); }
 
-  void run(int64_t count, int64_t grain, const Body& body) {
+  void start(int64_t count, int64_t grain, const Body& body) {
     job_ = {count, grain, &body};
     const int64_t pieces = (count + grain - 1) / grain;
     unfinished_.store(pieces, std::memory_order_relaxed);
     for (int i = 0; i < size(); ++i)
       shares_[i].reset(pieces * i / size(), pieces * (i + 1) / size());
-    announce();
-    work(0);
-    for (int spins = 0; unfinished_.load(std::memory_order_acquire) != 0; ++spins) {
-      spins < 2000 ? relax() : std::this_thread::yield();
-    }
-    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
-  }
-
- private:
-  void announce() {
-    ++epoch_;
-    if (sleepers_ > 0) epoch_.notify_all();
   }
 
   void work(int self) {
@@ -109,6 +89,53 @@ class Pool {
     if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
   }
 
+  void finish() {
+    for (int spins = 0; unfinished_.load(std::memory_order_acquire) != 0; ++spins) {
+      spins < 2000 ? relax() : std::this_thread::yield();
+    }
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+  }
+
+ private:
+  struct Job {
+    int64_t count;
+    int64_t grain;
+    const Body* body;
+  } job_{};
+  std::vector<Share> shares_;
+  alignas(64) std::atomic<int64_t> unfinished_;
+  std::mutex error_mutex_;
+  std::exception_ptr error_;
+};
+
+class Pool {
+ public:
+  explicit Pool(int threads) : loop_(threads) {
+    for (int self = 1; self < threads; ++self) workers_.emplace_back([this, self] { serve(self); });
+  }
+
+  ~Pool() {
+    stopping_ = true;
+    announce();
+  }
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  int size() const { return loop_.size(); }
+
+  void run(int64_t count, int64_t grain, const Body& body) {
+    loop_.start(count, grain, body);
+    announce();
+    loop_.work(0);
+    loop_.finish();
+  }
+
+ private:
+  void announce() {
+    ++epoch_;
+    if (sleepers_ > 0) epoch_.notify_all();
+  }
+
   void serve(int self) {
     uint32_t seen = 0;
     while (!stopping_) {
@@ -121,22 +148,14 @@ class Pool {
         --sleepers_;
       }
       seen = epoch_;
-      work(self);
+      loop_.work(self);
     }
   }
 
-  struct Job {
-    int64_t count;
-    int64_t grain;
-    const Body* body;
-  } job_{};
-  std::vector<Share> shares_;
-  alignas(64) std::atomic<int64_t> unfinished_;
+  SharedLoop loop_;
   alignas(64) std::atomic<uint32_t> epoch_;
   std::atomic<int> sleepers_;
   std::atomic<bool> stopping_;
-  std::mutex error_mutex_;
-  std::exception_ptr error_;
   std::vector<std::jthread> workers_;
 };
 
@@ -163,6 +182,8 @@ std::atomic_flag pool_in_use;
 // Never destroyed at exit, when other threads may still be in a call.
 Pool* pool = nullptr;
 
+thread_local const runtime::BorrowedThreads* borrowed = nullptr;
+
 /// A forked child has none of the workers, so it starts its own.
 void forget_pool() {
   pool = nullptr;
@@ -171,7 +192,15 @@ void forget_pool() {
 
 }  // namespace
 
+runtime::BorrowedThreads::BorrowedThreads(int count, Fork fork)
+    : count(checked_thread_count(count)),
+      fork(std::move(fork)),
+      previous_(std::exchange(borrowed, this)) {}
+
+runtime::BorrowedThreads::~BorrowedThreads() { borrowed = previous_; }
+
 int num_threads() {
+  if (borrowed != nullptr) return borrowed->count;
   if (requested_threads == 0) requested_threads = default_thread_count();
   return requested_threads;
 }
@@ -188,8 +217,15 @@ void runtime::parallel_for(int64_t count, int64_t grain, const Body& body) {
     ~Release() { pool_in_use.clear(std::memory_order_release); }
   } release;
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
+  grain = std::max(grain, (count >> 30) + 1);
+  if (borrowed != nullptr) {
+    SharedLoop loop(threads);
+    loop.start(count, grain, body);
+    borrowed->fork([&](int self) { loop.work(self); });
+    return loop.finish();
+  }
   if (pool == nullptr || pool->size() != threads) delete std::exchange(pool, new Pool(threads));
-  pool->run(count, std::max(grain, (count >> 30) + 1), body);
+  pool->run(count, grain, body);
 }
 
 }  // namespace wick

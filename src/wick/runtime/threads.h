@@ -17,5 +17,24 @@ namespace runtime {
 /// alone.
 void parallel_for(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& body);
 
+/// While it lives, this thread's loops run on another library's threads, and `num_threads` is their
+/// number. Two pools would each spin on the cores that the other needs.
+class BorrowedThreads {
+ public:
+  /// Calls its argument on each of the threads, the calling one too, with the thread's number.
+  using Fork = std::function<void(const std::function<void(int)>&)>;
+
+  BorrowedThreads(int count, Fork fork);
+  ~BorrowedThreads();
+  BorrowedThreads(const BorrowedThreads&) = delete;
+  BorrowedThreads& operator=(const BorrowedThreads&) = delete;
+
+  const int count;
+  const Fork fork;
+
+ private:
+  const BorrowedThreads* previous_;
+};
+
 }  // namespace runtime
 }  // namespace wick

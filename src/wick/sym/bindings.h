@@ -13,6 +13,10 @@ class Bindings {
  public:
   /// Sets or replaces the value of a symbol.
   void bind(const Sym& symbol, int64_t value);
+  /// Takes on the values of symbols that have none here.
+  void add(const Bindings& others) {
+    values_.insert(values_.end(), others.values_.begin(), others.values_.end());
+  }
   std::optional<int64_t> find(const Sym& symbol) const;
 
   /// Whether every symbol of the expression has a value.

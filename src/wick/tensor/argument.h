@@ -1,6 +1,7 @@
 // A value of any type that an operator's schema can name, and its conversions to C++ types.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -32,6 +33,12 @@ class Argument {
   Argument(const std::optional<T>& value) : Argument(value ? Argument(*value) : Argument()) {}
   template <class T>
   Argument(const std::vector<T>& values) : value_(List(values.begin(), values.end())) {}
+  /// A list of pairs.
+  template <class T>
+  Argument(const std::map<std::string, T>& values) : value_(List(values.begin(), values.end())) {}
+  template <class A, class B>
+  Argument(const std::pair<A, B>& pair)
+      : value_(List{Argument(pair.first), Argument(pair.second)}) {}
   template <class... T>
   Argument(const std::tuple<T...>& values)
       : value_(std::apply([](const auto&... each) { return List{Argument(each)...}; }, values)) {}
@@ -77,6 +84,15 @@ class Argument {
     std::vector<T> values;
     for (const Argument& item : items()) values.push_back(item.to<T>());
     return values;
+  }
+  template <class T>
+  std::map<std::string, T> convert(As<std::map<std::string, T>>) const {
+    const auto entries = to<std::vector<std::pair<std::string, T>>>();
+    return {entries.begin(), entries.end()};
+  }
+  template <class A, class B>
+  std::pair<A, B> convert(As<std::pair<A, B>>) const {
+    return std::make_from_tuple<std::pair<A, B>>(to<std::tuple<A, B>>());
   }
   template <class... T>
   std::tuple<T...> convert(As<std::tuple<T...>>) const {

@@ -55,11 +55,8 @@ Argument Compiled::run(std::span<const Tensor> inputs, sym::Bindings bindings) c
           "an input belongs to a trace");
     addresses.push_back(storage && storage->buffer ? storage->buffer->data() + shift : nullptr);
   }
-  for (const RandomStream& stream : parts.streams) {
-    const Generator::Position position = stream.generator.advance(stream.draws);
-    bindings.bind(stream.seed, static_cast<int64_t>(position.seed));
-    bindings.bind(stream.offset, static_cast<int64_t>(position.offset));
-  }
+  for (const RandomStream& stream : parts.streams) stream.draw(bindings);
+  bindings.add(parts.fixed);
   std::vector<Buffer> outputs = runtime::run(parts.plan, addresses, bindings);
 
   if (parts.returned_input) return inputs[*parts.returned_input];

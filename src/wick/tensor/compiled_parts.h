@@ -22,6 +22,8 @@ struct Compiled::Parts {
   std::vector<SymBool> guards;
   std::vector<External> externals;
   std::vector<RandomStream> streams;
+  /// Symbols whose values are the same at each call.
+  sym::Bindings fixed;
   /// With sizes, strides and scalars that may be symbolic.
   Argument results;
   std::vector<Source> sources;

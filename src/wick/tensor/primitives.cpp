@@ -214,7 +214,8 @@ Tensor scan(ScalarOp combiner, const Tensor& x, int64_t dim) {
 }
 
 Tensor random_bits(const Shape& sizes, const std::optional<Generator>& generator) {
-  RandomStream& stream = Recorder::current().stream_of(generator.value_or(default_generator()));
+  Recorder& recorder = Recorder::current();
+  RandomStream& stream = recorder.stream_of(generator.value_or(recorder.generator));
   const Tensor positions =
       iota(sizes, [&](const Index& index) { return sym::flatten(index, sizes); });
   return map(ScalarOp::Philox,

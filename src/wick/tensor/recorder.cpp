@@ -12,15 +12,22 @@ thread_local Recorder* innermost = nullptr;
 
 }  // namespace
 
+void RandomStream::draw(sym::Bindings& bindings) const {
+  const Generator::Position position = generator.advance(draws);
+  bindings.bind(seed, static_cast<int64_t>(position.seed));
+  bindings.bind(offset, static_cast<int64_t>(position.offset));
+}
+
 Recorder::Recorder(Recorder* parent) : parent_(parent), previous_(std::exchange(innermost, this)) {
   if (parent == nullptr) return;
   device = parent->device;
+  generator = parent->generator;
   repeats = parent->repeats;
   graph.origin = parent->graph.origin;
 }
 
-bool Recorder::is_constant(const Tensor& tensor) const {
-  return parent_ != nullptr ? parent_->is_constant(tensor) : constants_.contains(tensor.storage());
+bool Recorder::is_constant(const std::shared_ptr<Storage>& storage) const {
+  return parent_ != nullptr ? parent_->is_constant(storage) : constants_.contains(storage);
 }
 
 void Recorder::stop() {
@@ -47,7 +54,7 @@ Recorder::Contents& Recorder::add_external(const Tensor& tensor, External extern
   const bool inherited = parent_ != nullptr && external.captured;
   const DType dtype = inherited ? parent_->graph[parent_->contents_of(tensor).value].dtype
                                 : real_type(tensor.dtype());
-  const ir::Input input{slot, is_constant(tensor)};
+  const ir::Input input{slot, is_constant(storage)};
   const ir::Value value = graph.add({input, {}, dtype, {storage->bytes / size_of(dtype)}});
   externals.push_back(std::move(external));
   return contents_[storage.get()] = {storage, value, {0}, slot};

@@ -29,6 +29,9 @@ struct RandomStream {
   Sym seed;
   Sym offset;
   int64_t draws = 0;
+
+  /// Takes one call's draws from the generator.
+  void draw(sym::Bindings& bindings) const;
 };
 
 class Recorder {
@@ -55,6 +58,7 @@ class Recorder {
 
   void declare_input(const Tensor& tensor);
   void declare_constant(const Tensor& tensor) { constants_.insert(tensor.storage()); }
+  bool is_constant(const std::shared_ptr<Storage>& storage) const;
 
   ir::Value read(const Tensor& tensor);
   /// All of the tensor's storage, with its dimensions in the order of memory.
@@ -82,6 +86,8 @@ class Recorder {
   std::vector<RandomStream> streams;
   /// The scalar that each value has been read as, so that it is one symbol.
   std::map<ir::Value, Scalar> items;
+  /// What is drawn from where an operator is given no generator.
+  Generator generator = default_generator();
   /// Where new tensors are.
   Device device = Device::Cpu;
   /// The graph may run many times in one call.
@@ -92,8 +98,6 @@ class Recorder {
   /// The index into the contents' value of each element of the tensor.
   sym::Index locate(const Tensor& tensor, const Contents& contents) const;
   ir::Value reinterpret(ir::Value value, DType dtype);
-
-  bool is_constant(const Tensor& tensor) const;
 
   Recorder* parent_;
   Recorder* previous_;

@@ -54,8 +54,7 @@ constexpr auto irregulars = std::to_array<Irregular>({
     {"_softmax_backward_data", "out", "grad_input"}, {"adaptive_max_pool2d", "out", "out indices"},
     {"adaptive_max_pool3d", "out", "out indices"}, {"add.Tensor", "out"}, {"all", "all_out"},
     {"all.dim", "out"}, {"any", "all_out"}, {"any.dim", "out"}, {"arange.start", ""},
-    {"arange.start_step", "start_out"}, {"avg_pool2d_backward", "grad_input", "grad_input"},
-    {"avg_pool3d_backward", "grad_input", "grad_input"}, {"copysign.Tensor", "out"},
+    {"arange.start_step", "start_out"}, {"copysign.Tensor", "out"},
     {"div.Tensor", "out"}, {"div.Tensor_mode", "out_mode"}, {"empty.memory_format", "out"},
     {"fractional_max_pool2d", "output", "output indices"},
     {"fractional_max_pool3d", "output", "output indices"}, {"geqrf", "a"}, {"kthvalue", "values"},
@@ -65,9 +64,8 @@ constexpr auto irregulars = std::to_array<Irregular>({
     {"linalg_pinv.rcond_tensor", "out_rcond_tensor"}, {"linalg_svd", "U"}, {"max", "unary_out"},
     {"max.dim", "dim_max", "max max_values"}, {"max.other", "out"},
     {"max_pool2d_with_indices", "out", "out indices"},
-    {"max_pool2d_with_indices_backward", "grad_input", "grad_input"},
     {"max_pool3d_with_indices", "out", "out indices"},
-    {"max_pool3d_with_indices_backward", "grad_input", "grad_input"}, {"mean", "dtype_out"},
+    {"mean", "dtype_out"},
     {"mean.dim", "out"}, {"median.dim", "dim_values"}, {"min", "unary_out"},
     {"min.dim", "dim_min", "min min_indices"}, {"min.other", "out"}, {"mode", "values"},
     {"mul.Tensor", "out"}, {"nanmedian.dim", "dim_values"},
@@ -106,6 +104,8 @@ OutSpelling out_spelling(const Schema& functional) {
     if (!spelling.parameters.empty()) return spelling;
   }
   const std::vector<std::string_view> results = functional.results();
+  // ATen has too many spellings for the `out` of a gradient, which autograd never calls.
+  if (name.ends_with("_backward")) return {};
   for (size_t i = 0; i < results.size(); ++i) {
     const size_t space = results[i].find(' ');
     if (results.size() > 1 && space != std::string_view::npos) {

@@ -12,8 +12,27 @@ namespace {
 
 using Source = Compiled::Parts::Source;
 
+/// A result may be a tensor that no operator has met.
+void capture(Recorder& recorder, const Argument& results) {
+  std::vector<Tensor> tensors;
+  collect_tensors(results, tensors);
+  for (const Tensor& tensor : tensors) {
+    if (tensor.defined()) recorder.contents_of(tensor);
+  }
+}
+
+std::shared_ptr<Storage> snapshot(Storage storage) {
+  if (storage.buffer) {
+    const Buffer copy = Buffer::allocate(storage.buffer->size());
+    std::copy_n(storage.buffer->data(), copy.size(), copy.data());
+    storage.buffer = copy;
+  }
+  return std::make_shared<Storage>(std::move(storage));
+}
+
 /// Makes each result's storage an output of the graph, unless it exists already.
-void declare_results(Recorder& recorder, const Argument& results, Compiled::Parts& parts) {
+void declare_results(Recorder& recorder, const Argument& results, std::vector<ir::Output>& outputs,
+                     Compiled::Parts& parts) {
   // The results outlive the trace, so they must not keep its real inputs alive.
   std::unordered_map<const Storage*, std::shared_ptr<Storage>> stand_ins;
   parts.results = map_leaves(results, [&](const Argument& leaf) -> Argument {
@@ -23,7 +42,6 @@ void declare_results(Recorder& recorder, const Argument& results, Compiled::Part
     if (!stand_in) {
       stand_in = std::make_shared<Storage>(Storage{tensor->device(), tensor->storage()->bytes});
       const Recorder::Contents& contents = recorder.contents_of(*tensor);
-      std::vector<ir::Output>& outputs = recorder.graph.outputs;
       Source source{stand_in.get(), Source::Kind::Meta};
       if (contents.slot) {
         source = {stand_in.get(), Source::Kind::External, *contents.slot};
@@ -46,11 +64,11 @@ std::optional<size_t> position_among(const std::vector<Tensor>& inputs, const Ar
 }
 
 /// Refuses a graph that needs the elements of a meta tensor, or that writes to a constant.
-void check_inputs(const Recorder& recorder,
+void check_inputs(const Recorder& recorder, const ir::Graph& graph,
                   const std::vector<const Recorder::Contents*>& externals) {
-  const std::vector<bool> live = ir::live_nodes(recorder.graph);
-  for (ir::Value value = 0; value < recorder.graph.size(); ++value) {
-    const auto* input = recorder.graph[value].as<ir::Input>();
+  const std::vector<bool> live = ir::live_nodes(graph);
+  for (ir::Value value = 0; value < graph.size(); ++value) {
+    const auto* input = graph[value].as<ir::Input>();
     if (input == nullptr) continue;
     check<DataDependentError>(
         !live[value] || externals[input->slot]->storage->device != Device::Meta,
@@ -62,7 +80,10 @@ void check_inputs(const Recorder& recorder,
 
 }  // namespace
 
-Trace::Trace(Options options) : recorder_(std::make_unique<Recorder>()), options_(options) {}
+Trace::Trace(Options options)
+    : recorder_(std::make_unique<Recorder>()), options_(std::move(options)) {
+  if (options_.generator) recorder_->generator = *options_.generator;
+}
 
 Trace::~Trace() = default;
 
@@ -89,10 +110,35 @@ bool Trace::is_written(const Tensor& tensor) const {
 }
 
 Compiled Trace::compile(const Argument& results) {
+  capture(*recorder_, results);
+  return Compiled(compile(std::move(recorder_->graph), results, true));
+}
+
+std::pair<Argument, Compiled> Trace::run_and_defer(const Argument& now, const Argument& later) {
+  capture(*recorder_, Argument::List{now, later});
+  const std::shared_ptr first = compile(recorder_->graph, now, true);
+  const std::shared_ptr second = compile(recorder_->graph, later, false);
+  for (const Recorder::Contents* contents : recorder_->external_contents()) {
+    const auto slot = static_cast<size_t>(contents->slot.value_or(0));
+    if (first->externals[slot].input) {
+      first->externals[slot] = {.captured = std::make_shared<Storage>(Storage{Device::Meta})};
+    } else if (!recorder_->is_constant(contents->storage)) {
+      second->externals[slot] = {.captured = snapshot(*contents->storage)};
+    }
+  }
+  for (const RandomStream& stream : recorder_->streams) stream.draw(first->fixed);
+  second->fixed = first->fixed;
+  first->streams.clear();
+  second->streams.clear();
+  return {Compiled(first).run({}), Compiled(second)};
+}
+
+std::shared_ptr<Compiled::Parts> Trace::compile(ir::Graph graph, const Argument& results,
+                                                bool writes) {
   Recorder& recorder = *recorder_;
   recorder.stop();
   auto parts = std::make_shared<Compiled::Parts>();
-  declare_results(recorder, results, *parts);
+  declare_results(recorder, results, graph.outputs, *parts);
   parts->returned_input = position_among(inputs_, results);
 
   compiler::Options options{.generic_kernels = options_.generic_kernels, .folded = options_.folded};
@@ -100,23 +146,22 @@ Compiled Trace::compile(const Argument& results) {
   for (const Recorder::Contents* contents : externals) {
     const int64_t slot = std::ssize(options.constants);
     options.constants.push_back(contents->storage->buffer.value_or(Buffer()));
-    if (recorder.externals[slot].written && contents->storage->device != Device::Meta) {
-      recorder.graph.outputs.push_back({contents->value, contents->order, slot});
-    }
+    if (writes && recorder.externals[slot].written && contents->storage->device != Device::Meta)
+      graph.outputs.push_back({contents->value, contents->order, slot});
   }
-  check_inputs(recorder, externals);
-  recorder.graph.assertions = recorder.assumptions.assertions();
+  check_inputs(recorder, graph, externals);
+  graph.assertions = recorder.assumptions.assertions();
   parts->guards = recorder.assumptions.guards();
   parts->externals = recorder.externals;
   parts->streams = recorder.streams;
   if (options_.keep_text) {
     for (const SymBool& guard : parts->guards)
       parts->graph_text += fmt::format("guard {}\n", guard);
-    parts->graph_text += to_string(recorder.graph);
+    parts->graph_text += to_string(graph);
     options.listing = &parts->kernels_text;
   }
-  parts->plan = compiler::compile(std::move(recorder.graph), cpu::backend(), options);
-  return Compiled(std::move(parts));
+  parts->plan = compiler::compile(std::move(graph), cpu::backend(), options);
+  return parts;
 }
 
 }  // namespace wick

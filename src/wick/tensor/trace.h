@@ -9,6 +9,9 @@ namespace wick {
 namespace compiler {
 class FoldedConstants;
 }
+namespace ir {
+class Graph;
+}
 
 /// While a trace lives, this thread's operators add to it. A real tensor that they meet and that
 /// was not declared is captured: the compiled code reads and writes that very storage.
@@ -22,6 +25,8 @@ class Trace {
     /// Lets traces over the same constants share what is computed from them, such as packed
     /// weights.
     compiler::FoldedConstants* folded = nullptr;
+    /// Takes the place of the default generator.
+    std::optional<Generator> generator;
   };
 
   Trace() : Trace(Options{}) {}
@@ -46,7 +51,14 @@ class Trace {
   /// Ends the trace. `results` is a tensor, a scalar, any other value, or nested lists of them.
   Compiled compile(const Argument& results);
 
+  /// Ends the trace, and runs it once for `now`. The code that comes with those results computes
+  /// `later`, any number of times, as that one run would have: from the same random numbers and the
+  /// captured tensors as they were, to which it does not write. Only `later` may use the inputs.
+  std::pair<Argument, Compiled> run_and_defer(const Argument& now, const Argument& later);
+
  private:
+  std::shared_ptr<Compiled::Parts> compile(ir::Graph graph, const Argument& results, bool writes);
+
   std::unique_ptr<class Recorder> recorder_;
   Options options_;
   std::vector<Tensor> inputs_;

@@ -136,8 +136,7 @@ class Inputs {
   std::vector<std::pair<Jagged, std::pair<Tensor, Sym>>> nested_;
 };
 
-/// Its code returns the results, with values in the place of nested tensors, and then a list with
-/// None or the offsets and ragged dimension for each leaf.
+/// Its code returns the results taken apart.
 struct Compilation {
   std::string key;
   Shape symbols;
@@ -149,30 +148,6 @@ struct Compilation {
     return bindings;
   }
 };
-
-Argument taken_apart(const Argument& results) {
-  Argument::List nestings;
-  const Argument plain = map_leaves(results, [&](const Argument& leaf) -> Argument {
-    const auto* tensor = leaf.get_if<Tensor>();
-    if (tensor == nullptr || !tensor->defined() || !is_nested(*tensor))
-      return nestings.emplace_back(), leaf;
-    const Jagged& parts = jagged(*tensor);
-    nestings.emplace_back(std::tuple{parts.offsets, parts.dim});
-    return parts.values;
-  });
-  return Argument::List{plain, nestings};
-}
-
-Argument put_together(const Argument& parts) {
-  const auto& halves = *parts.get_if<Argument::List>();
-  auto next = halves[1].get_if<Argument::List>()->begin();
-  return map_leaves(halves[0], [&](const Argument& leaf) -> Argument {
-    const Argument& nesting = *next++;
-    if (nesting.is_none()) return leaf;
-    const auto [offsets, dim] = nesting.to<std::tuple<Tensor, int64_t>>();
-    return Jagged{leaf.to<Tensor>(), offsets, dim}.tensor();
-  });
-}
 
 }  // namespace
 

@@ -45,8 +45,9 @@ std::function<Result(Parameters...)> compile(std::function<Result(Parameters...)
 }  // namespace detail
 
 /// A function with the same signature, whose parameters and results are of the types that
-/// operators take: tensors, numbers, and vectors, tuples and optionals of them. `function` itself
-/// runs only to be traced. Tensors that it captures are read and written in place at each call.
+/// operators take: tensors, numbers, and vectors, tuples, optionals and maps of them. `function`
+/// itself runs only to be traced. Tensors that it captures are read and written in place at each
+/// call.
 template <class Function>
 auto compile(Function function, CompileOptions options = {}) {
   return detail::compile(std::function(std::move(function)), options);

@@ -107,4 +107,28 @@ Tensor Jagged::aligned(const Tensor& operand) const {
   return movedim(repeated, Ints{0}, Ints{dim});
 }
 
+Argument taken_apart(const Argument& results) {
+  Argument::List nestings;
+  const Argument plain = map_leaves(results, [&](const Argument& leaf) -> Argument {
+    const auto* tensor = leaf.get_if<Tensor>();
+    if (tensor == nullptr || !tensor->defined() || !is_nested(*tensor))
+      return nestings.emplace_back(), leaf;
+    const Jagged& parts = jagged(*tensor);
+    nestings.emplace_back(std::tuple{parts.offsets, parts.dim});
+    return parts.values;
+  });
+  return Argument::List{plain, nestings};
+}
+
+Argument put_together(const Argument& parts) {
+  const auto& halves = *parts.get_if<Argument::List>();
+  auto next = halves[1].get_if<Argument::List>()->begin();
+  return map_leaves(halves[0], [&](const Argument& leaf) -> Argument {
+    const Argument& nesting = *next++;
+    if (nesting.is_none()) return leaf;
+    const auto [offsets, dim] = nesting.to<std::tuple<Tensor, int64_t>>();
+    return Jagged{leaf.to<Tensor>(), offsets, dim}.tensor();
+  });
+}
+
 }  // namespace wick

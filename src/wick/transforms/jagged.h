@@ -50,6 +50,11 @@ struct Jagged {
 /// Refuses a dense tensor.
 const Jagged& jagged(const Tensor& x);
 
+/// A trace can return only dense tensors. This gives the results with values in the place of nested
+/// tensors, and then a list with None or the offsets and ragged dimension for each leaf.
+Argument taken_apart(const Argument& results);
+Argument put_together(const Argument& parts);
+
 /// Calls a definition as an operator would be: as one eager step, or as a part of the open trace.
 template <class Definition, class... Arguments>
 auto fused(Definition definition, const Arguments&... arguments) {

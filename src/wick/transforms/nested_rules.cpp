@@ -32,12 +32,11 @@ Argument per_element(NestedCall& call) {
   return wrap_results(call(), x, x.dim);
 }
 
-const NestedRule on_values{
-    {"alias", "detach", "real", "imag", "resolve_conj", "resolve_neg", "view_as_real"},
-    [](NestedCall& call) {
-      const Jagged x = call.unwrap();
-      return wrap_results(call(), x, x.dim);
-    }};
+const NestedRule on_values{{"alias", "real", "imag", "resolve_conj", "resolve_neg", "view_as_real"},
+                           [](NestedCall& call) {
+                             const Jagged x = call.unwrap();
+                             return wrap_results(call(), x, x.dim);
+                           }};
 
 /// These take only a dtype from their other tensor.
 const NestedRule converted{{"type_as", "to"}, [](NestedCall& call) {

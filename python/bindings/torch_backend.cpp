@@ -1,0 +1,151 @@
+// What the torch.compile back end needs: a program put together in Python, and PyTorch's threads.
+#include <dlfcn.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/bindings/bindings.h"
+#include "python/bindings/convert.h"
+#include "python/bindings/dlpack.h"
+#include "wick/base/error.h"
+#include "wick/model/importer.h"
+#include "wick/model/programs.h"
+#include "wick/runtime/checksum.h"
+#include "wick/runtime/threads.h"
+#include "wick/tensor/layout.h"
+
+namespace wick::python {
+namespace {
+
+using formats::Graph;
+using formats::Operand;
+using Order = std::vector<int64_t>;
+using Extents = std::vector<std::pair<std::string, int64_t>>;
+
+Operand to_operand(nb::handle object);
+
+Operand::List to_operands(nb::handle items) {
+  Operand::List list;
+  for (const nb::handle item : items) list.push_back(to_operand(item));
+  return list;
+}
+
+Operand to_operand(nb::handle object) {
+  if (nb::isinstance<Operand>(object)) return nb::cast<const Operand&>(object);
+  if (nb::isinstance<nb::list>(object)) return {to_operands(object)};
+  return {to_argument(object)};
+}
+
+void add_node(Graph& graph, std::string target,
+              const std::vector<std::pair<std::string, nb::object>>& inputs,
+              const nb::list& outputs) {
+  formats::Node node{.target = std::move(target), .outputs = to_operands(outputs)};
+  for (const auto& [name, operand] : inputs) node.inputs.emplace_back(name, to_operand(operand));
+  graph.nodes.push_back(std::move(node));
+}
+
+void bind_graph(nb::module_& module) {
+  nb::class_<Operand>(module, "GraphOperand")
+      .def_static("named",
+                  [](std::string name) { return Operand{Operand::Named{std::move(name)}}; })
+      .def_static("target",
+                  [](std::string name) { return Operand{Operand::Target{std::move(name)}}; })
+      .def_static("graph",
+                  [](const Graph& graph) { return Operand{std::make_shared<const Graph>(graph)}; });
+  nb::class_<Graph>(module, "Graph")
+      .def(nb::init())
+      .def("add_input",
+           [](Graph& self, std::string name) {
+             self.inputs.push_back({Operand::Named{std::move(name)}});
+           })
+      .def("add_node", &add_node)
+      .def("record",
+           [](Graph& self, const std::string& name, DType dtype, std::optional<Order> order) {
+             self.tensors[name] = {dtype, std::move(order)};
+           })
+      .def("set_outputs",
+           [](Graph& self, const nb::list& outputs) { self.outputs = to_operands(outputs); })
+      .def("check_supported", &model::check_supported);
+}
+
+/// An input of the graph is a constant, or else its dtype (None for an integer), sizes and order.
+using Input = std::tuple<std::optional<DType>, Extents, Order>;
+
+/// The model takes the inputs that are not constants, and returns a tuple.
+Model compile_graph(const Graph& graph, const nb::list& inputs, const Generator& generator) {
+  formats::Program program{.graph = graph, .generator = generator};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!nb::isinstance<nb::tuple>(inputs[i])) {
+      program.weights.push_back({i, std::to_string(i), false, from_dlpack(inputs[i])});
+      continue;
+    }
+    const auto [dtype, extents, order] = nb::cast<Input>(inputs[i]);
+    formats::UserInput input{i, dtype.value_or(DType::Int64), !dtype, {}, order};
+    for (const auto& [expression, example] : extents) input.sizes.push_back({expression, example});
+    program.user_inputs.push_back(std::move(input));
+    program.argument_leaves.push_back(i);
+  }
+  const auto flat = [](size_t count) {
+    return formats::Tree{.type = "builtins.tuple", .children = std::vector<formats::Tree>(count)};
+  };
+  program.arguments = {.type = "builtins.tuple",
+                       .children = {flat(program.user_inputs.size()), {.type = "builtins.dict"}}};
+  program.result = flat(graph.outputs.size());
+  for (size_t i = 0; i < graph.outputs.size(); ++i) program.result_leaves.push_back(i);
+  const nb::gil_scoped_release release;
+  return model::Programs::compile(std::move(program));
+}
+
+/// The OpenMP threads of a library that is loaded already.
+class OpenMP {
+ public:
+  explicit OpenMP(const std::string& library) {
+    void* const handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (handle == nullptr) return;
+    // LLVM's and Intel's runtimes offer GCC's entry too.
+    parallel_ = reinterpret_cast<decltype(parallel_)>(dlsym(handle, "GOMP_parallel"));
+    thread_number_ = reinterpret_cast<Query>(dlsym(handle, "omp_get_thread_num"));
+    dlclose(handle);
+  }
+
+  /// Calls `work` with this many of them. If the library has none, wick's own threads serve.
+  nb::object run(int count, const nb::callable& work, const nb::list& arguments) const {
+    std::optional<runtime::BorrowedThreads> threads;
+    if (parallel_ != nullptr && thread_number_ != nullptr)
+      threads.emplace(count, [this, count](const Body& body) { fork(count, body); });
+    return work(arguments);
+  }
+
+ private:
+  using Body = std::function<void(int)>;
+  using Query = int (*)();
+
+  void fork(unsigned count, const Body& body) const {
+    std::pair job{&body, thread_number_};
+    const auto start = [](void* data) {
+      const auto& [function, number] = *static_cast<decltype(job)*>(data);
+      (*function)(number());
+    };
+    parallel_(start, &job, count, 0);
+  }
+
+  void (*parallel_)(void (*)(void*), void*, unsigned, unsigned) = nullptr;
+  Query thread_number_ = nullptr;
+};
+
+}  // namespace
+
+void bind_torch_backend(nb::module_& module) {
+  bind_graph(module);
+  module.def("compile_graph", &compile_graph);
+  module.def("checksum", [](const Tensor& x) {
+    const Buffer bytes(x.data(), bytes_spanned(x), nullptr);
+    const nb::gil_scoped_release release;
+    return runtime::checksum(bytes);
+  });
+  nb::class_<OpenMP>(module, "OpenMP").def(nb::init<std::string>()).def("run", &OpenMP::run);
+}
+
+}  // namespace wick::python

@@ -1,0 +1,70 @@
+"""The back end of `torch.compile`, which PyTorch finds through the package's entry point."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._decomp import core_aten_decompositions
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.fx import GraphModule
+
+from wick import _core, ops
+from wick._torch.fallback import Fallback
+from wick._torch.outputs import save_images_channels_last
+
+
+def backend(
+    module: GraphModule, example_inputs: list[Any], options: Any = None, mode: str | None = None
+) -> Callable[..., Any]:
+    """Inductor's modes make no difference here."""
+    options = dict(options or {})
+    fallback = Fallback(strict=bool(options.pop("strict", False)))
+    if options:
+        raise _core.Error(f"torch.compile: expected the option 'strict', but got {list(options)}")
+
+    def compile_graph(graph: GraphModule, _: Any, *, has_weights: bool, trains: bool) -> Any:
+        call = fallback.compile(graph, _weights(graph, trains) if has_weights else {})
+        boxed = functools.partial(call)
+        boxed._boxed_call = True  # type: ignore[attr-defined]
+        return boxed
+
+    compiler: Callable[..., Callable[..., Any]] = aot_autograd(
+        inference_compiler=functools.partial(compile_graph, has_weights=True, trains=False),
+        fw_compiler=functools.partial(compile_graph, has_weights=True, trains=True),
+        bw_compiler=functools.partial(compile_graph, has_weights=False, trains=True),
+        partition_fn=_partition,
+        decompositions=_decompositions(),
+        keep_inference_input_mutations=True,
+    )
+    return compiler(module, example_inputs)
+
+
+def _weights(graph: GraphModule, trains: bool) -> dict[str, bool]:
+    """The inputs that are parameters or buffers, and whether each is likely to change."""
+    inputs = graph.graph.find_nodes(op="placeholder")
+    facts = torch._guards.TracingContext.get().fw_metadata
+    if len(facts.input_info) != len(inputs):  # Tensor subclasses or effects have moved them.
+        return {}
+    return {
+        inputs[i].name: trains and facts.input_info[i].requires_grad
+        for i in facts.static_input_indices
+    }
+
+
+def _partition(
+    joint: GraphModule, inputs: Any, *, num_fwd_outputs: int, **options: Any
+) -> tuple[GraphModule, GraphModule]:
+    forward, backward = min_cut_rematerialization_partition(
+        joint, inputs, num_fwd_outputs=num_fwd_outputs, **options
+    )
+    save_images_channels_last(forward, num_fwd_outputs)
+    return forward, backward
+
+
+@functools.cache
+def _decompositions() -> dict[Any, Callable[..., Any]]:
+    """Only of what wick lacks: its own definitions keep more for the compiler to use."""
+    known = set(ops.names())
+    return {op: rule for op, rule in core_aten_decompositions().items() if str(op) not in known}

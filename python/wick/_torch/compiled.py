@@ -1,0 +1,116 @@
+"""An FX graph that wick runs whole. It is compiled at its first call, which shows the layouts."""
+
+import threading
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node
+
+from wick import _core
+from wick._torch.inputs import Inputs, seen_whole
+from wick._torch.nodes import Translation, arguments_by_name, storage_of
+from wick._torch.outputs import Outputs
+from wick._torch.weights import Weights
+
+_threads = _core.OpenMP(torch._C.__file__)
+
+# After so many sets of weights have come and gone, they are taken for ordinary inputs.
+_MOST_LOST = 16
+
+
+def _draws_random_numbers(module: GraphModule) -> bool:
+    return any(
+        torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+        # Attention has the tag whether or not it drops anything.
+        and ("attention" not in str(node.target) or dict(arguments_by_name(node)).get("dropout_p"))
+        for part in module.modules()
+        if isinstance(part, GraphModule)
+        for node in part.graph.nodes
+    )
+
+
+def _worth_packing(module: GraphModule, weights: Mapping[str, bool]) -> dict[int, bool]:
+    nodes = module.graph.nodes
+    excluded = seen_whole(nodes) | {
+        storage_of(node.args[0])
+        for node in nodes
+        if isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
+    }
+
+    def qualifies(node: Node) -> bool:
+        value = node.meta.get("val")
+        return (
+            isinstance(value, torch.Tensor)
+            and all(isinstance(size, int) for size in value.shape)
+            and storage_of(node) not in excluded
+            and any(user.target is not torch.ops.aten.embedding.default for user in node.users)
+        )
+
+    inputs = enumerate(module.graph.find_nodes(op="placeholder"))
+    return {i: weights[node.name] for i, node in inputs if node.name in weights and qualifies(node)}
+
+
+class _Program:
+    """The graph, compiled over some constants."""
+
+    def __init__(
+        self, module: GraphModule, arguments: list[Any], constants: Mapping[int, _core.Tensor]
+    ) -> None:
+        translation = Translation(module)
+        self.inputs = Inputs(translation, arguments, constants)
+        translation.add(module.graph.nodes)
+        self.outputs = Outputs(translation)
+        self.generator = _core.Generator(0)
+        self.is_random = _draws_random_numbers(module)
+        self.model = _core.compile_graph(translation.graph, self.inputs.types, self.generator)
+
+    def __call__(self, arguments: list[Any]) -> Any:
+        if self.is_random:
+            self.generator.manual_seed(int(torch.randint(2**63 - 1, ())))
+        return self.outputs(self.model(*self.inputs(arguments)), arguments)
+
+
+class CompiledGraph:
+    """`weights` names the inputs that are parameters or buffers, and tells which may soon change."""
+
+    def __init__(self, module: GraphModule, weights: Mapping[str, bool]) -> None:
+        self._module = module
+        self._weights = _worth_packing(module, weights)
+        # One graph serves all the instances of a class, each with its own weights.
+        self._instances: dict[tuple[int, ...], tuple[Weights, _Program | None]] = {}
+        self._lost = 0
+        self._plain: _Program | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, arguments: list[Any]) -> Any:
+        return _threads.run(torch.get_num_threads(), self._run, arguments)
+
+    def _run(self, arguments: list[Any]) -> Any:
+        with self._lock:
+            program = self._with_constants(arguments) or self._plain
+            if program is None:
+                program = self._plain = _Program(self._module, arguments, {})
+        return program(arguments)
+
+    def _with_constants(self, arguments: list[Any]) -> _Program | None:
+        key = tuple([id(arguments[i]) for i in self._weights])
+        if key not in self._instances:
+            if not key or self._lost > _MOST_LOST:
+                return None
+            self._instances[key] = Weights(self._weights), None
+            for i in self._weights:
+                weakref.finalize(arguments[i], _forget, weakref.ref(self), key)
+        weights, program = self._instances[key]
+        if weights.update(arguments) or (program is None and weights.constants):
+            self._instances[key] = weights, None  # In case compiling fails.
+            constants = weights.constants
+            program = _Program(self._module, arguments, constants) if constants else None
+            self._instances[key] = weights, program
+        return program
+
+
+def _forget(reference: "weakref.ref[CompiledGraph]", key: tuple[int, ...]) -> None:
+    if (graph := reference()) is not None and graph._instances.pop(key, None):
+        graph._lost += 1

@@ -1,0 +1,123 @@
+"""An FX graph as the graph that an archive would hold, for the one importer to play."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node
+
+from wick import _core
+
+named = _core.GraphOperand.named
+
+
+def to_dtype(dtype: torch.dtype) -> _core.dtype:
+    try:
+        return _core.dtype[str(dtype).removeprefix("torch.")]
+    except KeyError:
+        raise _core.UnsupportedError(f"wick has no {dtype}") from None
+
+
+def example_of(size: Any) -> int | None:
+    """None for a size that comes from data."""
+    hint: int | None = size.node.hint if isinstance(size, torch.SymInt) else size
+    return hint
+
+
+def order_of(tensor: torch.Tensor) -> list[int] | None:
+    """The dimensions from the outermost in memory, if the strides tell."""
+    strides = [example_of(stride) or 0 for stride in tensor.stride()]
+    if not all(strides):
+        return None
+    # Of two dimensions with one stride, the inner has size 1.
+    return sorted(range(tensor.ndim), key=lambda d: (-strides[d], example_of(tensor.size(d)) == 1))
+
+
+def storage_of(node: Any) -> int | None:
+    """Equal for nodes whose tensors share memory."""
+    value = node.meta.get("val") if isinstance(node, Node) else None
+    return value.untyped_storage()._cdata if isinstance(value, torch.Tensor) else None
+
+
+def target_name(target: Any) -> str:
+    if isinstance(target, torch._ops.OpOverload):
+        return str(target)
+    if isinstance(target, torch._ops.HigherOrderOperator):
+        return f"higher_order.{target.name()}"
+    return f"{getattr(target, '__module__', '')}.{getattr(target, '__name__', target)}"
+
+
+def arguments_by_name(node: Node) -> list[tuple[str, Any]]:
+    """Only an ATen operator's positional arguments have names."""
+    is_aten = isinstance(node.target, torch._ops.OpOverload)
+    names = [each.name for each in node.target._schema.arguments] if is_aten else []
+    return [*zip(names or [""] * len(node.args), node.args, strict=False), *node.kwargs.items()]
+
+
+def check_value(value: Any) -> None:
+    if isinstance(value, torch.Tensor):
+        to_dtype(value.dtype)
+        if value.device.type != "cpu" or value.layout != torch.strided:
+            raise _core.UnsupportedError(f"wick has no {value.layout} tensors on {value.device}")
+
+
+class Translation:
+    """Raises `UnsupportedError` at a value that wick has no form for."""
+
+    def __init__(self, module: GraphModule) -> None:
+        self.module = module
+        self.graph = _core.Graph()
+        self.results: dict[Node, Any] = {}
+
+    def add(self, nodes: Sequence[Node]) -> None:
+        for node in nodes:
+            if node.op != "call_function":
+                continue
+            if node.target is operator.getitem and node.args[0] in self.results:
+                self.results[node] = self.results[node.args[0]][node.args[1]]
+                continue
+            inputs = [(name, self.operand(value)) for name, value in arguments_by_name(node)]
+            result = self.results[node] = self.name(node.name, node.meta.get("val"))
+            outputs = [] if result is None else [result]
+            self.graph.add_node(target_name(node.target), inputs, outputs)
+
+    def name(self, name: str, value: Any) -> Any:
+        """An operand for each leaf of a result, with the layout that later views rely on."""
+        if isinstance(value, list | tuple):
+            return [self.name(f"{name}.{i}", item) for i, item in enumerate(value)]
+        check_value(value)
+        if isinstance(value, torch.Tensor):
+            self.graph.record(name, to_dtype(value.dtype), order_of(value))
+        return None if value is None else named(name)
+
+    def operand(self, value: Any) -> Any:
+        if isinstance(value, Node):
+            if value.op == "get_attr":
+                return self.operand(operator.attrgetter(value.target)(self.module))
+            check_value(value.meta.get("val"))
+            return self.results.get(value, named(value.name))
+        if isinstance(value, list | tuple):
+            return [self.operand(item) for item in value]
+        if isinstance(value, GraphModule):
+            return _core.GraphOperand.graph(_subgraph(value))
+        if isinstance(value, torch._ops.OpOverload):
+            return _core.GraphOperand.target(str(value))
+        if isinstance(value, torch.dtype):
+            return to_dtype(value)
+        if isinstance(value, torch.device | torch.layout | torch.memory_format):
+            return str(value).removeprefix("torch.")
+        if value is None or isinstance(value, int | float | complex | str | torch.Tensor):
+            check_value(value)
+            return value
+        raise _core.UnsupportedError(f"wick has no form for a {type(value).__name__}")
+
+
+def _subgraph(module: GraphModule) -> _core.Graph:
+    translation = Translation(module)
+    for node in module.graph.find_nodes(op="placeholder"):
+        translation.graph.add_input(node.name)
+        translation.name(node.name, node.meta.get("val"))
+    translation.add(module.graph.nodes)
+    translation.graph.set_outputs(translation.operand(module.graph.output_node().args))
+    return translation.graph

@@ -1,0 +1,108 @@
+"""Which weights a graph may take as constants, and so pack only once.
+
+A tensor's version misses writes through `.data` or NumPy, so a checksum decides whether it has
+changed. To spare most calls that read, its storage is marked copy-on-write, with no second owner:
+PyTorch clears that mark, at no cost, when anything asks for a pointer to write through.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from wick import _core
+
+_is_marked = torch._C._is_cow_tensor
+_address = torch.Tensor.const_data_ptr
+
+# How often marks were set. Another graph's marking may have hidden a write from this one.
+_markings = 0
+
+
+def _mark(x: torch.Tensor) -> bool:
+    """False for memory that is written to from elsewhere, as NumPy's or another process's is."""
+    global _markings
+    if _is_marked(x):
+        return True
+    if not x.untyped_storage().resizable() or x.is_shared():
+        return False
+    try:
+        torch._lazy_clone(x)
+    except RuntimeError:
+        return False
+    _markings += 1
+    return True
+
+
+def _version(x: torch.Tensor) -> int:
+    return 0 if x.is_inference() else int(x._version)
+
+
+class Weights:
+    """Follows one set of weights, by their positions among a graph's arguments.
+
+    One that changes becomes an ordinary input. It is a constant again after some quiet calls, of
+    which it takes more each time, since each switch compiles the graph anew.
+    """
+
+    def __init__(self, likely_to_change: Mapping[int, bool]) -> None:
+        self.constants: dict[int, _core.Tensor] = {}
+        self._varying = {i for i, is_likely in likely_to_change.items() if is_likely}
+        self._fresh = set(likely_to_change) - self._varying
+        self._versions: dict[int, int] = {}
+        self._quiet_calls, self._patience = 0, 8
+        self._checksums: dict[int, int] = {}
+        self._addresses: list[int] = []
+        self._unmarked: list[int] = []
+        self._marked: list[int] = []
+        self._markings = -1
+
+    def update(self, arguments: list[Any]) -> bool:
+        """Whether `constants` is now other than it was."""
+        changed = self._changed(arguments)
+        self._fresh |= self._settled(arguments)
+        if not changed and not self._fresh:
+            return False
+        self._varying = (self._varying | changed) - self._fresh
+        self._patience *= 4 if changed else 1
+        self.constants = {i: x for i, x in self.constants.items() if i not in changed}
+        for i in self._fresh:
+            self.constants[i] = _core.from_dlpack(arguments[i])
+            self._checksums[i] = _core.checksum(self.constants[i])
+        self._fresh = set()
+        self._watch(arguments)
+        return True
+
+    def _watch(self, arguments: list[Any]) -> None:
+        self._addresses = [_address(arguments[i]) for i in self.constants]
+        self._marked = [i for i in self.constants if _mark(arguments[i])]
+        self._unmarked = list(self.constants.keys() - self._marked)
+        self._markings = _markings
+
+    def _changed(self, arguments: list[Any]) -> set[int]:
+        addresses = [_address(arguments[i]) for i in self.constants]
+        moved: set[int] = set()
+        if addresses != self._addresses:
+            pairs = zip(self.constants, addresses, self._addresses, strict=True)
+            moved = {i for i, now, before in pairs if now != before}
+        touched = self._marked
+        if self._markings == _markings:
+            touched = [i for i in touched if not _is_marked(arguments[i])]
+        changed = moved | {
+            i
+            for i in (*touched, *self._unmarked)
+            if i not in moved and _core.checksum(self.constants[i]) != self._checksums[i]
+        }
+        if touched and not changed:
+            self._watch(arguments)
+        return changed
+
+    def _settled(self, arguments: list[Any]) -> set[int]:
+        if not self._varying:
+            return set()
+        self._quiet_calls += 1
+        if self._quiet_calls < self._patience and self._versions.keys() == self._varying:
+            return set()
+        before, self._versions = self._versions, {i: _version(arguments[i]) for i in self._varying}
+        has_waited, self._quiet_calls = self._quiet_calls >= self._patience, 0
+        return {i for i, now in self._versions.items() if has_waited and before.get(i) == now}

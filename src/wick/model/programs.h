@@ -1,0 +1,14 @@
+// The program behind a model, for the parts of wick that make or store one without a file.
+#pragma once
+
+#include "wick/formats/program.h"
+#include "wick/model/model.h"
+
+namespace wick::model {
+
+struct Programs {
+  static Model compile(formats::Program program);
+  static const formats::Program& of(const Model& model);
+};
+
+}  // namespace wick::model
