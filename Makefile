@@ -66,6 +66,7 @@ bench: build-all
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/nested.py
+	for part in inference training first; do $(PYTHON) bench/torch_compile.py $$part; done
 
 architectures: build-all
 	$(PYTHON) -m pytest -q -m architectures

@@ -3,3 +3,6 @@ target_link_libraries(read_digits PRIVATE wick::wick)
 
 add_executable(run_pretrained pretrained/run.cpp)
 target_link_libraries(run_pretrained PRIVATE wick::wick)
+
+add_executable(finetune finetune/finetune.cpp)
+target_link_libraries(finetune PRIVATE wick::wick)

@@ -79,7 +79,7 @@ std::optional<Tensor> share(nb::handle capsule) {
   return Tensor::from_buffer(Buffer(array->data(), bytes, array), dtype, shape, strides);
 }
 
-template <class Framework>
+template <class... Framework>
 nb::object export_as(const Tensor& tensor) {
   void* const data = tensor.data();
   const std::vector<int64_t> sizes = tensor.shape();
@@ -87,8 +87,8 @@ nb::object export_as(const Tensor& tensor) {
   std::vector<int64_t> strides(shape.size());
   std::ranges::transform(tensor.strides(), strides.begin(), &Sym::value);
   const nb::object owner = nb::cast(tensor, nb::rv_policy::copy);
-  return nb::ndarray<Framework>(data, shape.size(), shape.data(), owner, strides.data(),
-                                dlpack_type(tensor.dtype()), nb::device::cpu::value)
+  return nb::ndarray<Framework...>(data, shape.size(), shape.data(), owner, strides.data(),
+                                   dlpack_type(tensor.dtype()), nb::device::cpu::value)
       .cast();
 }
 
@@ -116,6 +116,8 @@ Tensor from_dlpack(nb::handle object) {
 }
 
 nb::object to_dlpack_source(const Tensor& tensor) { return export_as<nb::array_api>(tensor); }
+
+nb::object to_capsule(const Tensor& tensor) { return export_as<>(tensor); }
 
 nb::object to_numpy(const Tensor& tensor) {
   check(tensor.dtype() != DType::BFloat16, "NumPy has no bfloat16: use .to(wick.float32) first");

@@ -21,4 +21,7 @@ nb::object to_dlpack_source(const Tensor& tensor);
 /// An array over the tensor's memory.
 nb::object to_numpy(const Tensor& tensor);
 
+/// A capsule of the first DLPack, which is the quickest to make.
+nb::object to_capsule(const Tensor& tensor);
+
 }  // namespace wick::python

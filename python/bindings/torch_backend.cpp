@@ -140,6 +140,7 @@ class OpenMP {
 void bind_torch_backend(nb::module_& module) {
   bind_graph(module);
   module.def("compile_graph", &compile_graph);
+  module.def("to_capsule", &to_capsule);
   module.def("checksum", [](const Tensor& x) {
     const Buffer bytes(x.data(), bytes_spanned(x), nullptr);
     const nb::gil_scoped_release release;

@@ -31,7 +31,30 @@ GAPS = [
         "split_with_sizes_copy unbind_copy _native_batch_norm_legit",
         checks="out",
     ),
+    Gap(
+        "no gradient",
+        "linalg.eig linalg.eigvals linalg.householder_product ormqr",
+        checks="gradients",
+    ),
+    Gap(
+        "no gradient unless the triangles are square",
+        "lu linalg.lu linalg.lu_factor linalg.lu_factor_ex linalg.qr",
+        checks="gradients",
+    ),
+    Gap("a trace cannot take a number of results from data", "tensor_split", checks="gradients"),
+    Gap("no _ctc_loss_backward", "nn.functional.ctc_loss", checks="backward"),
     # Another result.
+    Gap(
+        "the signs of vectors, or the choice among ties, are others; test_grad.py has the former",
+        "svd linalg.svd svd_lowrank pca_lowrank linalg.eigh linalg.norm.subgradients_at_zero"
+        " masked.median",
+        checks="gradients",
+    ),
+    Gap(
+        "autograd's is not the gradient of the function as it is computed",
+        "nn.functional.ctc_loss cholesky_solve cholesky_inverse as_strided_scatter",
+        checks="gradients",
+    ),
     Gap("eigenvalues come in another order", "linalg.eig", checks="values strided out"),
     Gap(
         "eigenvalues come in another order",

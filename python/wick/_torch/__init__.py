@@ -8,11 +8,14 @@ import torch
 from torch._decomp import core_aten_decompositions
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule
 
 from wick import _core, ops
 from wick._torch.fallback import Fallback
 from wick._torch.outputs import save_images_channels_last
+
+_ATTENTION_BACKWARD = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward.default
 
 
 def backend(
@@ -25,7 +28,8 @@ def backend(
         raise _core.Error(f"torch.compile: expected the option 'strict', but got {list(options)}")
 
     def compile_graph(graph: GraphModule, _: Any, *, has_weights: bool, trains: bool) -> Any:
-        call = fallback.compile(graph, _weights(graph, trains) if has_weights else {})
+        with unset_fake_temporarily():  # A graph's own constants are real.
+            call = fallback.compile(graph, _weights(graph, trains) if has_weights else {})
         boxed = functools.partial(call)
         boxed._boxed_call = True  # type: ignore[attr-defined]
         return boxed
@@ -56,6 +60,10 @@ def _weights(graph: GraphModule, trains: bool) -> dict[str, bool]:
 def _partition(
     joint: GraphModule, inputs: Any, *, num_fwd_outputs: int, **options: Any
 ) -> tuple[GraphModule, GraphModule]:
+    # wick's gradient of attention reads neither result of the forward call, so none is saved.
+    for node in joint.graph.find_nodes(op="call_function", target=_ATTENTION_BACKWARD):
+        node.args = (*node.args[:4], node.args[0], node.args[0], *node.args[6:])
+    joint.graph.eliminate_dead_code()
     forward, backward = min_cut_rematerialization_partition(
         joint, inputs, num_fwd_outputs=num_fwd_outputs, **options
     )

@@ -73,7 +73,7 @@ class _Program:
 
 
 class CompiledGraph:
-    """`weights` names the inputs that are parameters or buffers, and tells which may soon change."""
+    """`weights` names the inputs that are parameters or buffers, and says which may change."""
 
     def __init__(self, module: GraphModule, weights: Mapping[str, bool]) -> None:
         self._module = module
@@ -95,7 +95,7 @@ class CompiledGraph:
         return program(arguments)
 
     def _with_constants(self, arguments: list[Any]) -> _Program | None:
-        key = tuple([id(arguments[i]) for i in self._weights])
+        key = tuple(map(id, map(arguments.__getitem__, self._weights)))
         if key not in self._instances:
             if not key or self._lost > _MOST_LOST:
                 return None
@@ -112,5 +112,6 @@ class CompiledGraph:
 
 
 def _forget(reference: "weakref.ref[CompiledGraph]", key: tuple[int, ...]) -> None:
-    if (graph := reference()) is not None and graph._instances.pop(key, None):
+    if (graph := reference()) is not None and key in graph._instances:
+        del graph._instances[key]
         graph._lost += 1

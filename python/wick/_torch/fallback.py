@@ -57,7 +57,8 @@ class Fallback:
         }
         if objections:
             return self._split(module, weights, objections)
-        whole = current = CompiledGraph(module, weights)
+        whole = CompiledGraph(module, weights)
+        current: Call = whole
 
         def call(arguments: list[Any]) -> Any:
             nonlocal current

@@ -1,6 +1,7 @@
 """How the arguments of a graph cross to wick, with no copy."""
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import methodcaller
 from typing import Any
 
 import sympy
@@ -65,8 +66,8 @@ class Inputs:
         return [convert(arguments[i]) for i, convert in self._sources]
 
     def _extent(self, size: Any, example: int, key: Any = None) -> tuple[str, int]:
-        """A size that the others determine is given as its expression, so that wick knows as much."""
-        if isinstance(size, int):
+        """A size that the others determine is given as its expression, which tells wick more."""
+        if isinstance(size, int) and size == example:
             return str(size), example
         if isinstance(size, torch.SymInt):
             key = size.node.expr
@@ -97,11 +98,11 @@ class Inputs:
             self.graph.add_node("aten.item.default", [("self", boxed)], [named(node.name)])
 
     def _add_dense(self, node: Node, i: int, x: torch.Tensor, traced: torch.Tensor) -> None:
-        sizes = [self._extent(*pair) for pair in zip(traced.shape, x.shape, strict=True)]
+        sizes = [self._extent(traced.size(d), x.size(d), (node, d)) for d in range(x.ndim)]
         order = order_of(x) or list(range(x.ndim))
         is_lazy = x.is_conj() or x.is_neg()
         convert = (lambda t: to_dlpack(_resolved(t))) if is_lazy else to_dlpack
-        if order_of(traced) in (order, None) or x.is_contiguous() and traced.is_contiguous():
+        if order_of(traced) in (order, None) or (x.is_contiguous() and traced.is_contiguous()):
             self._declare(node.name, i, convert, to_dtype(x.dtype), sizes, order)
             return
         # In a trace, the copy to the order that the graph's views rely on costs nothing.
@@ -131,9 +132,9 @@ class Inputs:
         dims = range(x.ndim)
         inputs = {
             "self": memory,
-            "size": [number(f"size{d}", traced.size(d), lambda t, d=d: t.size(d)) for d in dims],
+            "size": [number(f"size{d}", traced.size(d), methodcaller("size", d)) for d in dims],
             "stride": [
-                number(f"stride{d}", traced.stride(d), lambda t, d=d: t.stride(d)) for d in dims
+                number(f"stride{d}", traced.stride(d), methodcaller("stride", d)) for d in dims
             ],
             "storage_offset": number("offset", None, torch.Tensor.storage_offset) if whole else 0,
         }

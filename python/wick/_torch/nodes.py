@@ -11,6 +11,9 @@ from wick import _core
 
 named = _core.GraphOperand.named
 
+# The one primitive that PyTorch leaves in a graph of ATen operators.
+_CONVERT = torch.ops.prims.convert_element_type.default
+
 
 def to_dtype(dtype: torch.dtype) -> _core.dtype:
     try:
@@ -41,6 +44,8 @@ def storage_of(node: Any) -> int | None:
 
 
 def target_name(target: Any) -> str:
+    if target is _CONVERT:
+        return "aten._to_copy.default"
     if isinstance(target, torch._ops.OpOverload):
         return str(target)
     if isinstance(target, torch._ops.HigherOrderOperator):
@@ -50,6 +55,8 @@ def target_name(target: Any) -> str:
 
 def arguments_by_name(node: Node) -> list[tuple[str, Any]]:
     """Only an ATen operator's positional arguments have names."""
+    if node.target is _CONVERT:
+        return list(zip(["self", "dtype"], node.args, strict=True))
     is_aten = isinstance(node.target, torch._ops.OpOverload)
     names = [each.name for each in node.target._schema.arguments] if is_aten else []
     return [*zip(names or [""] * len(node.args), node.args, strict=False), *node.kwargs.items()]

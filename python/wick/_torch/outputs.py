@@ -1,4 +1,4 @@
-"""How the results of a graph cross to PyTorch, with no copy and with the aliasing that it expects."""
+"""How the results of a graph cross to PyTorch, with no copy and with their aliasing."""
 
 import collections
 import operator
@@ -34,7 +34,7 @@ def save_images_channels_last(forward: GraphModule, first_saved: int) -> None:
 
 
 def _to_torch(x: Any) -> Any:
-    return torch._C._from_dlpack(x.__dlpack__()) if isinstance(x, _core.Tensor) else x
+    return torch._C._from_dlpack(_core.to_capsule(x)) if isinstance(x, _core.Tensor) else x
 
 
 def _as_view_of(x: torch.Tensor, base: torch.Tensor) -> torch.Tensor:
@@ -83,7 +83,10 @@ class Outputs:
             if (storage := storage_of(node)) is not None:
                 by_storage[storage].append(i)
         self._of_inputs = [
-            (i, input_of[key]) for key, group in by_storage.items() if key in input_of for i in group
+            (i, input_of[key])
+            for key, group in by_storage.items()
+            if key in input_of
+            for i in group
         ]
         self._groups = [
             group

@@ -59,6 +59,14 @@ class Weights:
 
     def update(self, arguments: list[Any]) -> bool:
         """Whether `constants` is now other than it was."""
+        watched = list(map(arguments.__getitem__, self.constants))
+        if (
+            not (self._varying or self._fresh or self._unmarked)
+            and self._markings == _markings
+            and all(map(_is_marked, watched))
+            and list(map(_address, watched)) == self._addresses
+        ):
+            return False
         changed = self._changed(arguments)
         self._fresh |= self._settled(arguments)
         if not changed and not self._fresh:

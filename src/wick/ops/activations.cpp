@@ -140,7 +140,7 @@ const Op softshrink{"softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", no_in
                     [](const Tensor& x, double lambda) {
                       check_floating(x);
                       check(lambda >= 0, "expected lambd to be at least 0, but got {}", lambda);
-                      return x - clamp(x, -lambda, lambda);
+                      return flat_at_zero(x - clamp(x, -lambda, lambda));
                     }};
 
 const Op logit{"logit(Tensor self, float? eps=None) -> Tensor", FloatPointwise,

@@ -4,6 +4,7 @@
 
 #include "wick/ops/convolution.h"
 #include "wick/ops/creation.h"
+#include "wick/ops/distances.h"
 #include "wick/ops/pooling.h"
 #include "wick/ops/reductions.h"
 #include "wick/ops/resampling.h"
@@ -26,7 +27,8 @@ struct Derived {
 
 Tensors gradients(const Derived& derived, const Schema& schema, const Argument::List& arguments) {
   const auto gradient = arguments[0].to<Tensor>();
-  std::map<std::string_view, Argument> given;
+  // The forward call has made its checks.
+  std::map<std::string_view, Argument> given{{"unsafe", true}};
   for (size_t i = 1; i < arguments.size(); ++i) {
     const std::string& name = schema.parameters[i].name;
     given[name] = arguments[i];
@@ -130,10 +132,7 @@ const bool losses = define(
          "multilabel_margin_loss"},
         {"_pdist_backward(Tensor grad_output, Tensor self, float p, Tensor pdist) -> Tensor",
          "pdist"},
-        {"_cdist_backward(Tensor grad_output, Tensor x1, Tensor x2, float p, Tensor cdist) -> "
-         "Tensor",
-         "cdist",
-         {"x1"}},
+
     },
     KeepOrder);
 
@@ -189,23 +188,28 @@ std::vector<Derived> resamplings() {
   return family;
 }
 
-const bool resampled = define(resamplings(), KeepOrder, in_format_of<0>);
+const bool resampled =
+    define(resamplings(), KeepOrder, [](const Tensor& y, const Argument::List& arguments) {
+      return y.dim() == 5 ? formatted(y, false) : in_format_of<0>(y, arguments);
+    });
 const bool images = define(over_images(), KeepOrder, in_format_of<1>);
 
-const bool others = define(
-    {
-        {"_segment_reduce_backward(Tensor grad, Tensor output, Tensor data, str reduce, *, Tensor? "
-         "lengths=None, Tensor? offsets=None, int axis=0, Scalar? initial=None) -> Tensor",
-         "segment_reduce",
-         {"data"}},
-        {"_scaled_dot_product_flash_attention_for_cpu_backward(Tensor grad_out, Tensor query, "
-         "Tensor key, Tensor value, Tensor out, Tensor logsumexp, float dropout_p, bool is_causal, "
-         "*, Tensor? attn_mask=None, float? scale=None) -> (Tensor grad_query, Tensor grad_key, "
-         "Tensor grad_value)",
-         "_scaled_dot_product_flash_attention_for_cpu",
-         {"query", "key", "value"}},
-    },
-    KeepOrder);
+const bool attention = define(
+    {{"_scaled_dot_product_flash_attention_for_cpu_backward(Tensor grad_out, Tensor query, Tensor "
+      "key, Tensor value, Tensor out, Tensor logsumexp, float dropout_p, bool is_causal, *, "
+      "Tensor? attn_mask=None, float? scale=None) -> (Tensor grad_query, Tensor grad_key, Tensor "
+      "grad_value)",
+      "_scaled_dot_product_flash_attention_for_cpu",
+      {"query", "key", "value"}}},
+    KeepOrder,
+    [](const Tensor& y, const Argument::List&) { return prim::with_order(y, {0, 2, 1, 3}); });
+
+const bool segments = define(
+    {{"_segment_reduce_backward(Tensor grad, Tensor output, Tensor data, str reduce, *, Tensor? "
+      "lengths=None, Tensor? offsets=None, int axis=0, Scalar? initial=None) -> Tensor",
+      "segment_reduce",
+      {"data"}}},
+    Plain);
 
 // The rest have parameters that their forward operators do not share.
 
@@ -222,6 +226,17 @@ const Op masked_scatter_backward{
       return autodiff::pull_back(
           gradient, zeros(sizes, gradient.dtype()),
           [&](const Tensor& source) { return masked_scatter(zeros_like(gradient), mask, source); });
+    }};
+
+const Op cdist_backward{
+    "_cdist_backward(Tensor grad_output, Tensor x1, Tensor x2, float p, Tensor cdist) -> Tensor",
+    Plain,
+    [](const Tensor& gradient, const Tensor& x, const Tensor& y, double p,
+       const Tensor& /*distances*/) {
+      check_least_rank(gradient, 2, "grad_output");
+      const Tensor each = expand(x, replaced(gradient.sizes(), gradient.dim() - 1, x.size(-1)));
+      return autodiff::pull_back(gradient, each,
+                                 [&](const Tensor& rows) { return cdist(rows, y, p); });
     }};
 
 Tensor adaptive_avg_pool_backward(int64_t rank, const Tensor& gradient, const Tensor& x) {

@@ -246,7 +246,10 @@ const decltype(full) full{{factory_schema("full(SymInt[] size, Scalar fill_value
                                           TensorOptions(options...).dtype_or(inferred));
                           }};
 
-const decltype(zeros) zeros{{factory_schema("zeros(SymInt[] size, *")}, Plain, make_filled<0>};
+const decltype(zeros) zeros{{factory_schema("zeros(SymInt[] size, *"),
+                             factory_schema("_efficientzerotensor(SymInt[] size, *")},
+                            Plain,
+                            make_filled<0>};
 const decltype(ones) ones{{factory_schema("ones(SymInt[] size, *")}, Plain, make_filled<1>};
 
 const decltype(empty) empty{{format_factory_schema("empty.memory_format(SymInt[] size, *")},

@@ -70,15 +70,36 @@ DropoutOp family(std::string_view name) {
   return {{fmt::format("{}(Tensor input, float p, bool train) -> Tensor", name)}, traits, drop};
 }
 
+/// The result, and the slope that each element was given.
+const Op rrelu_with_slopes{
+    "rrelu_with_noise_functional(Tensor self, Tensor noise, Scalar lower=0.125, Scalar "
+    "upper=0.3333333333333333, bool training=False, Generator? generator=None) -> (Tensor, Tensor "
+    "noise_out)",
+    PerElement,
+    [](const Tensor& x, const Tensor& noise, double low, double high, bool training,
+       const OptionalGenerator& generator) {
+      check(low <= high, "expected lower {} to be at most upper {}", low, high);
+      if (!training) return TensorPair{leaky_relu(x, (low + high) / 2), noise};
+      const Tensor slopes = where(x > 0, 1, uniform(x, low, high, generator));
+      return TensorPair{x * slopes, slopes};
+    }};
+
+const Op rrelu_backward{
+    "rrelu_with_noise_backward(Tensor grad_output, Tensor self, Tensor noise, Scalar lower, Scalar "
+    "upper, bool training, bool self_is_result) -> Tensor",
+    Elementwise,
+    [](const Tensor& gradient, const Tensor& x, const Tensor& slopes, double low, double high,
+       bool training, bool /*is_result*/) {
+      return training ? gradient * slopes : where(x > 0, gradient, gradient * ((low + high) / 2));
+    }};
+
 const Op rrelu{
     "rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, "
     "Generator? generator=None) -> Tensor",
     InPlace | PerElement,
     [](const Tensor& x, double low, double high, bool training,
        const OptionalGenerator& generator) {
-      check(low <= high, "expected lower {} to be at most upper {}", low, high);
-      return training ? where(x > 0, x, x * uniform(x, low, high, generator))
-                      : leaky_relu(x, (low + high) / 2);
+      return std::get<0>(rrelu_with_slopes(x, x, low, high, training, generator));
     }};
 
 }  // namespace

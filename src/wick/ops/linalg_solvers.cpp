@@ -200,6 +200,35 @@ const Op solve_ex{
       return TensorPair{ordered_like(cast_to(x, a.dtype()), x), factors.info};
     }};
 
+// The forms that PyTorch's own operators come down to under torch.compile. They also give factors.
+
+TensorPair packed_factors(const Tensor& a) {
+  const auto [packed, pivots, info] = lu_factor_ex(a);
+  return {packed, pivots};
+}
+
+const Op core_solve{
+    "_linalg_solve_ex(Tensor A, Tensor B, *, bool left=True, bool check_errors=False) -> (Tensor "
+    "result, Tensor LU, Tensor pivots, Tensor info)",
+    solver, [](const Tensor& a, const Tensor& b, bool left, bool checked) {
+      const auto [x, info] = solve_ex(a, b, left, checked);
+      return std::tuple_cat(std::tuple{x}, packed_factors(a), std::tuple{info});
+    }};
+
+const Op core_slogdet{
+    "_linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet, Tensor LU, Tensor pivots)",
+    solver, [](const Tensor& a) { return std::tuple_cat(linalg_slogdet(a), packed_factors(a)); }};
+
+const Op core_det{
+    "_linalg_det(Tensor A) -> (Tensor result, Tensor LU, Tensor pivots)", solver,
+    [](const Tensor& a) { return std::tuple_cat(std::tuple{linalg_det(a)}, packed_factors(a)); }};
+
+const Op check_errors{"_linalg_check_errors(Tensor info, str api_name, *, bool is_matrix) -> ()",
+                      Plain, [](const Tensor& info, const std::string& name, bool /*is_matrix*/) {
+                        require_all(info == 0,
+                                    name + ": the matrix is singular, or is not positive definite");
+                      }};
+
 const Op logdet{"logdet(Tensor self) -> Tensor", Plain, [](const Tensor& a) {
                   const auto [sign, magnitude] = linalg_slogdet(a);
                   return is_complex(a.dtype()) ? log(sign) + magnitude

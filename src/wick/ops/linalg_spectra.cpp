@@ -101,7 +101,8 @@ TensorPair general_eigen(const Tensor& a) {
 class Truncated {
  public:
   Truncated(const Tensor& a, const OptionalTensor& absolute, const OptionalTensor& relative,
-            bool hermitian, Vectors vectors) {
+            bool hermitian, Vectors vectors)
+      : matrix_(a) {
     hermitian ? check_square(a) : check_matrices(a);
     parts_ = singular(in_double(hermitian ? from_lower_triangle(a) : a), vectors);
     const Tensor least = absolute.value_or(0.0);
@@ -116,10 +117,21 @@ class Truncated {
   const Tensor& values() const { return parts_[1]; }
   Tensor rank() const { return sum(kept_, Ints{-1}); }
   Tensor inverse() const {
-    return matmul(parts_[2] * unsqueeze(where(kept_, 1 / values(), 0), -2), adjoint(parts_[0]));
+    const Tensor y =
+        matmul(parts_[2] * unsqueeze(where(kept_, 1 / values(), 0), -2), adjoint(parts_[0]));
+    // That of the factors is not finite where singular values are equal.
+    return with_gradient(y, {in_double(matrix_)}, [](const Backward& b) {
+      const Tensor& x = b.result;
+      const Tensor xh = adjoint(x);
+      const Tensor left = matmul(adjoint(b.gradient), matmul(x, xh));
+      const Tensor right = matmul(matmul(xh, x), adjoint(b.gradient));
+      return left - matmul(b[0], matmul(x, left)) + right - matmul(matmul(right, x), b[0]) -
+             matmul(matmul(xh, b.gradient), xh);
+    });
   }
 
  private:
+  Tensor matrix_;
   Tensors parts_;
   Tensor kept_;
 };
@@ -203,6 +215,24 @@ const Op svd{
         return zeros(joined(batch_of(a), {side, side}), a.dtype());
       };
       return TensorTriple{blank(a.size(-2)), parts[1], column_major(blank(a.size(-1)))};
+    }};
+
+// The forms that PyTorch's own operators come down to under torch.compile.
+
+const Op core_svd{
+    "_linalg_svd(Tensor A, bool full_matrices=False, bool compute_uv=True, *, str? driver=None) -> "
+    "(Tensor U, Tensor S, Tensor Vh)",
+    solver, [](const Tensor& a, bool full, bool with_vectors, const Driver& driver) {
+      if (with_vectors) return linalg_svd(a, full, driver);
+      return TensorTriple{zeros({0}, a.dtype()), linalg_svdvals(a, driver), zeros({0}, a.dtype())};
+    }};
+
+const Op core_eigh{
+    "_linalg_eigh(Tensor A, str UPLO=\"L\", bool compute_v=True) -> (Tensor eigenvalues, Tensor "
+    "eigenvectors)",
+    solver, [](const Tensor& a, const std::string& triangle, bool with_vectors) {
+      if (with_vectors) return hermitian_eigen<true>(a, triangle);
+      return TensorPair{std::get<0>(hermitian_eigen<false>(a, triangle)), zeros({0}, a.dtype())};
     }};
 
 const Op eigvalsh{"linalg_eigvalsh(Tensor self, str UPLO=\"L\") -> Tensor", CastOut,

@@ -124,6 +124,20 @@ const Op bilinear{
       return bias ? products + expand(*bias, products.sizes()) : products;
     }};
 
+// What `bilinear` and its gradients come down to under torch.compile.
+const Op trilinear{
+    "_trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, int[] expand3, "
+    "int[] sumdim, int unroll_dim=1) -> Tensor",
+    Promote,
+    [](const Tensor& a, const Tensor& b, const Tensor& c, const Ints& a_dims, const Ints& b_dims,
+       const Ints& c_dims, const Ints& summed, int64_t /*unroll_dim*/) {
+      const auto widened = [](const Tensor& x, const Ints& dims) {
+        return movedim(append_dims(x, std::ssize(dims)), dim_range(-std::ssize(dims), 0), dims);
+      };
+      const Tensor terms = widened(a, a_dims) * widened(b, b_dims) * widened(c, c_dims);
+      return summed.empty() ? terms : sum(terms, summed);
+    }};
+
 const Op linalg_cross{"linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor",
                       Promote | Disjoint, [](const Tensor& a, const Tensor& b, int64_t dim) {
                         check_rank(b, a.dim(), "other");

@@ -41,14 +41,18 @@ Tensor floored_quotient(const Tensor& x, const Tensor& y) {
   return where(y == 0, x / y, copysign(round((x - rest) / y) - correction, x / y));
 }
 
-/// As the maximum or minimum, but a tie gives `x` all of the gradient.
+/// The maximum or minimum with a number. Where they tie, ATen gives no gradient, rather than half.
 template <ScalarOp Which>
 Tensor limited(const Tensor& x, const Tensor& limit) {
-  return with_gradient(binary<Which>(x, limit), {x, limit}, [](const Backward& b) {
-    const Tensor& low = b[Which == ScalarOp::Max ? 1 : 0];
-    const Tensor& high = b[Which == ScalarOp::Max ? 0 : 1];
-    return where(b.which == 0 ? low <= high : high < low, b.gradient, 0);
-  });
+  return with_gradient(binary<Which>(x, limit), {x, limit},
+                       [](const Backward& b) { return where(b.result == b[1], 0, b.gradient); });
+}
+
+template <auto Raise, auto Lower>
+Tensor clamped(const Tensor& x, const OptionalTensor& low, const OptionalTensor& high) {
+  check(low || high, "expected min or max, but got neither");
+  const Tensor raised = low ? Raise(x, *low) : x;
+  return high ? Lower(raised, *high) : raised;
 }
 
 /// Registers `name`, whose overload for a number is `with_number`, and Python's operator `symbol`.
@@ -95,14 +99,17 @@ const Op div_mode{{"div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_
                     return mode == "trunc" ? truncated_quotient(x, y) : floor_divide(x, y);
                   }};
 
-const BinaryOp clamp_min{{"clamp_min(Tensor self, Scalar min) -> Tensor",
-                          "clamp_min.Tensor(Tensor self, Tensor min) -> Tensor"},
-                         Pointwise,
-                         limited<ScalarOp::Max>};
-const BinaryOp clamp_max{{"clamp_max(Tensor self, Scalar max) -> Tensor",
-                          "clamp_max.Tensor(Tensor self, Tensor max) -> Tensor"},
-                         Pointwise,
-                         limited<ScalarOp::Min>};
+const BinaryOp clamp_min{"clamp_min.Tensor(Tensor self, Tensor min) -> Tensor", Pointwise,
+                         binary<ScalarOp::Max>};
+const BinaryOp clamp_max{"clamp_max.Tensor(Tensor self, Tensor max) -> Tensor", Pointwise,
+                         binary<ScalarOp::Min>};
+const BinaryOp clamp_min_number{"clamp_min(Tensor self, Scalar min) -> Tensor", Pointwise,
+                                limited<ScalarOp::Max>};
+const BinaryOp clamp_max_number{"clamp_max(Tensor self, Scalar max) -> Tensor", Pointwise,
+                                limited<ScalarOp::Min>};
+const decltype(clamp) clamp_numbers{
+    "clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor", Pointwise,
+    clamped<limited<ScalarOp::Max>, limited<ScalarOp::Min>>};
 
 const Op addcmul{
     "addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", Pointwise,
@@ -223,14 +230,8 @@ const decltype(masked_fill) masked_fill{
     }};
 
 const decltype(clamp) clamp{
-    {"clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor",
-     "clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor"},
-    Pointwise,
-    [](const Tensor& x, const OptionalTensor& low, const OptionalTensor& high) {
-      check(low || high, "expected min or max, but got neither");
-      const Tensor raised = low ? clamp_min(x, *low) : x;
-      return high ? clamp_max(raised, *high) : raised;
-    }};
+    "clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor", Pointwise,
+    clamped<binary<ScalarOp::Max>, binary<ScalarOp::Min>>};
 
 const decltype(lerp) lerp{{"lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor",
                            "lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor"},

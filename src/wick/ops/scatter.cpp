@@ -208,9 +208,16 @@ const ScatterOp index_fill{
     [](const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& value) {
       const Shape sizes = with_a_dim(x).sizes();
       dim = wrap_dim(dim, x.dim());
-      const Tensor slices =
-          expand(single_value(value, x.dtype()), replaced(sizes, dim, indices.numel()));
-      return ordered_like(index_copy(x, dim, wrap_positions(indices, sizes[dim]), slices), x);
+      const auto filled = [&](const Tensor& base, const Tensor& with) {
+        return index_copy(
+            base, dim, wrap_positions(indices, sizes[dim]),
+            expand(single_value(with, base.dtype()), replaced(sizes, dim, indices.numel())));
+      };
+      // A slice that is named twice counts once towards the value's gradient.
+      const Tensor y = autodiff::is_recording() ? where(filled(zeros_like(x, DType::Bool), true),
+                                                        single_value(value, x.dtype()), x)
+                                                : filled(x, value);
+      return ordered_like(y, x);
     }};
 
 const decltype(index_add) index_add{
