@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 # LLVM's package probes its own dependencies with the C compiler.
 project(wick VERSION 0.1.0 LANGUAGES C CXX)
 
+option(WICK_CPU_BACKEND "Build the back end for the CPU, which needs LLVM" ON)
 option(WICK_BUILD_TESTS "Build the C++ tests" OFF)
 option(WICK_BUILD_PYTHON "Build the Python package" OFF)
 option(WICK_BUILD_EXAMPLES "Build the C++ examples" OFF)
@@ -31,10 +32,16 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
-llvm_map_components_to_libnames(llvm_libraries orcjit native)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/wick/*.cpp)
+if(WICK_CPU_BACKEND)
+  find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+  llvm_map_components_to_libnames(llvm_libraries orcjit native)
+else()
+  list(FILTER library_sources EXCLUDE REGEX "/backends/cpu/")
+endif()
+set_source_files_properties(src/wick/backends/backends.cpp cli/profile.cpp
+  PROPERTIES COMPILE_DEFINITIONS WICK_CPU_BACKEND=$<BOOL:${WICK_CPU_BACKEND}>)
 add_library(wick SHARED ${library_sources})
 add_library(wick::wick ALIAS wick)
 target_compile_features(wick PUBLIC cxx_std_20)
@@ -44,7 +51,8 @@ target_compile_definitions(wick PRIVATE WICK_VERSION="${PROJECT_VERSION}")
 target_compile_options(wick PRIVATE -fno-semantic-interposition)
 target_link_libraries(wick
   PUBLIC fmt::fmt
-  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB ${llvm_libraries})
+  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB
+          ${CMAKE_DL_LIBS} ${llvm_libraries})
 target_link_options(wick PRIVATE
   # Other libraries bring their own LLVM into the same process, so none of ours is exported.
   LINKER:--exclude-libs,ALL
@@ -82,8 +90,8 @@ if(WICK_BUILD_TESTS)
   endif()
   foreach(setting IN LISTS settings)
     add_test(NAME ${setting} COMMAND wick_tests --gtest_brief=1
-      --gtest_filter=Composites.*:KernelMath.*:Library.*:RandomPrograms.AgreeWithTheEvaluator)
-    set_tests_properties(${setting} PROPERTIES ENVIRONMENT "${cache};${setting}")
+      --gtest_filter=Composites.*:KernelMath.*:Library.*:RandomPrograms.AgreeWithTheEvaluator/*)
+    set_tests_properties(${setting} PROPERTIES ENVIRONMENT "${cache};${setting};WICK_TEST_DEVICE=cpu")
   endforeach()
 endif()
 if(WICK_BUILD_PYTHON)

@@ -15,7 +15,7 @@ JOBS := $(shell nproc)
 
 BUILD_PACKAGES := clang-19 lld-19 llvm-19-dev cmake ninja-build ccache libcli11-dev libeigen3-dev \
                   libfmt-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-TEST_PACKAGES := libgtest-dev python3-dev python3-venv
+TEST_PACKAGES := libgtest-dev ocl-icd-libopencl1 pocl-opencl-icd python3-dev python3-venv
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git
 
 # The Python environment and the caches lie outside the checkout, so that every clone shares them.

@@ -14,6 +14,12 @@ from engines import THREADS, TITLES, Engines
 MOST_ERROR = 5e-4
 
 
+def check(name: str, result: torch.Tensor, expected: torch.Tensor) -> None:
+    error = (result - expected).norm() / expected.norm()
+    if name not in workloads.RANDOM and not error < MOST_ERROR:
+        raise ValueError(f"{name}: relative error {error:.1e}")
+
+
 def measure(name: str, chosen: list[str], rounds: int) -> dict[str, float]:
     """Milliseconds by engine. A peer that fails or is wrong is left out, with a note."""
     module, inputs = workload = workloads.build(name)
@@ -24,11 +30,7 @@ def measure(name: str, chosen: list[str], rounds: int) -> dict[str, float]:
         for engine in chosen:
             try:
                 call = getattr(engines, engine)()
-                result = torch.from_dlpack(call())
-                if name not in workloads.RANDOM:
-                    error = (result - expected).norm() / expected.norm()
-                    if not error < MOST_ERROR:
-                        raise ValueError(f"relative error {error:.1e}")
+                check(name, torch.from_dlpack(call()), expected)
                 calls[engine] = call
             except Exception as error:
                 if engine == "wick":

@@ -5,6 +5,7 @@
 #include "cli/display.h"
 #include "cli/profile.h"
 #include "cli/tensor_files.h"
+#include "wick/model/programs.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
 
@@ -22,9 +23,12 @@ class Stopwatch {
 
 /// Each call starts from the same state, since a cache that fills up would stop the benchmark.
 double time_call(const Model& model, const std::vector<Tensor>& inputs) {
+  const Device device = model::Programs::of(model).device;
   model.reset();
+  synchronize(device);
   const Stopwatch watch;
   model(inputs);
+  synchronize(device);
   return watch.seconds();
 }
 
@@ -69,7 +73,8 @@ void bench_model(const Options& options) {
   print_line(fmt::format("launches    {} per call",
                          (stats().launches - before.launches) / std::ssize(times)));
   if (options.profile)
-    print_profile(profile_calls(model, inputs, std::min(times.size(), profiled_calls)));
+    print_profile(profile_calls(model, inputs, std::min(times.size(), profiled_calls)),
+                  options.device);
   if (!options.trace.empty()) write_trace(profile_calls(model, inputs, 1), options.trace);
 }
 

@@ -65,6 +65,8 @@ void add_commands(CLI::App& app, Options& options) {
       ->type_name("FILE");
   bench.callback([&] { bench_model(options); });
 
+  app.add_subcommand("devices", "List the devices that were found")->callback(list_devices);
+
   CLI::App& ops = *app.add_subcommand("ops", "List the supported operators");
   ops.add_option("pattern", options.pattern, "List only the names that contain this");
   ops.callback([&] { list_operators(options); });

@@ -1,11 +1,10 @@
 #include "cli/commands.h"
 
-#include <set>
-
 #include "cli/display.h"
 #include "cli/tensor_files.h"
 #include "wick/base/error.h"
 #include "wick/tensor/operator.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick::cli {
 namespace {
@@ -15,14 +14,11 @@ void print_section(std::string_view title, const std::vector<TensorInfo>& tensor
   for (const TensorInfo& tensor : tensors) print_line(fmt::format("  {}", tensor));
 }
 
-/// Tied parameters count once.
 void print_parameter_total(const NamedTensors& parameters) {
-  std::set<const void*> seen;
   int64_t count = 0;
   int64_t bytes = 0;
   for (const auto& [name, tensor] : parameters) {
     const int64_t elements = tensor.numel().value();
-    if (elements == 0 || !seen.insert(tensor.data()).second) continue;
     count += elements;
     bytes += elements * size_of(tensor.dtype());
   }
@@ -37,8 +33,9 @@ void run_model(const Options& options) {
   NamedTensors outputs;
   for (size_t i = 0; i < results.size(); ++i) {
     const std::string& name = model.outputs()[i].name;
-    print_line(fmt::format("{}: {} = {}", name, describe(results[i]), preview(results[i])));
-    outputs.emplace_back(name, results[i]);
+    const Tensor result = on_host(results[i]);
+    print_line(fmt::format("{}: {} = {}", name, describe(result), preview(result)));
+    outputs.emplace_back(name, result);
   }
   if (!options.output.empty()) write_outputs(options.output, outputs);
 }
@@ -57,6 +54,15 @@ void inspect_model(const Options& options) {
   }
   if (!state.empty()) print_section("state", state);
   print_parameter_total(model.parameters());
+}
+
+void list_devices() {
+  for (const auto& [device, is_present, description] : devices()) {
+    const std::string name = to_string(device);
+    print_line(is_present
+                   ? fmt::format("{:<10}{}", name, description)
+                   : fmt::format("{:<10}none: {}", name.substr(0, name.find(':')), description));
+  }
 }
 
 void list_operators(const Options& options) {

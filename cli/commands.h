@@ -25,6 +25,7 @@ struct Options {
 void run_model(const Options& options);
 void inspect_model(const Options& options);
 void bench_model(const Options& options);
+void list_devices();
 void list_operators(const Options& options);
 
 }  // namespace wick::cli

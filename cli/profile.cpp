@@ -42,10 +42,15 @@ std::vector<Steps> slowest_first(const Events& events) {
 
 }  // namespace
 
-void print_profile(const Events& events) {
-  const cpu::Peaks peaks = cpu::measure_peaks();
-  print_line(
-      fmt::format("peaks       {:.1f} GFLOP/s, {:.1f} GB/s", peaks.flops / 1e9, peaks.bytes / 1e9));
+void print_profile(const Events& events, [[maybe_unused]] Device device) {
+  // Those of an accelerator are not measured.
+  cpu::Peaks peaks{};
+#if WICK_CPU_BACKEND
+  if (device == Device::Cpu) peaks = cpu::measure_peaks();
+#endif
+  if (peaks.flops > 0)
+    print_line(fmt::format("peaks       {:.1f} GFLOP/s, {:.1f} GB/s", peaks.flops / 1e9,
+                           peaks.bytes / 1e9));
   double total = 0;
   for (const Event& event : events) total += seconds(event.duration);
   print_line("");
@@ -53,9 +58,8 @@ void print_profile(const Events& events) {
   for (const Steps& group : slowest_first(events)) {
     const auto rate = [&](int64_t amount, double peak) {
       const double each_second = static_cast<double>(amount * group.count) / group.seconds;
-      return amount == 0
-                 ? ""
-                 : fmt::format("{:.1f}  {:6.0f}%", each_second / 1e9, 100 * each_second / peak);
+      const std::string share = peak > 0 ? fmt::format("{:.0f}%", 100 * each_second / peak) : "";
+      return amount == 0 ? "" : fmt::format("{:.1f}  {:>7}", each_second / 1e9, share);
     };
     print_line(fmt::format("{:>9}  {:4.0f}%  {:5}  {:>16} {:>16}  {}", duration_text(group.seconds),
                            100 * group.seconds / total, group.count,

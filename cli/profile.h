@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "wick/runtime/device.h"
 #include "wick/runtime/profile.h"
 
 namespace wick::cli {
@@ -11,7 +12,7 @@ namespace wick::cli {
 using Events = std::vector<runtime::Profile::Event>;
 
 /// The slowest steps first, each against the machine's measured peak.
-void print_profile(const Events& events);
+void print_profile(const Events& events, Device device);
 
 /// In Chrome's trace event format, which Perfetto reads too.
 void write_trace(const Events& events, const std::filesystem::path& path);

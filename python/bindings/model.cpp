@@ -69,8 +69,8 @@ Model with_parameters(const Model& model, const nb::mapping& parameters) {
   return model.with_parameters(replacements);
 }
 
-/// The archive, the parameters that do not lie in it, and the state.
-using Pickled = std::tuple<nb::bytes, nb::dict, nb::dict>;
+/// The archive, the device, the parameters that do not lie in the archive, and the state.
+using Pickled = std::tuple<nb::bytes, std::string, nb::dict, nb::dict>;
 
 Pickled pickled(const Model& model) {
   const Buffer& archive = model::Programs::of(model).archive;
@@ -79,13 +79,16 @@ Pickled pickled(const Model& model) {
     const auto* data = static_cast<const std::byte*>(entry.second.data());
     return data >= archive.data() && data < archive.data() + archive.size();
   });
-  return {nb::bytes(archive.data(), archive.size()), to_dict(replaced), to_dict(model.state())};
+  return {nb::bytes(archive.data(), archive.size()), to_string(model::Programs::of(model).device),
+          to_dict(replaced), to_dict(model.state())};
 }
 
 void unpickle(Model& self, const Pickled& saved) {
-  const auto& [archive, replaced, state] = saved;
-  Model model = model::Programs::compile(
-      formats::parse_pt2(formats::copy_bytes({archive.c_str(), archive.size()})));
+  const auto& [archive, device, replaced, state] = saved;
+  formats::Program program =
+      formats::parse_pt2(formats::copy_bytes({archive.c_str(), archive.size()}));
+  program.device = parse_device(device);
+  Model model = model::Programs::compile(std::move(program));
   if (replaced.size() > 0) model = with_parameters(model, nb::borrow<nb::mapping>(replaced));
   for (const auto& [name, tensor] : model.state()) copy_(tensor, from_dlpack(state[name.c_str()]));
   new (&self) Model(std::move(model));

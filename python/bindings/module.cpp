@@ -1,5 +1,6 @@
 // The extension module `wick._core`: its errors, dtypes and process-wide settings.
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <string>
@@ -78,6 +79,14 @@ void bind_random(nb::module_& module) {
   module.def("manual_seed", &manual_seed, "seed"_a, "Seeds the default generator.");
 }
 
+nb::dict present_devices() {
+  nb::dict found;
+  for (const auto& [device, is_present, description] : devices()) {
+    if (is_present) found[to_string(device).c_str()] = description.c_str();
+  }
+  return found;
+}
+
 nb::dict stats_as_dict() {
   const Stats totals = stats();
   nb::dict dict;
@@ -121,6 +130,11 @@ void bind(nb::module_& module) {
   module.def("get_num_threads", &num_threads, "How many threads a call may use.");
   module.def("set_num_threads", &set_num_threads, "count"_a,
              nb::call_guard<nb::gil_scoped_release>(), "Sets how many threads a call may use.");
+  module.def("devices", &present_devices,
+             "The name of each device that is present, with what it is.");
+  module.def(
+      "synchronize", [](std::string_view device) { synchronize(parse_device(device)); }, "device"_a,
+      nb::call_guard<nb::gil_scoped_release>(), "Waits for all that was launched on a device.");
   module.def("stats", &stats_as_dict, "Running totals of the work that this process has done.");
   module.def("run_command", &run_command, "arguments"_a);
 }

@@ -12,6 +12,7 @@
 #include "wick/ops/sizes.h"
 #include "wick/ops/slicing.h"
 #include "wick/tensor/trace.h"
+#include "wick/tensor/transfer.h"
 #include "wick/transforms/nested.h"
 
 namespace wick::python {
@@ -50,7 +51,7 @@ nb::object elements_from(const Tensor& tensor, int64_t dim, int64_t index) {
 nb::object tolist(const Tensor& tensor) {
   check<DataDependentError>(!Trace::active(),
                             "a trace cannot read all of a tensor's elements; item() reads one");
-  if (!is_nested(tensor)) return elements_from(tensor, 0, 0);
+  if (!is_nested(tensor)) return elements_from(on_host(tensor), 0, 0);
   nb::list members;
   for (const Tensor& member : unbind(tensor, 0)) members.append(tolist(member));
   return members;
@@ -59,7 +60,7 @@ nb::object tolist(const Tensor& tensor) {
 nb::object item(const Tensor& tensor) {
   if (Trace::active()) return to_python(Argument(wick::item(tensor)));
   if (!tensor.numel().is(1)) fail("expected a tensor of one element, got {}", describe(tensor));
-  return element_at(tensor, 0);
+  return element_at(on_host(tensor), 0);
 }
 
 /// Takes a device, a dtype, both, or a tensor that has them. No overload of ATen's does all that.

@@ -90,11 +90,12 @@ def _reduce(self: Tensor) -> tuple[Any, ...]:
         ragged = [isinstance(size, Symbolic) for size in self.shape].index(True)
         return _rebuild_nested, (self.transpose(1, ragged).values(), self.offsets(), ragged)
     carrier = dtype.int16 if self.dtype == dtype.bfloat16 else self.dtype
-    return _rebuild, (self.view(carrier).numpy().copy(order="K"), self.dtype.name)
+    array = self.to("cpu").view(carrier).numpy().copy(order="K")
+    return _rebuild, (array, self.dtype.name, self.device)
 
 
-def _rebuild(array: Any, dtype_name: str) -> Tensor:
-    return from_dlpack(array).view(dtype[dtype_name])
+def _rebuild(array: Any, dtype_name: str, device: str) -> Tensor:
+    return from_dlpack(array).view(dtype[dtype_name]).to(device)
 
 
 def _rebuild_nested(values: Tensor, offsets: Tensor, ragged: int) -> Tensor:

@@ -1,7 +1,6 @@
 // The tiled kernels against their definitions, at sizes that leave every kind of remainder.
-#include "support.h"
+#include "devices.h"
 #include "wick/ops/segments.h"
-#include "wick/tensor/recorder.h"
 #include "wick/transforms/jagged.h"
 
 namespace wick::testing {
@@ -10,31 +9,15 @@ namespace {
 /// Checks the code for exact sizes and the eager code, which takes any, against the evaluator.
 void expect_definition(const Tensors& inputs, const std::function<Tensor()>& function,
                        double tolerance = 0) {
-  std::vector<Elements> elements;
-  std::ranges::transform(inputs, std::back_inserter(elements), elements_of);
-  Elements expected;
-  const Compiled compiled = compile_for(inputs, [&](const Tensors&) {
-    const Tensor result = function();
-    const ir::Value value = Recorder::current().read(result);
-    ir::Graph graph = Recorder::current().graph;
-    graph.outputs = {{value}};
-    expected = evaluate(graph, elements, {})[0];
-    return result;
-  });
-  EXPECT_TRUE(agree(elements_of(compiled.run(inputs).to<Tensor>()), expected, tolerance));
+  const Elements expected = expect_compiled_as_defined(inputs, function, tolerance);
   EXPECT_TRUE(agree(elements_of(function()), expected, tolerance)) << "eagerly";
 }
 
-void for_each_seed(int64_t count, const std::function<void(Dice&)>& test) {
-  for (int64_t seed = 0; seed < cases(count) && !::testing::Test::HasFailure(); ++seed) {
-    SCOPED_TRACE(fmt::format("seed {}", seed));
-    Dice dice(seed);
-    EXPECT_NO_THROW(test(dice));
-  }
-}
+WICK_ON_EACH_DEVICE(Composites);
 
-TEST(Composites, MatrixProducts) {
-  for_each_seed(16, [](Dice& dice) {
+TEST_P(Composites, MatrixProducts) {
+  for_each_seed(seeds(16, 4), [](uint64_t seed) {
+    Dice dice(seed, device());
     const auto dtype =
         dice.pick<DType>({DType::Float32, DType::Float32, DType::Float64, DType::BFloat16});
     const bool deep = dice.one_in(5);
@@ -49,8 +32,9 @@ TEST(Composites, MatrixProducts) {
   });
 }
 
-TEST(Composites, Convolutions) {
-  for_each_seed(24, [](Dice& dice) {
+TEST_P(Composites, Convolutions) {
+  for_each_seed(seeds(24, 5), [](uint64_t seed) {
+    Dice dice(seed, device());
     const auto groups = dice.pick<int64_t>({1, 1, 2, 9});
     const int64_t channels = groups == 9 ? 1 : dice.pick<int64_t>({3, 9});
     const int64_t side = dice.between(1, 6);
@@ -67,8 +51,10 @@ TEST(Composites, Convolutions) {
 }
 
 // The direct kernel, which eager calls use and the test above checks, is the reference here.
-TEST(Composites, WinogradConvolutions) {
-  for_each_seed(6, [](Dice& dice) {
+TEST_P(Composites, WinogradConvolutions) {
+  if (is_accelerator(device())) GTEST_SKIP() << "only the CPU has them";
+  for_each_seed(cases(6), [](uint64_t seed) {
+    Dice dice(seed, device());
     const int64_t channels = dice.pick<int64_t>({64, 75});
     const Tensor x =
         dice.tensor(DType::Float32, {2, channels, dice.between(5, 13), dice.between(5, 13)});
@@ -89,8 +75,9 @@ TEST(Composites, WinogradConvolutions) {
   });
 }
 
-TEST(Composites, Attention) {
-  for_each_seed(10, [](Dice& dice) {
+TEST_P(Composites, Attention) {
+  for_each_seed(seeds(10, 4), [](uint64_t seed) {
+    Dice dice(seed, device());
     const auto queries = dice.pick<int64_t>({1, 3, 5, 33, 70});
     const auto keys = dice.pick<int64_t>({1, 9, 137});
     const auto depth = dice.pick<int64_t>({3, 18});
@@ -110,16 +97,18 @@ TEST(Composites, Attention) {
   });
 }
 
-TEST(Composites, RaggedAttention) {
-  for_each_seed(6, [](Dice& dice) {
+TEST_P(Composites, RaggedAttention) {
+  for_each_seed(seeds(6, 1), [](uint64_t seed) {
+    Dice dice(seed, device());
     const int64_t sequences = dice.between(1, 5);
     const auto draw_offsets = [&] {
       Ints offsets{0};
       while (std::ssize(offsets) <= sequences)
         offsets.push_back(offsets.back() + dice.pick<int64_t>({0, 1, 3, 20, 41}));
       ++offsets.back();
-      return std::pair(Tensor::copy_of(offsets.data(), DType::Int64, {sequences + 1}),
-                       offsets.back());
+      return std::pair(
+          copy_of(Tensor::copy_of(offsets.data(), DType::Int64, {sequences + 1}), device()),
+          offsets.back());
     };
     const auto [query_offsets, queries] = draw_offsets();
     const auto [key_offsets, keys] = draw_offsets();
@@ -138,8 +127,9 @@ TEST(Composites, RaggedAttention) {
   });
 }
 
-TEST(Composites, SpelledOutAttentionIsOneKernel) {
-  for_each_seed(8, [](Dice& dice) {
+TEST_P(Composites, SpelledOutAttentionIsOneKernel) {
+  for_each_seed(seeds(8, 2), [](uint64_t seed) {
+    Dice dice(seed, device());
     const int64_t length = dice.pick<int64_t>({2, 21});
     const Tensors inputs{
         dice.tensor(DType::Float32, {2, 3, length, 8}), dice.tensor(DType::Float32, {2, 3, 9, 8}),

@@ -2,7 +2,7 @@
 // the scalar evaluator gives, and what they give one operator at a time.
 #include <algorithm>
 
-#include "support.h"
+#include "devices.h"
 #include "wick/tensor/recorder.h"
 
 namespace wick::testing {
@@ -97,7 +97,7 @@ class RandomProgram {
 
 /// Two inputs that share their first and last size, which a trace may leave symbolic.
 struct Case {
-  explicit Case(uint64_t seed) : seed(seed) {
+  Case(uint64_t seed, Device device) : seed(seed), device(device) {
     Dice dice(~seed);
     dtype = dice.pick<DType>(
         {DType::Float32, DType::Float32, DType::Float64, DType::Int32, DType::Int64});
@@ -106,11 +106,12 @@ struct Case {
   }
 
   Tensors inputs() const {
-    Dice dice(seed);
+    Dice dice(seed, device);
     return {dice.tensor(dtype, sizes), dice.tensor(dtype, {sizes[0], sizes[2]})};
   }
 
   uint64_t seed;
+  Device device;
   DType dtype;
   Ints sizes;
 };
@@ -128,19 +129,21 @@ struct Traced {
 };
 
 /// The graph's outputs are the program's results, then the inputs' last values.
-Traced trace_program(uint64_t seed, DType dtype, const Shape& sizes) {
+Traced trace_program(const Case& given, const Shape& sizes) {
   Trace trace;
   const Shape second{sizes[0], sizes[2]};
-  const Tensors inputs{trace.input(dtype, sizes, contiguous_strides(sizes)),
-                       trace.input(dtype, second, contiguous_strides(second))};
-  const Tensors results = RandomProgram(seed, inputs).run();
+  const Tensors inputs{trace.input(given.dtype, sizes, contiguous_strides(sizes), given.device),
+                       trace.input(given.dtype, second, contiguous_strides(second), given.device)};
+  const Tensors results = RandomProgram(given.seed, inputs).run();
   Recorder& recorder = Recorder::current();
   std::vector<ir::Output> outputs;
   for (const Tensor& tensor : {results[0], results[1], inputs[0], inputs[1]})
-    outputs.push_back({recorder.read(tensor)});
+    outputs.push_back({recorder.read(tensor), ir::row_major(tensor.dim())});
   ir::Graph graph = recorder.graph;
   graph.outputs = outputs;
-  return {std::move(graph), trace.compile(results)};
+  const Compiled compiled = trace.compile(results);
+  if (is_accelerator(given.device)) expect_cuda_compiles(graph);
+  return {std::move(graph), compiled};
 }
 
 void expect_agreement(const std::vector<Elements>& got, const std::vector<Elements>& expected,
@@ -161,36 +164,32 @@ std::vector<Elements> run_checked(const Traced& traced, const Case& given,
   return got;
 }
 
-void for_each_case(int64_t count, const std::function<void(Case)>& test) {
-  for (int64_t seed = 0; seed < cases(count) && !::testing::Test::HasFailure(); ++seed) {
-    SCOPED_TRACE(fmt::format("seed {}", seed));
-    EXPECT_NO_THROW(test(Case(seed)));
-  }
-}
+WICK_ON_EACH_DEVICE(RandomPrograms);
 
-TEST(RandomPrograms, AgreeWithTheEvaluator) {
-  for_each_case(200, [](const Case& given) {
-    run_checked(trace_program(given.seed, given.dtype, {given.sizes.begin(), given.sizes.end()}),
-                given);
+TEST_P(RandomPrograms, AgreeWithTheEvaluator) {
+  for_each_seed(seeds(200, 16), [](uint64_t seed) {
+    const Case given(seed, device());
+    run_checked(trace_program(given, {given.sizes.begin(), given.sizes.end()}), given);
   });
 }
 
-TEST(RandomPrograms, AgreeWithEagerExecution) {
-  for_each_case(60, [](const Case& given) {
-    const Traced traced =
-        trace_program(given.seed, given.dtype, {given.sizes.begin(), given.sizes.end()});
+TEST_P(RandomPrograms, AgreeWithEagerExecution) {
+  for_each_seed(seeds(60, 2), [](uint64_t seed) {
+    const Case given(seed, device());
+    const Traced traced = trace_program(given, {given.sizes.begin(), given.sizes.end()});
     const Tensors inputs = given.inputs();
     expect_agreement(elements_of_all(RandomProgram(given.seed, inputs).run(), inputs),
                      run_checked(traced, given), traced);
   });
 }
 
-TEST(RandomPrograms, RunAtOtherSizesThanTheyWereTracedAt) {
+TEST_P(RandomPrograms, RunAtOtherSizesThanTheyWereTracedAt) {
   int64_t accepted = 0;
-  for_each_case(80, [&](Case given) {
+  for_each_seed(seeds(80, 6), [&](uint64_t seed) {
+    Case given(seed, device());
     const Sym rows = Sym::symbol("rows", {.min = 2}, given.sizes[0]);
     const Sym columns = Sym::symbol("columns", {.min = 3}, given.sizes[2]);
-    const Traced traced = trace_program(given.seed, given.dtype, {rows, given.sizes[1], columns});
+    const Traced traced = trace_program(given, {rows, given.sizes[1], columns});
     for (const int64_t growth : {0, 1, 6}) {
       sym::Bindings bindings;
       bindings.bind(rows, given.sizes[0] += growth % 2);
@@ -200,7 +199,7 @@ TEST(RandomPrograms, RunAtOtherSizesThanTheyWereTracedAt) {
       accepted += growth > 0 ? 1 : 0;
     }
   });
-  EXPECT_GT(accepted, cases(80));
+  EXPECT_GT(accepted, seeds(80, 6));
 }
 
 }  // namespace

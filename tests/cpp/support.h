@@ -10,13 +10,14 @@
 #include "wick/base/settings.h"
 #include "wick/tensor/layout.h"
 #include "wick/tensor/trace.h"
+#include "wick/tensor/transfer.h"
 #include "wick/wick.h"
 
 namespace wick::testing {
 
 class Dice {
  public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
+  explicit Dice(uint64_t seed, Device device = Device::Cpu) : engine_(seed), device_(device) {}
 
   int64_t between(int64_t least, int64_t most) {
     return least + static_cast<int64_t>(engine_() % (most - least + 1));
@@ -33,11 +34,12 @@ class Dice {
     Tensor result = Tensor::allocate(dtype, shape);
     for (int64_t i = 0; i < result.numel().value(); ++i)
       Element::from_int(between(-4, 4), dtype).store(result.data(), i);
-    return result;
+    return copy_of(result, device_);
   }
 
  private:
   std::mt19937_64 engine_;
+  Device device_;
 };
 
 /// How many cases a property test runs: `usual`, times `WICK_TEST_EFFORT` for a longer hunt.
@@ -55,7 +57,7 @@ inline void collect_elements(const Tensor& tensor, int64_t dim, int64_t offset,
 
 inline Elements elements_of(const Tensor& tensor) {
   Elements elements;
-  collect_elements(tensor, 0, 0, elements);
+  collect_elements(on_host(tensor), 0, 0, elements);
   return elements;
 }
 

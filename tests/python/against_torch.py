@@ -93,13 +93,13 @@ def layout(tensor):
     return sizes, [stride for size, stride in pairs if size > 1 and all(sizes)]
 
 
-def assert_values_agree(call):
+def assert_values_agree(call, device="cpu"):
     """Values, dtypes and writes are PyTorch's. Returns what `make` gave on wick and on PyTorch."""
     wanted, their_args = call.make(torch.ops.aten, copied)
-    got, my_args = call.make(wick.ops.aten, to_wick)
+    got, my_args = call.make(wick.ops.aten, functools.partial(to_wick, device=device))
     for mine, theirs in zip(got + my_args, wanted + their_args, strict=True):
         if isinstance(theirs, torch.Tensor):
-            torch.testing.assert_close(torch.from_dlpack(mine), theirs, equal_nan=True)
+            torch.testing.assert_close(torch.from_dlpack(mine.to("cpu")), theirs, equal_nan=True)
     return got, my_args, wanted, their_args
 
 

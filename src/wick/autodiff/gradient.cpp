@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wick/autodiff/reverse_pass.h"
+#include "wick/base/override.h"
 #include "wick/tensor/complex.h"
 #include "wick/tensor/primitives.h"
 
@@ -20,10 +21,15 @@ Tensor wrap(Expr x, DType dtype) {
   return is_complex(dtype) ? as_complex(real) : real;
 }
 
+/// In a new storage, with the device and the memory order of `model`.
+Tensor placed_like(const Tensor& model, const Tensor& x) {
+  const Override device(Recorder::current().device, model.device());
+  return prim::with_order(x, memory_order(model));
+}
+
 Tensor marked(const Tensor& x, const std::vector<Expr>& operands = {},
               std::shared_ptr<const ir::GradientRule> rule = {}) {
-  return prim::with_order(wrap(mark(read(x), operands, std::move(rule)), x.dtype()),
-                          memory_order(x));
+  return placed_like(x, wrap(mark(read(x), operands, std::move(rule)), x.dtype()));
 }
 
 /// Sums a rule's answer over the dimensions along which the operand was broadcast.
@@ -68,7 +74,7 @@ Tensor without_gradient(const Tensor& x) {
 
 Tape::Tape(const Tensors& arguments, const std::function<Tensors(const Tensors&)>& function) {
   const auto copies = [](Tensors tensors) {
-    for (Tensor& x : tensors) x = prim::with_order(x, memory_order(x));
+    for (Tensor& x : tensors) x = placed_like(x, x);
     return tensors;
   };
   for (const Tensor& x : arguments) {
@@ -77,10 +83,7 @@ Tape::Tape(const Tensors& arguments, const std::function<Tensors(const Tensors&)
     // A gradient taken further out passes through.
     sources_.push_back(marked(x, {read(x)}, identity_rule()));
   }
-  ++open_tapes;
-  const struct Close {
-    ~Close() { --open_tapes; }
-  } close;
+  const Override open(open_tapes, open_tapes + 1);
   results_ = function(copies(sources_));
   sinks_ = copies(results_);
 }
@@ -106,7 +109,7 @@ Tensors Tape::pull_back(const Tensors& gradients) const {
   Tensors results;
   for (const Expr total : reverse_pass(seeds, sources)) {
     const Tensor& x = sources_[results.size()];
-    results.push_back(prim::with_order(wrap(total, x.dtype()), memory_order(x)));
+    results.push_back(placed_like(x, wrap(total, x.dtype())));
   }
   return results;
 }

@@ -29,4 +29,11 @@ class Backend {
       std::span<const kir::Kernel> kernels) const = 0;
 };
 
+/// The memory order for attention's result: heads inside queries, as the next projection reads it.
+inline ir::DimOrder result_order(const ir::Attention& attention, size_t rank) {
+  ir::DimOrder order = ir::row_major(rank);
+  if (rank == (attention.ragged ? 3 : 4)) std::swap(order[rank - 3], order[rank - 2]);
+  return order;
+}
+
 }  // namespace wick::compiler

@@ -35,6 +35,9 @@ runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& op
   pass("fuse", [&] { draft = fuse(graph, options); });
   pass("elide copies", [&] { elide_copies(draft); });
   pass("generate code", [&] { generate_code(draft, backend, options); });
+  draft.plan.device = options.device;
+  if (is_accelerator(options.device))
+    pass("upload constants", [&] { upload_constants(draft.plan, options); });
   if (!options.generic_kernels)
     pass("fold constants", [&] { fold_constants(draft.plan, options); });
   pass("plan memory", [&] { plan_memory(draft.plan); });

@@ -12,7 +12,7 @@ ir::Graph compile_regions(const ir::Graph& graph, const Backend& backend, const 
     for (const ir::Region* region : regions_of(*step)) {
       Options inner{options.generic_kernels,
                     std::vector<Buffer>(loop != nullptr ? loop->carried : 0), options.listing,
-                    options.folded};
+                    options.folded, options.device};
       for (const size_t position : region->captures) {
         const auto* input = result[node.inputs[position]].as<ir::Input>();
         inner.constants.push_back(

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "wick/compiler/passes.h"
+#include "wick/runtime/accelerator.h"
 #include "wick/runtime/huge_pages.h"
 
 namespace wick::compiler {
@@ -85,12 +86,13 @@ void run_now(runtime::Plan& plan, const std::vector<bool>& chosen, const std::ve
     for (const ArrayId id : step.arrays) {
       Array& array = plan.arrays[id];
       if (array.kind == Array::Kind::Temporary)
-        array.constant =
-            (kept[id] ? runtime::allocate_lasting : Buffer::allocate)(array.bytes().value());
+        array.constant = kept[id] && !is_accelerator(plan.device)
+                             ? runtime::allocate_lasting(array.bytes().value())
+                             : runtime::allocate_on(plan.device, array.bytes().value());
       array.kind = Array::Kind::Constant;
       addresses.push_back(array.constant.data());
     }
-    runtime::launch(std::get<runtime::Launch>(step.action), addresses.data(), {});
+    runtime::launch(std::get<runtime::Launch>(step.action), addresses, plan.device);
     // Each source goes as soon as it is packed, so that the peak is little more than the model.
     for (const ArrayId id : step.arrays) {
       plan.arrays[id].constant.release_pages();

@@ -132,7 +132,7 @@ class Round {
       const std::string& origin = graph_[node].origin;
       if (!origin.empty() && std::ranges::count(origins, origin) == 0) origins.push_back(origin);
     }
-    return origins.empty() ? "copy" : join(origins, " + ");
+    return join(origins, " + ");
   }
 
   /// Ends a kernel that stores at `offset`, with its loops in `order`.
@@ -297,7 +297,7 @@ class Round {
 
   void store(Value value, const ir::Host& host) {
     const Node& node = graph_[value];
-    runtime::HostStep action{host.function};
+    runtime::HostStep action{.function = host.function, .runs_plans = host.control.index() != 0};
     runtime::Step step{.name = node.origin.empty() ? host.name : node.origin,
                        .written = host.results.size()};
     for (const ir::Type& type : host.results) {

@@ -103,6 +103,19 @@ const ir::Composite::Claim& Fusion::claim() const {
   return *composite->claim;
 }
 
+size_t independent_axes(const Fusion& fusion) {
+  const std::vector<Sym>& axes = fusion.result.axes;
+  size_t count = axes.size();
+  for (const Term& term : fusion.terms) {
+    const auto is_axis = [&](int64_t id) { return std::ranges::count(axes, id, sym::id_of) > 0; };
+    if (term.as<Term::Reduction>() == nullptr || !std::ranges::all_of(term.free, is_axis)) continue;
+    const auto deepest = std::find_if(axes.rbegin(), axes.rend(),
+                                      [&](const Sym& axis) { return term.depends_on(axis); });
+    count = std::min<size_t>(count, axes.rend() - deepest);
+  }
+  return count;
+}
+
 void for_each_expression(const Fusion& fusion, const std::function<void(const Sym&)>& visit) {
   visit(fusion.offset);
   for (const Term& term : fusion.terms) {

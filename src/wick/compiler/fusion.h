@@ -116,6 +116,10 @@ struct Fusion {
   const Term& value() const { return terms[result.term]; }
 };
 
+/// How many of the outer axes can be shared out without dividing a loop that a reduction is hoisted
+/// out of.
+size_t independent_axes(const Fusion& fusion);
+
 /// Calls `visit` on each index expression.
 void for_each_expression(const Fusion& fusion, const std::function<void(const Sym&)>& visit);
 

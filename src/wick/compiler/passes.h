@@ -45,6 +45,9 @@ void elide_copies(Draft& draft);
 /// Schedules each distinct fusion and gives each launch its code.
 void generate_code(Draft& draft, const Backend& backend, const Options& options);
 
+/// Copies the constants to the plan's accelerator, once for all the plans that share them.
+void upload_constants(runtime::Plan& plan, const Options& options);
+
 /// Runs now the launches that give the same result at every call: packing weights, above all.
 void fold_constants(runtime::Plan& plan, const Options& options);
 

@@ -6,6 +6,7 @@
 #include "wick/base/element.h"
 #include "wick/ops/slicing.h"
 #include "wick/tensor/trace.h"
+#include "wick/tensor/transfer.h"
 #include "wick/transforms/nested.h"
 
 namespace wick {
@@ -157,17 +158,17 @@ std::string printed(const Tensor& tensor) {
   std::string text(opening);
   std::vector<std::string> notes;
   const DType dtype = tensor.dtype();
+  if (tensor.device() != Device::Cpu)
+    notes.push_back(fmt::format("device='{}'", to_string(tensor.device())));
   bool dtype_shows = dtype == DType::Float32;
   if (!has_elements) {
     text += "...";
-    if (tensor.device() != Device::Cpu)
-      notes.push_back(fmt::format("device='{}'", to_string(tensor.device())));
     notes.push_back(size_note(tensor));
   } else if (tensor.numel().is(0)) {
     text += "[]";
     if (tensor.dim() != 1) notes.push_back(size_note(tensor));
   } else {
-    text += Table(tensor).text(0, 0, opening.size());
+    text += Table(on_host(tensor)).text(0, 0, opening.size());
     dtype_shows |= dtype == DType::Bool || dtype == DType::Int64 || dtype == DType::Complex64;
   }
   if (!dtype_shows) notes.push_back(fmt::format("dtype=wick.{}", dtype));

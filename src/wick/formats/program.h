@@ -128,6 +128,8 @@ struct Program {
   Buffer archive;
   /// What it draws random numbers from, if not the default generator.
   std::optional<Generator> generator;
+  /// Where it is to run. Its weights stay in the host's memory, and are copied from there.
+  Device device = Device::Cpu;
 };
 
 }  // namespace wick::formats

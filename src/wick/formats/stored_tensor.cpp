@@ -5,6 +5,7 @@
 #include "wick/formats/bytes.h"
 #include "wick/ops/conversion.h"
 #include "wick/tensor/layout.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick::formats {
 namespace {
@@ -70,7 +71,7 @@ Tensor dense_tensor(Buffer bytes, DType dtype, const std::vector<int64_t>& sizes
 Buffer dense_bytes(const Tensor& tensor) {
   const int64_t size = tensor.numel().value() * size_of(tensor.dtype());
   if (size == 0) return {};
-  const Tensor dense = contiguous(tensor);
+  const Tensor dense = on_host(contiguous(tensor));
   return {dense.data(), size, dense.storage()};
 }
 

@@ -47,6 +47,8 @@ std::string head_text(const Instruction& instruction) {
       },
       [&](const Prefetch& i) { return fmt::format("prefetch [{}]", i.offset); },
       [&](const Fence&) { return std::string("fence"); },
+      [&](const Thread&) { return value("thread"); },
+      [&](const Barrier&) { return std::string("barrier"); },
       [&](const Variable& i) { return value("variable" + lanes_text(i.lanes)); },
       [&](const Read&) { return value("read"); },
       [&](const Assign&) { return std::string("assign"); },

@@ -1,7 +1,8 @@
 // The kernel IR: structured loops over scalar operations, for one task of a parallel launch.
 //
-// Code is written for one element. In a vector loop each value that depends on the loop's
-// variable holds one element for each lane, and lanes past the loop's end have no effect.
+// On a GPU a task is a group of threads, each of which runs the body. On the CPU it is one
+// thread's, and code is written for one element. In a vector loop each value that depends on the
+// loop's variable holds one element for each lane, and lanes past the loop's end have no effect.
 #pragma once
 
 #include <string>
@@ -29,7 +30,7 @@ using Block = std::vector<Instruction>;
 struct Argument {
   int64_t position;
 };
-/// Memory private to the thread, `offset` bytes into its scratch space.
+/// Memory private to the task, `offset` bytes into its scratch space.
 struct Scratch {
   Sym offset;
 };
@@ -84,6 +85,13 @@ struct Prefetch {
 /// Keeps later loads from being moved up, where they would need more registers.
 struct Fence {};
 
+// Groups of threads
+
+/// The int64 number of this thread in its group.
+struct Thread {};
+/// Waits for the group's other threads, and for their stores to scratch memory. All must reach it.
+struct Barrier {};
+
 // State
 
 /// A mutable element, starting as its operand. It can differ between lanes if that does, or if it
@@ -119,7 +127,8 @@ struct If {
 
 struct Instruction {
   std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store,
-               Transpose, Prefetch, Fence, Variable, Read, Assign, Bind, Check, For, If>
+               Transpose, Prefetch, Fence, Thread, Barrier, Variable, Read, Assign, Bind, Check,
+               For, If>
       op;
   std::vector<Id> operands;
   DType dtype = DType::Bool;
@@ -133,6 +142,8 @@ struct Kernel {
   Sym task;
   Block body;
   Id id_count = 0;
+  /// The threads of each task.
+  int64_t group_size = 1;
 
   // For the launch; these do not shape the code.
   Sym scratch_bytes;

@@ -30,6 +30,13 @@ Builder::Builder(const Sym& tasks, int64_t first_variable) : next_variable_(firs
 
 Sym Builder::task() const { return sym::extent_of(kernel_.task).is(1) ? Sym(0) : kernel_.task; }
 
+Sym Builder::thread(int64_t group_size) {
+  kernel_.group_size = group_size;
+  Sym number = variable(group_size);
+  bind(number, add(Thread{}, {}, DType::Int64));
+  return number;
+}
+
 Sym Builder::variable(const Sym& extent) { return sym::variable(next_variable_++, extent); }
 
 Sym Builder::named(const Sym& value, const Sym& extent) {

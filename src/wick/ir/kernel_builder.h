@@ -27,6 +27,9 @@ class Builder {
 
   /// The number of the task, which is 0 if there is only one.
   Sym task() const;
+  /// Makes each task a group of this many threads, and gives the number of the one at hand.
+  Sym thread(int64_t group_size);
+  void barrier() { add(Barrier{}, {}); }
   Sym variable(const Sym& extent);
   /// A variable bound to an expression that lies in [0, extent), which keeps later ones simple.
   Sym named(const Sym& value, const Sym& extent);

@@ -7,6 +7,7 @@
 #include "wick/model/higher_order.h"
 #include "wick/ops/conversion.h"
 #include "wick/tensor/primitives.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick {
 namespace {
@@ -51,7 +52,7 @@ struct FunctionStep {
     for (size_t i = 0; i < results.size(); ++i) {
       const ir::HostArray array = call.result(i);
       const int64_t bytes = array.numel() * size_of(array.dtype);
-      if (bytes > 0) std::memcpy(array.data, contiguous(results[i]).data(), bytes);
+      if (bytes > 0) std::memcpy(array.data, on_host(contiguous(results[i])).data(), bytes);
     }
   }
 

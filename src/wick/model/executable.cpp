@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "wick/base/override.h"
 #include "wick/compiler/folded_constants.h"
-#include "wick/formats/bytes.h"
-#include "wick/formats/stored_tensor.h"
 #include "wick/model/importer.h"
 #include "wick/model/input_layout.h"
 #include "wick/ops/conversion.h"
 #include "wick/ops/sizes.h"
+#include "wick/runtime/accelerator.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/recorder.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick::model {
 namespace {
@@ -41,10 +42,7 @@ NamedTensors Executable::initial_state() const {
     const formats::Weight& weight = program_.weights[index];
     const Tensor& saved = weight.tensor;
     std::shared_ptr<Storage>& copy = copies[saved.storage().get()];
-    if (!copy) {
-      const Buffer bytes = saved.storage()->buffer.value_or(Buffer());
-      copy = formats::storage_of(formats::copy_bytes(formats::as_text(bytes)));
-    }
+    if (!copy) copy = copy_of(*saved.storage(), program_.device);
     state.emplace_back(weight.name,
                        Tensor(copy, saved.dtype(), saved.sizes(), saved.strides(), saved.offset()));
   }
@@ -55,8 +53,9 @@ void Executable::reset(const NamedTensors& state) const {
   for (size_t i = 0; i < state.size(); ++i) {
     const Buffer saved =
         program_.weights[first_.state[i]].tensor.storage()->buffer.value_or(Buffer());
-    std::copy_n(saved.data(), saved.size(),
-                state[i].second.storage()->buffer.value_or(Buffer()).data());
+    runtime::copy_memory(program_.device,
+                         state[i].second.storage()->buffer.value_or(Buffer()).data(), Device::Cpu,
+                         saved.data(), saved.size());
     saved.release_pages();
   }
 }
@@ -162,6 +161,8 @@ Overlap Executable::overlap_of(const Specialisation& code, std::span<const Tenso
 
 Argument Executable::trace(std::span<const Tensor> inputs, const NamedTensors& replaced) const {
   checker_.require_valid(inputs);
+  Recorder& recorder = Recorder::current();
+  const Override device(recorder.device, program_.device);
   Argument::List values(program_.graph.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     const formats::UserInput& input = program_.user_inputs[i];
@@ -171,7 +172,6 @@ Argument Executable::trace(std::span<const Tensor> inputs, const NamedTensors& r
                                  ? inputs[i]
                                  : prim::with_order(inputs[i], input.order);
   }
-  Recorder& recorder = Recorder::current();
   for (const formats::Weight& weight : program_.weights) {
     const auto given = std::ranges::find(replaced, weight.name, &NamedTensors::value_type::first);
     if (given == replaced.end() && recorder.find(weight.tensor) == nullptr)

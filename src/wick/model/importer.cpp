@@ -13,6 +13,7 @@
 #include "wick/ops/views.h"
 #include "wick/tensor/control_flow.h"
 #include "wick/tensor/primitives.h"
+#include "wick/tensor/recorder.h"
 
 namespace wick::model {
 namespace {
@@ -260,7 +261,11 @@ class Frame {
   }
 
   Argument evaluate(const Operand& operand) const {
-    if (const auto* literal = std::get_if<Argument>(&operand.value)) return *literal;
+    if (const auto* literal = std::get_if<Argument>(&operand.value)) {
+      // The export's device stands for the model's own.
+      const auto* device = literal->get_if<Device>();
+      return device != nullptr && *device == Device::Cpu ? Recorder::current().device : *literal;
+    }
     if (const auto* list = std::get_if<Operand::List>(&operand.value)) return evaluate(*list);
     const auto* named = std::get_if<Operand::Named>(&operand.value);
     if (named == nullptr)

@@ -7,6 +7,7 @@
 #include "wick/ops/sizes.h"
 #include "wick/sym/assumptions.h"
 #include "wick/sym/index.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick::model {
 namespace {
@@ -24,13 +25,13 @@ int64_t evaluate_at(const Sym& expression, const Sym& symbol, int64_t value) {
 
 int64_t integer_value(const Tensor& tensor) {
   if (const auto& number = tensor.storage()->number) return number->to_int();
-  return tensor.elements<const int64_t>()[0];
+  return on_host(tensor).elements<const int64_t>()[0];
 }
 
 }  // namespace
 
 InputChecker::InputChecker(const formats::Program& program, const Signature& signature)
-    : symbolic_(read_symbolic_inputs(program, signature)) {
+    : device_(program.device), symbolic_(read_symbolic_inputs(program, signature)) {
   for (size_t i = 0; i < program.user_inputs.size(); ++i) {
     const formats::UserInput& input = program.user_inputs[i];
     inputs_.push_back(
@@ -130,8 +131,9 @@ void InputChecker::check_type(size_t input, const Tensor& given) const {
     fail("input '{}': expected {}{}, but got {}", info.name, info.dtype, info.sizes,
          describe(given));
   }
-  check(given.device() == Device::Cpu, "input '{}': expected a tensor on cpu, but got one on {}",
-        info.name, given.device());
+  check(given.device() == Device::Cpu || given.device() == device_,
+        "input '{}': expected a tensor on {}, but got one on {}", info.name, device_,
+        given.device());
   check(!given.is_number() || is_integer(input), "input '{}': expected a tensor, but got a number",
         info.name);
 }

@@ -45,6 +45,7 @@ class InputChecker {
   bool is_integer(size_t input) const { return inputs_[input].sizes.size() != sizes(input).size(); }
   const Shape& sizes(size_t input) const { return symbolic_.sizes[input]; }
 
+  Device device_;
   SymbolicInputs symbolic_;
   std::vector<TensorInfo> inputs_;
   /// One for each symbol.

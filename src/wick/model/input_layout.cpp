@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "wick/ops/conversion.h"
+#include "wick/runtime/accelerator.h"
 
 namespace wick::model {
 
@@ -18,8 +19,11 @@ bool lies_in_order(const Tensor& tensor, const DimOrder& order) {
 }
 
 Tensor copy_in_order(const Tensor& tensor, const DimOrder& order) {
-  Tensor copy = Tensor::allocate(tensor.dtype(), tensor.shape())
-                    .restride(tensor.sizes(), dense_strides(tensor.sizes(), order), 0);
+  const int64_t bytes = tensor.numel().value() * size_of(tensor.dtype());
+  const Device device = is_accelerator(tensor.device()) ? tensor.device() : Device::Cpu;
+  Tensor copy(
+      std::make_shared<Storage>(Storage{device, bytes, runtime::allocate_on(device, bytes)}),
+      tensor.dtype(), tensor.sizes(), dense_strides(tensor.sizes(), order));
   copy_(copy, tensor);
   return copy;
 }

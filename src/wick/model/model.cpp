@@ -10,6 +10,7 @@
 #include "wick/model/programs.h"
 #include "wick/model/sample_inputs.h"
 #include "wick/tensor/primitives.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick {
 
@@ -46,9 +47,12 @@ std::string to_string(const TensorInfo& info) {
 }
 
 Model load(const std::filesystem::path& path, Device device) {
-  check<UnsupportedError>(device == Device::Cpu, "a model cannot be loaded on {}", device);
+  check<UnsupportedError>(device != Device::Meta, "a model cannot be loaded on {}", device);
+  synchronize(device);  // If it is missing, that is not the file's fault.
   return within(path.string(), [&] {
-    return model::Programs::compile(formats::parse_pt2(formats::map_file(path)));
+    formats::Program program = formats::parse_pt2(formats::map_file(path));
+    program.device = device;
+    return model::Programs::compile(std::move(program));
   });
 }
 
@@ -114,7 +118,7 @@ Model Model::with_parameters(const NamedTensors& replacements) const {
           "parameter '{}': expected {}, but got {}", name, describe(old), describe(tensor));
     // A copy, since the caller may go on writing to the tensor.
     const Tensor copy = Trace::active() ? prim::with_order(tensor, memory_order(old))
-                                        : model::copy_in_order(tensor, memory_order(old));
+                                        : on_host(model::copy_in_order(tensor, memory_order(old)));
     for (formats::Weight& tied : program.weights) {
       if (is_same_view(tied.tensor, old)) copies.emplace_back(tied.name, tied.tensor = copy);
     }

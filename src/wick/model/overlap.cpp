@@ -4,6 +4,7 @@
 
 #include "wick/base/error.h"
 #include "wick/model/input_layout.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick::model {
 namespace {
@@ -25,7 +26,7 @@ std::vector<Extent> sorted_extents(std::span<const Operand> operands) {
     if (!tensor.defined() || !tensor.storage()->buffer) continue;
     const Buffer& buffer = *tensor.storage()->buffer;
     const bool is_state = operands[i].order == nullptr;
-    const uintptr_t begin = address(is_state ? buffer.data() : tensor.data());
+    const uintptr_t begin = address(is_state ? buffer.data() : address_of(tensor));
     const int64_t bytes = is_state ? buffer.size() : bytes_spanned(tensor);
     if (bytes > 0) extents.push_back({begin, begin + bytes, i});
   }
@@ -66,7 +67,7 @@ class Finder {
     std::ranges::sort(group, {}, &Extent::operand);
     for (const Extent& extent : group) {
       const auto& [tensor, is_written, order] = operands_[extent.operand];
-      const auto bytes = static_cast<int64_t>(address(tensor.data()) - begin);
+      const auto bytes = static_cast<int64_t>(address(address_of(tensor)) - begin);
       check<UnsupportedError>(
           size_of(tensor.dtype()) == element && bytes % element == 0,
           "the model writes to memory that {} and {} share, but their elements do not line up",
@@ -78,10 +79,12 @@ class Finder {
       offsets_.push_back(bytes / element);
       owners->push_back(tensor);
     }
-    auto* const data = static_cast<std::byte*>(lowest.data()) - (address(lowest.data()) - begin);
+    auto* const data =
+        static_cast<std::byte*>(address_of(lowest)) - (address(address_of(lowest)) - begin);
     const auto bytes = static_cast<int64_t>(end - begin);
     overlap_.blocks.push_back(
         Tensor::from_buffer(Buffer(data, bytes, owners), lowest.dtype(), {bytes / element}));
+    overlap_.blocks.back().storage()->device = lowest.device();
     overlap_.values.push_back(bytes / element);
   }
 

@@ -117,6 +117,7 @@ std::optional<Specialisation> attempt(const Program& program, const Signature& s
   for (const Condition& condition : symbolic.conditions) assumptions.assume(condition.holds);
 
   options.generator = program.generator;
+  options.device = program.device;
   Trace trace(std::move(options));
   const Argument::List inputs =
       declare_inputs(trace, program, symbolic, state, Blocks(example, symbolic.symbols));

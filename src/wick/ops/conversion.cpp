@@ -3,6 +3,8 @@
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 #include "wick/tensor/forms.h"
+#include "wick/tensor/trace.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick {
 namespace {
@@ -28,10 +30,13 @@ bool suggests(const Tensor& x, const MemoryFormat& format) {
 
 Tensor convert(const Tensor& x, std::optional<DType> dtype, const Layout& layout,
                std::optional<Device> device, bool copy, const MemoryFormat& format) {
-  const bool unchanged = dtype.value_or(x.dtype()) == x.dtype() &&
-                         device.value_or(x.device()) == x.device() &&
-                         layout.value_or("strided") == "strided" && suggests(x, format);
-  return unchanged && !copy ? x : to_copy(x, dtype, layout, device, {}, false, format);
+  const Device place = device.value_or(x.device());
+  const bool alike = dtype.value_or(x.dtype()) == x.dtype() &&
+                     layout.value_or("strided") == "strided" && suggests(x, format);
+  if (alike && place == x.device() && !copy) return x;
+  const bool only_moves = alike && place != x.device() && place != Device::Meta &&
+                          x.storage()->buffer && !Trace::active() && is_dense(x, memory_order(x));
+  return only_moves ? copy_of(x, place) : to_copy(x, dtype, layout, device, {}, false, format);
 }
 
 const Op to_dtype_layout{

@@ -20,7 +20,7 @@ constexpr Traits special_function = Elementwise | Promote | ToFloat;
 
 /// Applies a function of numbers to each element of tensors that broadcast.
 template <class T, class... Operands>
-Tensor on_host(T (*function)(Operands...), const Tensors& given) {
+Tensor by_element(T (*function)(Operands...), const Tensors& given) {
   Tensors operands = broadcast_tensors(given);
   for (Tensor& x : operands) {
     check_real(x);
@@ -46,12 +46,12 @@ Tensor on_host(T (*function)(Operands...), const Tensors& given) {
 
 template <double (*Function)(double)>
 Tensor of_one(const Tensor& x) {
-  return on_host(Function, {x});
+  return by_element(Function, {x});
 }
 
 template <double (*Function)(double, double)>
 Tensor of_two(const Tensor& x, const Tensor& y) {
-  return on_host(Function, {x, y});
+  return by_element(Function, {x, y});
 }
 
 /// In float32, erfinv(x) / x is a minimax fit in w = -log(1 - x^2) below 5, and in its root above.
@@ -249,8 +249,8 @@ BinaryOp polynomials(std::string_view name) {
           special_function,
           [](const Tensor& x, const Tensor& n) {
             const Tensors operands{Shifted ? 2 * x - 1 : x, n};
-            return x.dtype() == DType::Float32 ? on_host(polynomial<Of, float>, operands)
-                                               : on_host(polynomial<Of, double>, operands);
+            return x.dtype() == DType::Float32 ? by_element(polynomial<Of, float>, operands)
+                                               : by_element(polynomial<Of, double>, operands);
           }};
 }
 
@@ -310,7 +310,7 @@ const BinaryOp special_zeta = of_self_and_other("zeta", of_order<special::zeta, 
 const BinaryOp gcd{"gcd(Tensor self, Tensor other) -> Tensor", Pointwise,
                    [](const Tensor& x, const Tensor& y) {
                      check(is_integer(x.dtype()), "expected integers, but got {}", x.dtype());
-                     return on_host(common_divisor, {x, y});
+                     return by_element(common_divisor, {x, y});
                    }};
 
 const BinaryOp lcm{"lcm(Tensor self, Tensor other) -> Tensor", Pointwise,

@@ -1,6 +1,6 @@
 #include "wick/runtime/control_flow.h"
 
-#include <cstring>
+#include "wick/runtime/accelerator.h"
 
 namespace wick::runtime {
 namespace {
@@ -18,9 +18,10 @@ struct CompiledRegion {
 using Regions = std::vector<CompiledRegion>;
 
 /// Fills one of `parts` equal parts of a result.
-void deliver(const void* source, const ir::HostArray& result, int64_t part = 0, int64_t parts = 1) {
+void deliver(Device device, const void* source, const ir::HostArray& result, int64_t part = 0,
+             int64_t parts = 1) {
   const int64_t bytes = result.numel() / parts * size_of(result.dtype);
-  if (bytes > 0) std::memcpy(static_cast<std::byte*>(result.data) + part * bytes, source, bytes);
+  copy_memory(device, static_cast<std::byte*>(result.data) + part * bytes, device, source, bytes);
 }
 
 struct BranchStep {
@@ -33,7 +34,8 @@ struct BranchStep {
     const std::vector<Buffer> outputs = regions[holds ? 0 : 1].run({}, call);
     for (const ir::Branch::Size& size : sizes)
       call.bindings.bind(size.symbol, call.bindings.evaluate(holds ? size.if_true : size.if_false));
-    for (size_t i = 0; i < outputs.size(); ++i) deliver(outputs[i].data(), call.result(i));
+    for (size_t i = 0; i < outputs.size(); ++i)
+      deliver(regions[0].plan.device, outputs[i].data(), call.result(i));
   }
 };
 
@@ -52,15 +54,20 @@ struct LoopStep {
     for (size_t i = 0; i < carried; ++i) state.push_back(call.inputs[i].data);
     const int64_t steps = call.bindings.evaluate(count.value_or(0));
     std::vector<Buffer> outputs;
-    for (int64_t step = 0;
-         count ? step < steps : *regions[1].run(state, call)[0].data() != std::byte{0}; ++step) {
+    const Device device = regions[0].plan.device;
+    const auto goes_on = [&] {
+      uint8_t flag = 0;
+      copy_memory(Device::Cpu, &flag, device, regions[1].run(state, call)[0].data(), 1);
+      return flag != 0;
+    };
+    for (int64_t step = 0; count ? step < steps : goes_on(); ++step) {
       call.bindings.bind(counter, step);
       outputs = regions[0].run(state, call);
       for (size_t i = 0; i < carried; ++i) state[i] = outputs[i].data();
       for (size_t i = carried; i < result_count; ++i)
-        deliver(outputs[i].data(), results[i], step, steps);
+        deliver(device, outputs[i].data(), results[i], step, steps);
     }
-    for (size_t i = 0; i < carried; ++i) deliver(state[i], results[i]);
+    for (size_t i = 0; i < carried; ++i) deliver(device, state[i], results[i]);
   }
 };
 

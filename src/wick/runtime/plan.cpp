@@ -4,9 +4,11 @@
 #include <array>
 #include <atomic>
 #include <bitset>
+#include <utility>
 
 #include "wick/base/overloaded.h"
 #include "wick/ir/kernel.h"
+#include "wick/runtime/accelerator.h"
 #include "wick/runtime/huge_pages.h"
 #include "wick/runtime/profile.h"
 #include "wick/runtime/stats.h"
@@ -60,21 +62,76 @@ class Sizes {
   std::array<Entry, slots> entries_;
 };
 
-void run_tasks(const Launch& launch, void* const* arrays, Sizes& sizes) {
-  const int64_t tasks = sizes(launch.tasks);
-  if (tasks <= 0) return;
+std::string title_of(const Step& step) { return step.name.empty() ? "copy" : step.name; }
+
+void check_faults(int32_t faults) {
+  check((faults & static_cast<int32_t>(kir::Fault::IndexOutOfRange)) == 0,
+        "an index is out of range");
+  check(faults == 0, "integer division by zero");
+}
+
+/// The word through which the launches of one call report to the host. Reading it waits for them,
+/// so that is put off for as long as can be.
+class DeviceFaults {
+ public:
+  explicit DeviceFaults(Device device) : device_(device) {}
+
+  /// Adds the word, and the number that stands for this place, to a launch's arguments.
+  void attach(std::string_view place, std::vector<void*>& arrays,
+              std::vector<int64_t>& parameters) {
+    const int32_t none = 0;
+    if (places_.empty()) word_ = copy_to(device_, Device::Cpu, &none, sizeof none);
+    arrays.push_back(word_.data());
+    parameters.push_back(std::ssize(places_) * kinds);
+    places_.push_back(place);
+  }
+
+  void raise() {
+    if (places_.empty()) return;
+    int32_t word = 0;
+    copy_memory(Device::Cpu, &word, device_, word_.data(), sizeof word);
+    const std::string_view place = std::exchange(places_, {})[word / kinds];
+    place.empty() ? check_faults(word % kinds) : within(place, [&] { check_faults(word % kinds); });
+  }
+
+ private:
+  static constexpr int32_t kinds = 4;
+  Device device_;
+  Buffer word_;
+  std::vector<std::string_view> places_;
+};
+
+/// Null if the launch has no tasks.
+std::vector<int64_t>* parameters_of(const Launch& launch, Sizes& sizes) {
+  if (sizes(launch.tasks) <= 0) return nullptr;
   thread_local std::vector<int64_t> parameters;
   parameters.clear();
   for (const Sym& parameter : launch.parameters) parameters.push_back(sizes(parameter));
   counters().launches.fetch_add(1, std::memory_order_relaxed);
+  return &parameters;
+}
 
+void enqueue(const Launch& launch, std::vector<void*>& arrays, Sizes& sizes, Device device,
+             DeviceFaults& faults, std::string_view place) {
+  std::vector<int64_t>* const parameters = parameters_of(launch, sizes);
+  if (parameters == nullptr) return;
+  const Code& code = *launch.code;
+  if (code.reports_faults) faults.attach(place, arrays, *parameters);
+  accelerator(device).launch(code.kernel.get(), {arrays, *parameters, sizes(launch.tasks),
+                                                 code.group_size, sizes(launch.scratch_bytes)});
+}
+
+void run_tasks(const Launch& launch, void* const* arrays, Sizes& sizes) {
+  const std::vector<int64_t>* const parameters = parameters_of(launch, sizes);
+  if (parameters == nullptr) return;
+  const int64_t tasks = sizes(launch.tasks);
   struct {
     Code::Entry entry;
     void* const* arrays;
     const int64_t* parameters;
     int64_t scratch_bytes;
     std::atomic<int32_t> faults;
-  } job{launch.code->entry, arrays, parameters.data(), sizes(launch.scratch_bytes), 0};
+  } job{launch.code->entry, arrays, parameters->data(), sizes(launch.scratch_bytes), 0};
   const auto run_range = [&job](int64_t begin, int64_t end) {
     thread_local Buffer scratch;
     void* const memory = job.scratch_bytes > 0 ? reserve(scratch, job.scratch_bytes) : nullptr;
@@ -88,9 +145,7 @@ void run_tasks(const Launch& launch, void* const* arrays, Sizes& sizes) {
     const int64_t pieces = std::min(work / piece_work, pieces_per_thread * num_threads());
     parallel_for(tasks, std::max<int64_t>(tasks / pieces, 1), run_range);
   }
-  check((job.faults & static_cast<int32_t>(kir::Fault::IndexOutOfRange)) == 0,
-        "an index is out of range");
-  check(job.faults == 0, "integer division by zero");
+  check_faults(job.faults);
 }
 
 /// What one call needs for itself. Each thread keeps its own between calls, so that a warm call
@@ -108,7 +163,9 @@ class Call {
         inputs_(inputs),
         bindings_(bindings),
         sizes_(bindings),
-        outputs_(plan.output_count) {
+        outputs_(plan.output_count),
+        device_blocks_(is_accelerator(plan.device) ? plan.block_count : 0),
+        faults_(plan.device) {
     if (!idle().empty()) {
       workspace_ = std::move(idle().back());
       idle().pop_back();
@@ -125,6 +182,7 @@ class Call {
     for (const Step& step : plan_.steps) {
       const auto start = profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
       const size_t recorded = profile != nullptr ? profile->events.size() : 0;
+      if (std::holds_alternative<HostStep>(step.action)) faults_.raise();
       try {
         std::visit([&](const auto& action) { perform(action, step); }, step.action);
       } catch (Error& error) {
@@ -135,6 +193,7 @@ class Call {
       if (profile != nullptr && !step.arrays.empty() && profile->events.size() == recorded)
         record(*profile, step, start);
     }
+    faults_.raise();
     return std::move(outputs_);
   }
 
@@ -157,31 +216,52 @@ class Call {
       case Array::Kind::Input: return address = inputs_[array.position];
       case Array::Kind::Constant: return address = array.constant.data();
       case Array::Kind::Temporary:
-        return address = reserve(workspace_.blocks[array.position], bytes_of(array));
+        return address = is_accelerator(plan_.device)
+                             ? reserve_on_device(array)
+                             : reserve(workspace_.blocks[array.position], bytes_of(array));
       case Array::Kind::Output:
-        outputs_[array.position] = Buffer::allocate(bytes_of(array));
+        outputs_[array.position] = allocate_on(plan_.device, bytes_of(array));
         return address = outputs_[array.position].data();
     }
     return nullptr;
   }
 
+  void* reserve_on_device(const Array& array) {
+    Buffer& block = device_blocks_[array.position];
+    if (block.data() == nullptr || block.size() < bytes_of(array))
+      block = allocate_on(plan_.device, bytes_of(array));
+    return block.data();
+  }
+
   void perform(const Launch& action, const Step& step) {
     workspace_.arguments.clear();
     for (const ArrayId id : step.arrays) workspace_.arguments.push_back(address(id));
-    run_tasks(action, workspace_.arguments.data(), sizes_);
+    if (!is_accelerator(plan_.device))
+      return run_tasks(action, workspace_.arguments.data(), sizes_);
+    enqueue(action, workspace_.arguments, sizes_, plan_.device, faults_, step.name);
   }
 
   void perform(const HostStep& action, const Step& step) {
-    // The step may bind symbols at any point.
+    const bool is_remote = is_accelerator(plan_.device) && !action.runs_plans;
+    std::vector<Buffer> copies(is_remote ? step.arrays.size() : 0);
     const auto array = [&](size_t i) {
-      sizes_.forget();
-      return ir::HostArray{address(step.arrays[i]), plan_.arrays[step.arrays[i]].dtype,
-                           bindings_.evaluate(action.sizes[i])};
+      sizes_.forget();  // The step may bind symbols at any point.
+      ir::HostArray given{address(step.arrays[i]), plan_.arrays[step.arrays[i]].dtype,
+                          bindings_.evaluate(action.sizes[i])};
+      if (!is_remote) return given;
+      const int64_t bytes = given.numel() * size_of(given.dtype);
+      copies[i] = i < step.written ? Buffer::allocate(bytes)
+                                   : copy_to(Device::Cpu, plan_.device, given.data, bytes);
+      given.data = copies[i].data();
+      return given;
     };
     ir::HostCall call{{}, bindings_, array};
     for (size_t i = step.written; i < step.arrays.size(); ++i) call.inputs.push_back(array(i));
     action.function(call);
     sizes_.forget();
+    for (size_t i = 0; is_remote && i < step.written; ++i)
+      copy_memory(plan_.device, address(step.arrays[i]), Device::Cpu, copies[i].data(),
+                  copies[i].size());
   }
 
   void perform(const sym::Assertion& action, const Step&) {
@@ -191,7 +271,8 @@ class Call {
   }
 
   void record(Profile& profile, const Step& step, Profile::Clock::time_point start) {
-    Profile::Event event{step.name, start, Profile::Clock::now() - start, 0, 0};
+    synchronize(plan_.device);
+    Profile::Event event{title_of(step), start, Profile::Clock::now() - start, 0, 0};
     if (const auto* action = std::get_if<Launch>(&step.action))
       event.flops = bindings_.evaluate(action->flops);
     for (const ArrayId id : step.arrays) event.bytes += bytes_of(plan_.arrays[id]);
@@ -204,13 +285,21 @@ class Call {
   Sizes sizes_;
   std::vector<Buffer> outputs_;
   Workspace workspace_;
+  /// An accelerator keeps its own memory between calls.
+  std::vector<Buffer> device_blocks_;
+  DeviceFaults faults_;
 };
 
 }  // namespace
 
-void launch(const Launch& launch, void* const* arrays, const sym::Bindings& bindings) {
-  Sizes sizes(bindings);
-  run_tasks(launch, arrays, sizes);
+void launch(const Launch& launch, std::span<void* const> arrays, Device device) {
+  const sym::Bindings none;
+  Sizes sizes(none);
+  if (!is_accelerator(device)) return run_tasks(launch, arrays.data(), sizes);
+  std::vector<void*> arguments(arrays.begin(), arrays.end());
+  DeviceFaults faults(device);
+  enqueue(launch, arguments, sizes, device, faults, {});
+  faults.raise();
 }
 
 std::vector<Buffer> run(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings) {
@@ -238,7 +327,8 @@ std::string to_string(const Plan& plan) {
   for (const Step& step : plan.steps) {
     text += std::visit(head, step.action);
     if (!step.arrays.empty())
-      text += fmt::format(" ({}): {} <- {}", step.name, names(step.writes()), names(step.reads()));
+      text +=
+          fmt::format(" ({}): {} <- {}", title_of(step), names(step.writes()), names(step.reads()));
     text += '\n';
   }
   return text;

@@ -9,6 +9,7 @@
 
 #include "wick/ir/graph.h"
 #include "wick/runtime/buffer.h"
+#include "wick/runtime/device.h"
 
 namespace wick::runtime {
 
@@ -17,7 +18,14 @@ struct Code {
   /// Runs the tasks in [begin, end) and returns the bits of any `kir::Fault`.
   using Entry = int32_t (*)(void* const* arrays, const int64_t* parameters, int64_t begin,
                             int64_t end, void* scratch);
-  Entry entry;
+  Entry entry = nullptr;
+
+  // For an accelerator, in place of that.
+  std::shared_ptr<void> kernel;
+  int64_t group_size = 1;
+  /// It takes one more array and parameter. At a fault it stores the sum of that and the fault
+  /// there.
+  bool reports_faults = false;
 };
 
 /// An array's position in `Plan::arrays`.
@@ -52,6 +60,9 @@ struct HostStep {
   ir::HostFunction function;
   /// The sizes of each of the step's arrays.
   std::vector<Shape> sizes;
+  /// A branch or a loop, which takes its arrays where they lie. Others get them in the host's
+  /// memory.
+  bool runs_plans = false;
 };
 
 struct Step {
@@ -71,13 +82,15 @@ struct Plan {
   std::vector<Step> steps;
   int64_t block_count = 0;
   int64_t output_count = 0;
+  /// Where all its arrays lie and its launches run.
+  Device device = Device::Cpu;
 };
 
 /// Runs the steps and returns the outputs. `bindings` gains the symbols that come from data.
 std::vector<Buffer> run(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings);
 
-/// Runs one launch on the arrays at these addresses.
-void launch(const Launch& launch, void* const* arrays, const sym::Bindings& bindings);
+/// Runs one launch, which has no symbols, on the arrays at these addresses.
+void launch(const Launch& launch, std::span<void* const> arrays, Device device);
 
 std::string to_string(const Plan& plan);
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "wick/runtime/accelerator.h"
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/layout.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick {
 namespace {
@@ -30,7 +32,32 @@ std::span<const std::byte> memory_of(const External& external, std::span<const T
   }
   const Tensor& input = inputs[*external.input];
   if (!input.storage()->buffer) return {};
-  return {static_cast<const std::byte*>(input.data()), static_cast<size_t>(bytes_spanned(input))};
+  return {static_cast<const std::byte*>(address_of(input)),
+          static_cast<size_t>(bytes_spanned(input))};
+}
+
+/// Runs a plan on its accelerator. Inputs that lie elsewhere go there, and come back if written to.
+std::vector<Buffer> run_remotely(const Compiled::Parts& parts, std::span<const Tensor> inputs,
+                                 const std::vector<void*>& addresses, sym::Bindings& bindings) {
+  const Device device = parts.plan.device;
+  std::vector<void*> there = addresses;
+  std::vector<std::tuple<int64_t, Device, Buffer>> copies;
+  for (const runtime::Array& array : parts.plan.arrays) {
+    if (array.kind != runtime::Array::Kind::Input) continue;
+    const auto [storage, shift] = locate(parts.externals[array.position], inputs);
+    if (storage->device == device || !storage->buffer) continue;
+    const int64_t bytes = bindings.covers(array.count) ? bindings.evaluate(array.bytes())
+                                                       : storage->buffer->size() - shift;
+    const Buffer copy = runtime::copy_to(device, storage->device, addresses[array.position], bytes);
+    there[array.position] = copy.data();
+    copies.emplace_back(array.position, storage->device, copy);
+  }
+  std::vector<Buffer> outputs = runtime::run(parts.plan, there, bindings);
+  for (const auto& [slot, home, copy] : copies) {
+    if (parts.externals[slot].written)
+      runtime::copy_memory(home, addresses[slot], device, copy.data(), copy.size());
+  }
+  return outputs;
 }
 
 Shape evaluate(Shape expressions, const sym::Bindings& bindings) {
@@ -53,11 +80,15 @@ Argument Compiled::run(std::span<const Tensor> inputs, sym::Bindings bindings) c
     const auto [storage, shift] = locate(external, inputs);
     check(!storage || storage->buffer || storage->device == Device::Meta,
           "an input belongs to a trace");
+    if (storage && is_accelerator(storage->device) && !is_accelerator(parts.plan.device))
+      fail("expected tensors on the cpu, but got one on {}", storage->device);
     addresses.push_back(storage && storage->buffer ? storage->buffer->data() + shift : nullptr);
   }
   for (const RandomStream& stream : parts.streams) stream.draw(bindings);
   bindings.add(parts.fixed);
-  std::vector<Buffer> outputs = runtime::run(parts.plan, addresses, bindings);
+  std::vector<Buffer> outputs = is_accelerator(parts.plan.device)
+                                    ? run_remotely(parts, inputs, addresses, bindings)
+                                    : runtime::run(parts.plan, addresses, bindings);
 
   if (parts.returned_input) return inputs[*parts.returned_input];
 
@@ -69,7 +100,13 @@ Argument Compiled::run(std::span<const Tensor> inputs, sym::Bindings bindings) c
       continue;
     }
     Storage storage{source.traced->device, bindings.evaluate(source.traced->bytes)};
-    if (source.kind == Source::Kind::Output) storage.buffer = std::move(outputs[source.position]);
+    if (source.kind == Source::Kind::Output) {
+      Buffer& output = outputs[source.position];
+      storage.buffer =
+          storage.device == parts.plan.device
+              ? std::move(output)
+              : runtime::copy_to(storage.device, parts.plan.device, output.data(), output.size());
+    }
     storages.push_back({std::make_shared<Storage>(std::move(storage))});
   }
   return map_leaves(parts.results, [&](const Argument& leaf) -> Argument {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wick/base/override.h"
 #include "wick/tensor/eager.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/promotion.h"
@@ -12,21 +13,6 @@ namespace {
 
 /// How many operators this thread is inside. Errors and profiles name the outermost.
 thread_local int nesting = 0;
-
-/// Sets a variable until the end of the scope.
-template <class T>
-class Override {
- public:
-  Override(T& variable, T value)
-      : variable_(variable), previous_(std::exchange(variable, std::move(value))) {}
-  ~Override() { variable_ = std::move(previous_); }
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-
- private:
-  T& variable_;
-  T previous_;
-};
 
 const Structure* find_structure(const Argument::List& arguments) {
   for (const Argument& argument : arguments) {
@@ -53,7 +39,9 @@ Device result_device(const Schema& schema, const Argument::List& arguments,
     if (schema.parameters[i].type.starts_with("Device") && !arguments[i].is_none())
       return arguments[i].to<Device>();
   }
-  return std::ranges::count(tensors, Device::Meta, &Tensor::device) > 0 ? Device::Meta : otherwise;
+  if (std::ranges::count(tensors, Device::Meta, &Tensor::device) > 0) return Device::Meta;
+  const auto remote = std::ranges::find_if(tensors, is_accelerator, &Tensor::device);
+  return remote != tensors.end() && otherwise != Device::Meta ? remote->device() : otherwise;
 }
 
 }  // namespace

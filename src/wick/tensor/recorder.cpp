@@ -49,6 +49,7 @@ void Recorder::declare_input(const Tensor& tensor) {
 
 Recorder::Contents& Recorder::add_external(const Tensor& tensor, External external) {
   const std::shared_ptr<Storage>& storage = tensor.storage();
+  meet(storage->device);
   const auto slot = std::ssize(externals);
   // A region takes a storage of its parent's with the dtype that it is held in there.
   const bool inherited = parent_ != nullptr && external.captured;
@@ -157,6 +158,7 @@ void Recorder::write(const Tensor& destination, ir::Value value) {
 }
 
 Tensor Recorder::wrap(ir::Value value, const ir::DimOrder& order) {
+  meet(device);
   const ir::Node& node = graph[value];
   const auto storage =
       std::make_shared<Storage>(Storage{device, product(node.sizes) * size_of(node.dtype)});
@@ -172,6 +174,14 @@ std::vector<Tensor> Recorder::add_host(ir::Host step, std::vector<ir::Value> inp
         wrap(graph.add({ir::Result{std::ssize(results)}, {call}, type.dtype, type.sizes})));
   }
   return results;
+}
+
+void Recorder::meet(Device place) {
+  if (!is_accelerator(place)) return;
+  if (parent_ != nullptr) return parent_->meet(place);
+  check(target == Device::Cpu || target == place,
+        "expected tensors on one accelerator, but got some on {} and some on {}", target, place);
+  target = place;
 }
 
 Sym Recorder::data_symbol(sym::Range range) {

@@ -77,6 +77,9 @@ class Recorder {
   /// Those of each external, by slot.
   std::vector<const Contents*> external_contents() const;
 
+  /// Notes that a tensor of the trace is there.
+  void meet(Device place);
+
   Sym data_symbol(sym::Range range);
   RandomStream& stream_of(const Generator& generator);
 
@@ -90,6 +93,8 @@ class Recorder {
   Generator generator = default_generator();
   /// Where new tensors are.
   Device device = Device::Cpu;
+  /// Where the graph runs: on the one accelerator that any of its tensors is on.
+  Device target = Device::Cpu;
   /// The graph may run many times in one call.
   bool repeats = false;
 

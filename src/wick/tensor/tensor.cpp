@@ -5,6 +5,7 @@
 
 #include "wick/ir/graph.h"
 #include "wick/tensor/layout.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick {
 
@@ -81,13 +82,10 @@ bool Tensor::is_contiguous() const { return is_dense(*this, ir::row_major(dim())
 bool Tensor::is_alias_of(const Tensor& other) const { return storage() == other.storage(); }
 
 void* Tensor::data() const {
-  check(structure() == nullptr, "a nested tensor is not one array; use its values, or pad it");
-  const std::optional<Buffer>& buffer = storage()->buffer;
-  if (!buffer)
-    fail<DataDependentError>(
-        "the elements of this {} are not in memory: it is a meta tensor or is being traced",
-        describe(*this));
-  return buffer->data() + offset().value() * size_of(dtype());
+  void* const address = address_of(*this);
+  check(!is_accelerator(device()), "the elements of this {} are on {}; move it to the cpu first",
+        describe(*this), device());
+  return address;
 }
 
 void* Tensor::checked_data(DType expected) const {

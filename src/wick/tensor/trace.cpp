@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "wick/backends/cpu/backend.h"
-#include "wick/compiler/compile.h"
+#include "wick/backends/backends.h"
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/layout.h"
+#include "wick/tensor/transfer.h"
 
 namespace wick {
 namespace {
@@ -19,15 +19,6 @@ void capture(Recorder& recorder, const Argument& results) {
   for (const Tensor& tensor : tensors) {
     if (tensor.defined()) recorder.contents_of(tensor);
   }
-}
-
-std::shared_ptr<Storage> snapshot(Storage storage) {
-  if (storage.buffer) {
-    const Buffer copy = Buffer::allocate(storage.buffer->size());
-    std::copy_n(storage.buffer->data(), copy.size(), copy.data());
-    storage.buffer = copy;
-  }
-  return std::make_shared<Storage>(std::move(storage));
 }
 
 /// Makes each result's storage an output of the graph, unless it exists already.
@@ -82,6 +73,7 @@ void check_inputs(const Recorder& recorder, const ir::Graph& graph,
 
 Trace::Trace(Options options)
     : recorder_(std::make_unique<Recorder>()), options_(std::move(options)) {
+  recorder_->meet(recorder_->device = options_.device);
   if (options_.generator) recorder_->generator = *options_.generator;
 }
 
@@ -123,7 +115,8 @@ std::pair<Argument, Compiled> Trace::run_and_defer(const Argument& now, const Ar
     if (first->externals[slot].input) {
       first->externals[slot] = {.captured = std::make_shared<Storage>(Storage{Device::Meta})};
     } else if (!recorder_->is_constant(contents->storage)) {
-      second->externals[slot] = {.captured = snapshot(*contents->storage)};
+      second->externals[slot] = {.captured =
+                                     copy_of(*contents->storage, contents->storage->device)};
     }
   }
   for (const RandomStream& stream : recorder_->streams) stream.draw(first->fixed);
@@ -141,7 +134,9 @@ std::shared_ptr<Compiled::Parts> Trace::compile(ir::Graph graph, const Argument&
   declare_results(recorder, results, graph.outputs, *parts);
   parts->returned_input = position_among(inputs_, results);
 
-  compiler::Options options{.generic_kernels = options_.generic_kernels, .folded = options_.folded};
+  compiler::Options options{.generic_kernels = options_.generic_kernels,
+                            .folded = options_.folded,
+                            .device = recorder.target};
   const std::vector<const Recorder::Contents*> externals = recorder.external_contents();
   for (const Recorder::Contents* contents : externals) {
     const int64_t slot = std::ssize(options.constants);
@@ -160,7 +155,7 @@ std::shared_ptr<Compiled::Parts> Trace::compile(ir::Graph graph, const Argument&
     parts->graph_text += to_string(graph);
     options.listing = &parts->kernels_text;
   }
-  parts->plan = compiler::compile(std::move(graph), cpu::backend(), options);
+  parts->plan = compile_for_device(std::move(graph), options);
   return parts;
 }
 

@@ -27,6 +27,8 @@ class Trace {
     compiler::FoldedConstants* folded = nullptr;
     /// Takes the place of the default generator.
     std::optional<Generator> generator;
+    /// Where new tensors are, unless their operators say otherwise.
+    Device device = Device::Cpu;
   };
 
   Trace() : Trace(Options{}) {}
@@ -42,7 +44,7 @@ class Trace {
   /// Declares the next input by a real example. Examples that share a storage must at each call.
   void input(const Tensor& example);
 
-  /// Promises that a real tensor's storage never changes, so that work on it is done only once.
+  /// Promises that a real CPU tensor's storage never changes, so that work on it is done only once.
   void constant(const Tensor& tensor);
 
   /// Whether the operators so far have written to this tensor's storage.

@@ -12,6 +12,7 @@
 #include "wick/ops/sizes.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/tensor/transfer.h"
 #include "wick/transforms/jagged.h"
 
 namespace wick {
@@ -31,7 +32,8 @@ Tensor as_int64(const Tensor& x, std::string_view name) {
 }
 
 /// Plain loops serve real tensors here, so that a new batch compiles nothing.
-Ints read(const Tensor& integers) {
+Ints read(const Tensor& given) {
+  const Tensor integers = on_host(given);
   Ints items(integers.size(0).value());
   const auto* first = static_cast<const int64_t*>(integers.data());
   for (int64_t i = 0; i < std::ssize(items); ++i) items[i] = first[i * integers.stride(0).value()];
@@ -65,6 +67,10 @@ int64_t differing_dim(const Tensors& members) {
 Jagged joined_in_memory(const Tensors& members) {
   Ints offsets{0};
   for (const Tensor& member : members) offsets.push_back(offsets.back() + member.size(0).value());
+  if (std::ranges::any_of(members, is_accelerator, &Tensor::device)) {
+    const Tensor values = cat(members, 0);
+    return {values, copy_of(written(offsets), values.device())};
+  }
   const Tensor values =
       Tensor::allocate(members[0].dtype(), replaced(members[0].shape(), 0, offsets.back()));
   auto* next = static_cast<std::byte*>(values.data());

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <span>
-#include <utility>
+
+#include "wick/compiler/backend.h"
 
 namespace wick::cpu {
 namespace {
@@ -69,10 +70,8 @@ std::optional<Value> claim(const Claimer& claimer, const ir::Attention& attentio
     for (Value& offsets : std::span(operands).last(2))
       offsets = claimer.graph.stage(offsets, Need::Strided, {0});
   }
-  // Heads inside queries is what the projection that follows will read.
-  ir::DimOrder order = ir::row_major(rank);
-  if (rank == (attention.ragged ? 3 : 4)) std::swap(order[rank - 3], order[rank - 2]);
-  return claimer.add(attention, operands, node.sizes, {order, tile});
+  return claimer.add(attention, operands, node.sizes,
+                     {compiler::result_order(attention, rank), tile});
 }
 
 }  // namespace wick::cpu

@@ -341,6 +341,10 @@ class FunctionWriter {
     return LLVMBuildFence(builder_, LLVMAtomicOrderingAcquire, 1, "");
   }
 
+  // Here a task has one thread.
+  LLVMValueRef write(const kir::Thread&, const Instruction&) { return make_.integer(0); }
+  static LLVMValueRef write(const kir::Barrier&, const Instruction&) { return nullptr; }
+
   LLVMValueRef write(const kir::Variable& op, const Instruction& at) {
     if (op.lanes == 0) return operand(at, 0).value;
     make_.set_lanes(op.lanes);

@@ -50,7 +50,7 @@ double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
   std::array<std::chrono::duration<double>, 15> rounds{};
   for (auto& round : rounds) {
     const auto start = std::chrono::steady_clock::now();
-    runtime::launch(launch, &address, {});
+    runtime::launch(launch, {&address, 1}, Device::Cpu);
     round = std::chrono::steady_clock::now() - start;
   }
   std::ranges::sort(rounds);

@@ -44,17 +44,8 @@ Division divide_axes(const compiler::Fusion& fusion, const Target& target) {
     return {axes.size() - 2, true, target.lanes, banded, tile_height, division.counts};
   }
 
-  // Tasks must not divide a loop that a reduction is hoisted out of.
-  size_t limit = axes.size();
-  bool reduces = fusion.scanned.has_value();
-  for (const Term& term : fusion.terms) {
-    const auto is_axis = [&](int64_t id) { return std::ranges::count(axes, id, sym::id_of) > 0; };
-    if (term.as<Term::Reduction>() == nullptr || !std::ranges::all_of(term.free, is_axis)) continue;
-    reduces = true;
-    const auto deepest = std::find_if(axes.rbegin(), axes.rend(),
-                                      [&](const Sym& axis) { return term.depends_on(axis); });
-    limit = std::min<size_t>(limit, axes.rend() - deepest);
-  }
+  const size_t limit = compiler::independent_axes(fusion);
+  const bool reduces = fusion.scanned || fusion.terms.has_reduction();
   while (division.parallel < limit && !known(product(division.counts) >= enough_tasks)) {
     const Sym& extent = sym::extent_of(axes[division.parallel]);
     if (division.vector && division.parallel + 1 == axes.size()) {

@@ -1,0 +1,238 @@
+#include "wick/backends/gpu/source.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "wick/backends/gpu/expressions.h"
+#include "wick/runtime/disk_cache.h"
+#include "wick/sym/assumptions.h"
+#include "wick/sym/index.h"
+#include "wick/sym/node.h"
+
+namespace wick::gpu {
+namespace {
+
+using kir::Instruction;
+using sym::Kind;
+
+class Writer {
+ public:
+  explicit Writer(const Target& target) : target_(target) {}
+
+  Source run(const kir::Kernel& kernel) {
+    scopes_.emplace_back();
+    for (size_t i = 0; i < kernel.parameters.size(); ++i)
+      define(kernel.parameters[i], fmt::format("parameter{}", i));
+    define(kernel.task, "GROUP");
+    write(kernel.body);
+
+    std::vector<std::string> parameters;
+    for (int64_t i = 0; i < arrays_ + int64_t{reports_faults_}; ++i)
+      parameters.push_back(fmt::format(fmt::runtime(target_.dialect.array_parameter), i));
+    for (size_t i = 0; i < kernel.parameters.size(); ++i)
+      parameters.push_back(fmt::format("long parameter{}", i));
+    if (reports_faults_) parameters.emplace_back("long step");
+    const auto named = [&](const std::string& name) {
+      return fmt::format(fmt::runtime(target_.dialect.kernel), name, kernel.group_size,
+                         join(parameters)) +
+             body_ + "}\n";
+    };
+    const std::string name = "kernel_" + runtime::cache_key(named(""));
+    return {name, named(name), reports_faults_};
+  }
+
+ private:
+  template <class... Arguments>
+  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    body_.append(2 * scopes_.size(), ' ');
+    body_ += fmt::format(format, std::forward<Arguments>(arguments)...) + '\n';
+  }
+
+  // Indices
+
+  bool is_narrow(const Sym& expression) const {
+    // The margin is for partial sums.
+    constexpr int64_t limit = 1 << 29;
+    const sym::Range range = sym::range_of(expression);
+    return !target_.wide_indices && range.min > -limit && range.max < limit;
+  }
+  std::string_view type_for(const Sym& expression) const {
+    return is_narrow(expression) ? "int" : "long";
+  }
+
+  /// A name for the expression until the end of the present block.
+  std::string name_for(const Sym& expression) {
+    return scopes_.back()[sym::hash_of(expression)] = fmt::format("i{}", index_count_++);
+  }
+  std::string define(const Sym& expression, const std::string& value) {
+    const std::string name = name_for(expression);
+    line("const {} {} = {};", type_for(expression), name, value);
+    return name;
+  }
+
+  std::string index(const Sym& expression) {
+    if (expression.is(INT64_MIN)) return "(-0x7fffffffffffffffL - 1)";
+    if (expression.is_constant()) return fmt::format("({})", expression.value());
+    for (const auto& scope : scopes_) {
+      if (const auto found = scope.find(sym::hash_of(expression)); found != scope.end())
+        return found->second;
+    }
+    return define(expression, formula(expression));
+  }
+
+  std::string formula(const Sym& expression) {
+    const sym::Node& node = *expression.node();
+    std::vector<std::string> parts;
+    for (const Sym& argument : node.args)
+      parts.push_back((is_narrow(expression) ? "" : "(long)") + index(argument));
+    const auto binary = [&](std::string_view form) {
+      return fmt::format(fmt::runtime(form), parts[0], parts[1]);
+    };
+    const auto is_natural = [&] {
+      return sym::range_of(node.args[0]).min >= 0 && sym::range_of(node.args[1]).min >= 0;
+    };
+    switch (node.kind) {
+      case Kind::Sum:
+        for (size_t i = 0; i < parts.size(); ++i) {
+          if (node.coefficients[i] != 1) parts[i] += " * " + index(node.coefficients[i]);
+          // Large terms may have a small sum.
+          if (is_narrow(expression) && !is_narrow(node.args[i] * node.coefficients[i]))
+            parts[i].insert(0, "(long)");
+        }
+        if (node.value != 0) parts.push_back(index(node.value));
+        return join(parts, " + ");
+      case Kind::Product: return join(parts, " * ");
+      case Kind::FloorDiv:
+        return binary(is_natural() ? "{0} / {1}"
+                                   : "{0} / {1} - ({0} % {1} != 0 && ({0} ^ {1}) < 0)");
+      case Kind::Mod:
+        return binary(is_natural() ? "{0} % {1}"
+                                   : "{0} % {1} + ({0} % {1} != 0 && ({0} ^ {1}) < 0 ? {1} : 0)");
+      case Kind::Min: return binary("{0} < {1} ? {0} : {1}");
+      case Kind::Max: return binary("{0} > {1} ? {0} : {1}");
+      case Kind::NonNegative: return parts[0] + " >= 0";
+      case Kind::Zero: return parts[0] + " == 0";
+      case Kind::NonZero: return parts[0] + " != 0";
+      case Kind::And: return join(parts, " & ");
+      case Kind::Or: return join(parts, " | ");
+      default: internal_error("an index is made of parameters and bound variables");
+    }
+  }
+
+  // Instructions
+
+  void write(const kir::Block& block) {
+    for (const Instruction& instruction : block) {
+      check<UnsupportedError>(target_.limits.has_float64 || instruction.dtype != DType::Float64,
+                              "this needs float64, which {} lacks", target_.device);
+      dtypes_[instruction.id] = instruction.dtype;
+      std::visit([&](const auto& op) { write(op, instruction); }, instruction.op);
+    }
+  }
+
+  static std::string operand(const Instruction& at, size_t position) {
+    return fmt::format("v{}", at.operands[position]);
+  }
+  void give(const Instruction& at, const std::string& value) {
+    line("{} v{} = {};", type_name(at.dtype), at.id, value);
+  }
+  void point(const Instruction& at, std::string_view space, const std::string& bytes) {
+    line("{0} {1}* v{2} = ({0} {1}*){3};", space, stored_type_name(at.dtype), at.id, bytes);
+  }
+  std::string array(int64_t position) const {
+    return fmt::format(fmt::runtime(target_.dialect.array), position);
+  }
+
+  void nest(const kir::Block& body, const std::function<void()>& open) {
+    scopes_.emplace_back();
+    open();
+    write(body);
+    scopes_.pop_back();
+    line("}}");
+  }
+
+  void write(const kir::Argument& op, const Instruction& at) {
+    arrays_ = std::max(arrays_, op.position + 1);
+    point(at, "GLOBAL", array(op.position));
+  }
+  void write(const kir::Scratch& op, const Instruction& at) {
+    point(at, "LOCAL", fmt::format("((LOCAL uchar*)scratch + {})", index(op.offset)));
+  }
+  void write(const kir::Constant& op, const Instruction& at) { give(at, literal(op.value)); }
+  void write(const kir::Index& op, const Instruction& at) { give(at, index(op.value)); }
+  void write(const kir::Thread&, const Instruction& at) { give(at, "THREAD"); }
+  void write(const kir::Barrier&, const Instruction&) { line("BARRIER;"); }
+
+  void write(const kir::Apply& op, const Instruction& at) {
+    std::vector<std::string> operands;
+    for (size_t i = 0; i < at.operands.size(); ++i) operands.push_back(operand(at, i));
+    give(at, operation(op.op, dtypes_[at.operands.back()], at.dtype, operands));
+  }
+  void write(const kir::Scale&, const Instruction& at) {
+    give(at, fmt::format("ldexp({0}, {1} == {1} ? (int){1} : 0)", operand(at, 0), operand(at, 1)));
+  }
+
+  void write(const kir::Load& op, const Instruction& at) {
+    const std::string element = fmt::format("{}[{}]", operand(at, 0), index(op.offset));
+    give(at, op.guard.as_int().is(1)
+                 ? element
+                 : fmt::format("{} ? {} : 0", index(op.guard.as_int()), element));
+  }
+  void write(const kir::Store& op, const Instruction& at) {
+    const std::string offset = index(op.offset);
+    line("{}[{}] = {};", operand(at, 0), offset, operand(at, 1));
+  }
+
+  void write(const kir::Variable&, const Instruction& at) { give(at, operand(at, 0)); }
+  void write(const kir::Read&, const Instruction& at) { give(at, operand(at, 0)); }
+  void write(const kir::Assign&, const Instruction& at) {
+    line("{} = {};", operand(at, 0), operand(at, 1));
+  }
+  void write(const kir::Bind& op, const Instruction& at) { define(op.variable, operand(at, 0)); }
+
+  /// Of several faults, any one may be the one that stays.
+  void write(const kir::Check& op, const Instruction& at) {
+    reports_faults_ = true;
+    line("if (!{}) *(GLOBAL int*){} = step + {};", operand(at, 0), array(arrays_),
+         static_cast<int>(op.fault));
+  }
+
+  void write(const kir::For& op, const Instruction&) {
+    invariant(op.lanes == 0, "the lanes of a GPU are its threads");
+    const std::string count = index(op.count);
+    nest(op.body, [&] {
+      const std::string name = name_for(op.variable);
+      body_.append(2 * scopes_.size() - 2, ' ');
+      body_ += fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1}) {{\n", type_for(op.variable), name,
+                           count);
+    });
+  }
+  void write(const kir::If& op, const Instruction& at) {
+    line("if ({}) {{", operand(at, 0));
+    nest(op.body, [] {});
+  }
+
+  template <class ForVectors>
+  void write(const ForVectors&, const Instruction&) {
+    internal_error("not an instruction for a GPU");
+  }
+
+  const Target& target_;
+  std::string body_;
+  /// The names of the index expressions that each open block has computed, by their hashes.
+  std::vector<std::unordered_map<uint64_t, std::string>> scopes_;
+  std::unordered_map<kir::Id, DType> dtypes_;
+  int64_t index_count_ = 0;
+  int64_t arrays_ = 0;
+  bool reports_faults_ = false;
+};
+
+}  // namespace
+
+Source write_source(const kir::Kernel& kernel, const Target& target) {
+  // Kernels are shared by their text, so it must rest on nothing else.
+  const sym::Assumptions none(sym::Assumptions::Outer::Ignore);
+  return Writer(target).run(kernel);
+}
+
+}  // namespace wick::gpu

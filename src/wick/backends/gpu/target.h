@@ -1,0 +1,31 @@
+// The facts about a GPU that schedules and source text depend on.
+#pragma once
+
+#include <string_view>
+
+#include "wick/runtime/accelerator.h"
+
+namespace wick::gpu {
+
+/// How one C-like language spells what differs between them. A third, such as Metal's, would be one
+/// more of these and one more `runtime::Driver`.
+struct Dialect {
+  /// Defines the integer types, `GLOBAL`, `LOCAL`, `GROUP`, `THREAD`, `BARRIER`, the `as_` casts of
+  /// bits, and the conversions of float16.
+  std::string_view prelude;
+  /// Formats of the name, the size of a group and the parameters; and of an array's number, as a
+  /// parameter and as a pointer to its bytes.
+  std::string_view kernel, array_parameter, array;
+};
+
+extern const Dialect opencl_c, cuda_c;
+
+struct Target {
+  Device device;
+  const Dialect& dialect;
+  runtime::Accelerator::Limits limits;
+  /// Indices are 64 bits wide even where 32 would do.
+  bool wide_indices = false;
+};
+
+}  // namespace wick::gpu

@@ -1,0 +1,93 @@
+#include "devices.h"
+
+#include "wick/backends/gpu/backend.h"
+#include "wick/backends/gpu/source.h"
+#include "wick/compiler/compile.h"
+#include "wick/runtime/drivers.h"
+#include "wick/tensor/recorder.h"
+
+namespace wick::testing {
+namespace {
+
+/// Its kernels do nothing.
+class CudaText final : public gpu::Backend {
+ public:
+  CudaText()
+      : Backend({Device::Cuda,
+                 gpu::cuda_c,
+                 {.local_bytes = 48 << 10, .group_size = 1024, .has_float64 = true}}) {}
+
+  std::vector<std::shared_ptr<const runtime::Code>> build(
+      std::span<const kir::Kernel> kernels) const override {
+    std::map<std::string, std::string> distinct;
+    for (const kir::Kernel& kernel : kernels) {
+      const gpu::Source source = write_source(kernel, target());
+      distinct[source.name] = source.text;
+    }
+    std::string text(target().dialect.prelude);
+    for (const auto& [name, source] : distinct) text += source;
+    for (const int architecture : {80, 90}) {
+      const std::string image = runtime::compile_cuda(text, architecture);
+      for (const auto& [name, source] : distinct) EXPECT_NE(image.find(name), std::string::npos);
+    }
+    const auto nothing = [](void* const*, const int64_t*, int64_t, int64_t, void*) { return 0; };
+    return {kernels.size(), std::make_shared<runtime::Code>(runtime::Code{.entry = nothing})};
+  }
+};
+
+}  // namespace
+
+void OnEachDevice::for_each_seed(int64_t count, const std::function<void(uint64_t)>& test) {
+  for (int64_t seed = 0; seed < count && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    EXPECT_NO_THROW(test(seed));
+  }
+}
+
+std::vector<Device> present_devices() {
+  if (const std::optional<std::string> chosen = setting("WICK_TEST_DEVICE"))
+    return {parse_device(*chosen)};
+  std::vector<Device> present;
+  for (const DeviceInfo& each : devices()) {
+    if (each.is_present) present.push_back(each.device);
+  }
+  return present;
+}
+
+std::string device_name(const ::testing::TestParamInfo<Device>& info) {
+  std::string name = to_string(info.param);
+  std::erase(name, ':');
+  return name;
+}
+
+bool has_nvrtc() try {
+  runtime::compile_cuda("", 80);
+  return true;
+} catch (const UnsupportedError&) {
+  return false;
+}
+
+void expect_cuda_compiles(const ir::Graph& graph) {
+  static const bool installed = has_nvrtc();
+  if (installed) EXPECT_NO_THROW(compiler::compile(graph, CudaText(), {}));
+}
+
+Elements expect_compiled_as_defined(const Tensors& inputs, const std::function<Tensor()>& function,
+                                    double tolerance) {
+  ir::Graph graph;
+  const Compiled compiled = compile_for(inputs, [&](const Tensors&) {
+    const Tensor result = function();
+    const ir::Value value = Recorder::current().read(result);
+    graph = Recorder::current().graph;
+    graph.outputs = {{value, ir::row_major(graph[value].sizes.size())}};
+    return result;
+  });
+  std::vector<Elements> elements;
+  std::ranges::transform(inputs, std::back_inserter(elements), elements_of);
+  Elements expected = evaluate(graph, elements, {})[0];
+  EXPECT_TRUE(agree(elements_of(compiled.run(inputs).to<Tensor>()), expected, tolerance));
+  if (is_accelerator(inputs[0].device())) expect_cuda_compiles(graph);
+  return expected;
+}
+
+}  // namespace wick::testing
