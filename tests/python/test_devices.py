@@ -1,5 +1,6 @@
 """Tensors and models on each accelerator that is present. Every new kernel takes a while."""
 
+import math
 import os
 import pickle
 
@@ -55,7 +56,7 @@ def test_a_view_is_read_in_place(device):
     source = randn(1000)
     x = put(source, device)
     result, work = cost(lambda: x[2::3] + 2)
-    assert work["launches"] == 1 and work["bytes_allocated"] == result.nbytes
+    assert (work["launches"], work["bytes_allocated"]) == (1, result.nbytes)
     assert result.device == device
     assert torch.equal(get(result), source[2::3] + 2)
 
@@ -108,6 +109,27 @@ def test_a_model_takes_host_inputs_and_keeps_its_state_on_the_device(device, tmp
     assert model.state()["total"].device == device
     copy = pickle.loads(pickle.dumps(model))
     torch.testing.assert_close(get(copy(x, seen)), module(x, seen))
+
+
+def test_a_kernel_takes_a_bounded_number_of_arrays(device):
+    parts = [put(torch.full((3,), float(i)), device) for i in range(100)]
+    total, work = cost(lambda: wick.compile(lambda *each: sum(each))(*parts))
+    assert total.tolist() == [4950] * 3
+    assert 3 <= work["launches"] <= 5
+
+
+def test_without_float64_only_float64_is_refused(device, monkeypatch):
+    monkeypatch.setenv("WICK_GPU", "without-float64")
+    x = randn(2, 9, 4, dtype=torch.bfloat16)
+    there = put(x, device)
+    for scalar in (0.1, -3e30, 0.0, 1e300, -math.inf, math.nan):
+        torch.testing.assert_close(get(there * scalar), x * scalar, equal_nan=True)
+    torch.testing.assert_close(get(there.sin()), x.sin())
+    result = wick.scaled_dot_product_attention(there, there, there)
+    expected = nn.functional.scaled_dot_product_attention(*[x.float()] * 3)
+    torch.testing.assert_close(get(result), expected.bfloat16())
+    with refused(f"this needs float64, which {device} lacks"):
+        there.double()
 
 
 def test_gradients_stay_on_the_device(device):

@@ -18,6 +18,9 @@ using ir::Value;
 using runtime::Array;
 using runtime::ArrayId;
 
+// With its sizes, a kernel of this many fits the 1024 bytes of arguments that OpenCL promises.
+constexpr size_t most_arrays = 48;
+
 Sym dense_offset(const Shape& sizes, const ir::DimOrder& order) {
   return sym::linearize(sym::axes_of(sizes), ir::dense_strides(sizes, order));
 }
@@ -153,6 +156,10 @@ class Round {
     std::ranges::copy_if(found, std::back_inserter(costly),
                          [&](Value node) { return node != root; });
     runtime::Step step{runtime::Launch{}, name_of(lowering, root), {array}, 1};
+    if (lowering.reads.size() > most_arrays) {
+      const Value middle = lowering.nodes[(lowering.nodes.size() - 1) / 2];
+      if (middle != root) costly.push_back(middle);
+    }
     step.arrays.insert(step.arrays.end(), lowering.reads.begin(), lowering.reads.end());
     add_step(std::move(step), std::move(fusion));
   }

@@ -56,7 +56,9 @@ struct Loaded {
 
 Backend::Backend(Device device)
     : Backend({device, device >= Device::Cuda ? cuda_c : opencl_c,
-               runtime::accelerator(device).limits, setting("WICK_INDEX_BITS") == "64"}) {}
+               runtime::accelerator(device).limits, setting("WICK_INDEX_BITS") == "64"}) {
+  if (setting("WICK_GPU") == "without-float64") target_.limits.has_float64 = false;
+}
 
 std::optional<Value> Backend::claim(ir::Graph& graph, const ir::Node& composite,
                                     bool /*generic*/) const {

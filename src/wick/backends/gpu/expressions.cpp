@@ -99,6 +99,13 @@ std::string literal(const Element& value) {
   return bitcast(fmt::format("{:#x}UL", value.bits()), DType::UInt64, value.dtype());
 }
 
+std::string float32_from_float64_bits(const std::string& bits) {
+  return fmt::format(
+      "({0} >> 63 ? -1.0f : 1.0f) * ({0} << 1 > 0x7ffUL << 53 ? as_float(0x7fc00000U) : "
+      "ldexp((float)({0} << 12 >> 12 | 1UL << 52), (int)({0} << 1 >> 53) - 1075))",
+      bits);
+}
+
 std::string operation(ScalarOp op, DType dtype, DType result,
                       const std::vector<std::string>& operands) {
   const std::string& a = operands.front();

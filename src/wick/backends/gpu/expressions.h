@@ -19,4 +19,6 @@ std::string literal(const Element& value);
 std::string operation(ir::ScalarOp op, DType dtype, DType result,
                       const std::vector<std::string>& operands);
 
+std::string float32_from_float64_bits(const std::string& bits);
+
 }  // namespace wick::gpu

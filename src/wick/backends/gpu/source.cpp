@@ -123,11 +123,33 @@ class Writer {
 
   void write(const kir::Block& block) {
     for (const Instruction& instruction : block) {
-      check<UnsupportedError>(target_.limits.has_float64 || instruction.dtype != DType::Float64,
-                              "this needs float64, which {} lacks", target_.device);
       dtypes_[instruction.id] = instruction.dtype;
-      std::visit([&](const auto& op) { write(op, instruction); }, instruction.op);
+      const auto is_wide = [&](kir::Id id) { return dtypes_[id] == DType::Float64; };
+      if (!target_.limits.has_float64 &&
+          (is_wide(instruction.id) || std::ranges::any_of(instruction.operands, is_wide))) {
+        write_without_float64(instruction);
+      } else {
+        std::visit([&](const auto& op) { write(op, instruction); }, instruction.op);
+      }
     }
+  }
+
+  /// Scalars arrive as float64. Their bits can still be held, and narrowed.
+  void write_without_float64(const Instruction& at) {
+    if (const auto* constant = std::get_if<kir::Constant>(&at.op))
+      return line("ulong v{} = {:#x}UL;", at.id, constant->value.bits());
+    const auto* apply = std::get_if<kir::Apply>(&at.op);
+    const bool converts =
+        apply != nullptr && (apply->op == ir::ScalarOp::Bitcast || apply->op == ir::ScalarOp::Cast);
+    const bool keeps_bits =
+        converts && at.dtype == DType::Float64 &&
+        (apply->op == ir::ScalarOp::Bitcast || dtypes_[at.operands[0]] == at.dtype);
+    if (keeps_bits) return line("ulong v{} = {};", at.id, operand(at, 0));
+    check<UnsupportedError>(converts && compute_type(at.dtype) == DType::Float32,
+                            "this needs float64, which {} lacks", target_.device);
+    line("float narrow{} = {};", at.id, float32_from_float64_bits(operand(at, 0)));
+    give(at,
+         operation(ir::ScalarOp::Cast, DType::Float32, at.dtype, {fmt::format("narrow{}", at.id)}));
   }
 
   static std::string operand(const Instruction& at, size_t position) {
