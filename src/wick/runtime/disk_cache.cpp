@@ -21,11 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t digest_length = 32;
 
-std::string digest(std::string_view bytes, uint64_t seed = 0) {
-  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed);
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
-
 /// Two builds of one version can generate different code, so the library's file is part of the key.
 uint64_t build_identity() {
   Dl_info library{};
@@ -59,6 +54,11 @@ const std::optional<fs::path>& cache_folder() {
 }
 
 }  // namespace
+
+std::string digest(std::string_view bytes, uint64_t seed) {
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed);
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
 
 std::string cache_key(std::string_view content) {
   static const uint64_t identity = build_identity();

@@ -37,7 +37,7 @@ class Writer {
                          join(parameters)) +
              body_ + "}\n";
     };
-    const std::string name = "kernel_" + runtime::cache_key(named(""));
+    const std::string name = "kernel_" + runtime::digest(named(""));
     return {name, named(name), reports_faults_};
   }
 
