@@ -122,7 +122,10 @@ class Scheduler {
   void loop(const Scope& scope, size_t depth, int64_t lanes, const Run& run) {
     builder_.vector_loop(lanes, run.count, run.most, [&](const Sym& i) {
       Scope inner = scope.with(fusion_.result.axes[depth], run.start + i, lanes);
-      if (run.count.is_constant()) inner.visits = scope.visits * run.count;
+      // A chunk's count is that of one task among many.
+      if (run.count.is_constant() &&
+          (division_.chunk == 0 || depth + 1 < fusion_.result.axes.size()))
+        inner.visits = scope.visits * run.count;
       if (run.is_minor) inner.visits = 0;
       for (const Sym& condition : run.holds) inner.terms.assume(condition);
       loop_over_axes(std::move(inner), depth + 1);
