@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wick._core import Tensor, default_generator, from_dlpack
+from wick._core import Error, Tensor, default_generator, from_dlpack
 from wick.ops import aten
 
 __all__ = [
     "block_diag",
     "broadcast_tensors",
     "cartesian_prod",
+    "cross_entropy",
     "einsum",
     "from_numpy",
     "get_rng_state",
@@ -43,6 +44,25 @@ def broadcast_tensors(*tensors: Any) -> list[Tensor]:
 
 def cartesian_prod(*tensors: Any) -> Tensor:
     return aten.cartesian_prod.default(_listed(tensors))
+
+
+def cross_entropy(
+    input: Any,
+    target: Any,
+    weight: Any = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    reductions = "none", "mean", "sum"
+    if reduction not in reductions:
+        raise Error(
+            f"cross_entropy: expected a reduction among {reductions}, but got {reduction!r}"
+        )
+    return aten.cross_entropy_loss.default(
+        input, target, weight, reductions.index(reduction), ignore_index, label_smoothing
+    )
 
 
 def einsum(equation: str, *operands: Any) -> Tensor:

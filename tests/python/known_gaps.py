@@ -25,6 +25,7 @@ GAPS = [
         "these call operators that torch.nn defines in Python, outside ATen",
         "nn.functional.linear_cross_entropy.chunked"
         " nn.functional.linear_cross_entropy.chunked_none",
+        checks="values strided meta gradients",
     ),
     Gap(
         "no out form for a list of results, or for an operator that also writes to its arguments",
@@ -33,7 +34,7 @@ GAPS = [
     ),
     Gap(
         "no gradient",
-        "linalg.eig linalg.eigvals linalg.householder_product ormqr",
+        "linalg.eigvals linalg.householder_product ormqr",
         checks="gradients",
     ),
     Gap(
@@ -44,6 +45,9 @@ GAPS = [
     Gap("a trace cannot take a number of results from data", "tensor_split", checks="gradients"),
     Gap("no _ctc_loss_backward", "nn.functional.ctc_loss", checks="backward"),
     # Another result.
+    Gap("PyTorch sums float32 weights in float32, and wick in float64", "cov", checks="gradients"),
+    Gap("for an empty batch, PyTorch's result lacks that dimension", "cdist", checks="backward"),
+    Gap("eigenvectors have other signs", "linalg.matrix_sqrth linalg.polar", checks="backward"),
     Gap(
         "the signs of vectors, or the choice among ties, are others; test_grad.py has the former",
         "svd linalg.svd svd_lowrank pca_lowrank linalg.eigh linalg.norm.subgradients_at_zero"

@@ -85,10 +85,10 @@ def differentiable_samples(entry, dtype):
     return list(entry.sample_inputs("cpu", dtype, requires_grad=True)) if supported else []
 
 
-def backward(entry, dtype, choose=list):
+def backward(entry, dtype):
     """The calls that autograd makes."""
     mode = Replay(dtype)
-    for sample in choose(differentiable_samples(entry, dtype)):
+    for sample in differentiable_samples(entry, dtype):
         results = [x for x in tree_leaves(apply(entry.op, sample)) if needs_gradient(x)]
         inputs = filter(needs_gradient, tree_leaves((sample.input, sample.args, sample.kwargs)))
         gradients = [torch.randn_like(x) for x in results]

@@ -51,6 +51,14 @@ def test_functions_and_members(expression):
     on_both(lambda scope: eval(expression, scope))
 
 
+@pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
+def test_cross_entropy(reduction):
+    arguments = X[0], torch.tensor([0, 5, 2, 2, 1]), X[1, 0].abs()
+    options = {"ignore_index": 2, "reduction": reduction, "label_smoothing": 0.1}
+    got = torch.from_dlpack(wick.cross_entropy(*arguments, **options))
+    torch.testing.assert_close(got, torch.nn.functional.cross_entropy(*arguments, **options))
+
+
 @pytest.mark.parametrize(
     "index",
     [

@@ -80,7 +80,6 @@ const bool activations = define(
          "gelu"},
         {"silu_backward(Tensor grad_output, Tensor self) -> Tensor", "silu"},
         {"mish_backward(Tensor grad_output, Tensor self) -> Tensor", "mish"},
-        {"glu_backward(Tensor grad_output, Tensor self, int dim) -> Tensor", "glu"},
         {"hardshrink_backward(Tensor grad_out, Tensor self, Scalar lambd) -> Tensor", "hardshrink"},
         {"softshrink_backward(Tensor grad_output, Tensor self, Scalar lambd) -> Tensor",
          "softshrink"},
@@ -99,7 +98,10 @@ const bool activations = define(
          "Tensor",
          "softplus"},
     },
-    InheritOrder);
+    Elementwise);
+
+const bool gates = define(
+    {{"glu_backward(Tensor grad_output, Tensor self, int dim) -> Tensor", "glu"}}, InheritOrder);
 
 const bool losses = define(
     {
