@@ -1,11 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 # LLVM's package probes its own dependencies with the C compiler.
-project(wick VERSION 0.1.0 LANGUAGES C CXX)
+project(wick VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Runs torch.export programs, and PyTorch's operators, without PyTorch")
 
 option(WICK_CPU_BACKEND "Build the back end for the CPU, which needs LLVM" ON)
 option(WICK_BUILD_TESTS "Build the C++ tests" OFF)
 option(WICK_BUILD_PYTHON "Build the Python package" OFF)
-option(WICK_BUILD_EXAMPLES "Build the C++ examples" OFF)
+option(WICK_BUILD_EXAMPLES "Build the examples in C and C++" OFF)
+set(WICK_SANITIZE "" CACHE STRING "With Clang: address (also undefined behaviour and the fuzzers) or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,6 +19,16 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 # GCC 12 sees an overlap in every `"text" + string`.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+if(WICK_SANITIZE STREQUAL address)
+  # `function` looks for a signature before each entry point, and generated kernels have none.
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=function,vptr
+    -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+elseif(WICK_SANITIZE)
+  add_compile_options(-fsanitize=${WICK_SANITIZE})
+  add_link_options(-fsanitize=${WICK_SANITIZE})
+endif()
 
 # Each change to the library links LLVM again, which lld does much faster than the default linker.
 include(CheckLinkerFlag)
@@ -31,6 +43,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/wick/*.cpp)
@@ -44,8 +57,10 @@ set_source_files_properties(src/wick/backends/backends.cpp cli/profile.cpp
   PROPERTIES COMPILE_DEFINITIONS WICK_CPU_BACKEND=$<BOOL:${WICK_CPU_BACKEND}>)
 add_library(wick SHARED ${library_sources})
 add_library(wick::wick ALIAS wick)
+include(cmake/licences.cmake)
 target_compile_features(wick PUBLIC cxx_std_20)
 target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+target_include_directories(wick SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 target_include_directories(wick SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(wick PRIVATE WICK_VERSION="${PROJECT_VERSION}")
 target_compile_options(wick PRIVATE -fno-semantic-interposition)
@@ -59,7 +74,9 @@ target_link_options(wick PRIVATE
   # LLVM names libraries that the parts in use never call.
   LINKER:--as-needed
   LINKER:--gc-sections
-  LINKER:-Bsymbolic-functions)
+  LINKER:-Bsymbolic-functions
+  # Its worker threads would outlive a `dlclose`.
+  LINKER:-z,nodelete)
 
 # The command is a library too, since the Python package offers it as its entry point.
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
@@ -74,25 +91,9 @@ add_executable(wick_command cli/main.cpp)
 set_target_properties(wick_command PROPERTIES OUTPUT_NAME wick)
 target_link_libraries(wick_command PRIVATE wick_cli)
 
-file(GLOB test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
 if(WICK_BUILD_TESTS)
-  find_package(GTest REQUIRED)
-  add_executable(wick_tests ${test_sources})
-  target_link_libraries(wick_tests PRIVATE wick GTest::gtest_main)
   enable_testing()
-  add_test(NAME cpp COMMAND wick_tests --gtest_brief=1)
-  set(cache WICK_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
-  set_tests_properties(cpp PROPERTIES ENVIRONMENT ${cache})
-  # The compiler's tests again, with other processors' schedules and with the wide indices.
-  set(settings WICK_CPU=like-avx512 WICK_CPU=like-neon WICK_INDEX_BITS=64)
-  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    list(APPEND settings WICK_CPU=avx2)
-  endif()
-  foreach(setting IN LISTS settings)
-    add_test(NAME ${setting} COMMAND wick_tests --gtest_brief=1
-      --gtest_filter=Composites.*:KernelMath.*:Library.*:RandomPrograms.AgreeWithTheEvaluator/*)
-    set_tests_properties(${setting} PROPERTIES ENVIRONMENT "${cache};${setting};WICK_TEST_DEVICE=cpu")
-  endforeach()
+  add_subdirectory(tests)
 endif()
 if(WICK_BUILD_PYTHON)
   add_subdirectory(python)
@@ -104,4 +105,7 @@ endif()
 # A wheel lays out its own files, in python/.
 if(NOT SKBUILD)
   include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/package.cmake)
+  endif()
 endif()

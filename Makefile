@@ -2,6 +2,9 @@
 # make run MODEL=path.pt2   runs your own model on the inputs that it was exported with
 # make test                 runs the C++ and the Python tests
 # make lint                 checks format, style, types and the order of the layers
+# make sanitize             runs the C++ tests under ASan with UBSan, and under ThreadSanitizer
+# make fuzz                 fuzzes each reader of files for ten minutes; SECONDS=N for another time
+# make package              builds and checks the wheel, an archive and a Debian package, in dist/
 # make architectures        exports dozens of small models of many kinds, and checks wick on them
 # make conformance          replays all of PyTorch's operator test database on wick
 # make aarch64              cross-builds the compiler's tests for Arm, and runs them under qemu-user
@@ -13,9 +16,9 @@ CC := clang-19
 CXX := clang++-19
 JOBS := $(shell nproc)
 
-BUILD_PACKAGES := clang-19 lld-19 llvm-19-dev cmake ninja-build ccache libcli11-dev libeigen3-dev \
-                  libfmt-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-TEST_PACKAGES := libgtest-dev ocl-icd-libopencl1 pocl-opencl-icd python3-dev python3-venv
+BUILD_PACKAGES := clang-19 lld-19 llvm-19-dev cmake ninja-build ccache libcli11-dev libdlpack-dev \
+                  libeigen3-dev libfmt-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+TEST_PACKAGES := libgtest-dev ocl-icd-libopencl1 pkgconf pocl-opencl-icd python3-dev python3-venv
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git
 
 # The Python environment and the caches lie outside the checkout, so that every clone shares them.
@@ -23,14 +26,15 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wick-dev
 VENV := $(CACHE)/venv
 PYTHON := PYTHONPATH=$(CURDIR)/build/python $(VENV)/bin/python
 export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
 
-CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=ON \
-             -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" \
-             -DCMAKE_C_COMPILER=$(CC) -DCMAKE_CXX_COMPILER=$(CXX) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+TOOLCHAIN := -DCMAKE_C_COMPILER=$(CC) -DCMAKE_CXX_COMPILER=$(CXX) -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+RELEASE := "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"
+CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=ON $(TOOLCHAIN) $(RELEASE)
 BUILD := cmake --build build --parallel $(JOBS)
 
-.PHONY: build run test lint architectures conformance aarch64 bench docs examples build-all \
-        environment clean
+.PHONY: build run test lint sanitize fuzz package architectures conformance aarch64 bench docs \
+        examples build-all environment clean
 .NOTPARALLEL:
 
 build:
@@ -53,12 +57,38 @@ lint: build-all
 	@scripts/install-packages $(LINT_PACKAGES)
 	$(PYTHON) scripts/check_layers.py
 	$(PYTHON) scripts/list_operators.py --check
-	git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h' \
+	git ls-files -z --cached --others --exclude-standard '*.c' '*.cpp' '*.h' \
 	  | xargs -0 clang-format-19 --dry-run --Werror
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	$(PYTHON) scripts/tidy.py build $(CACHE)/tidy --jobs $(JOBS)
+
+sanitize: sanitized-address sanitized-thread
+	set -e; for kind in address thread; do \
+	  ctest --test-dir build/$$kind --output-on-failure --no-tests=error --parallel $(JOBS); \
+	done
+
+sanitized-%:
+	@scripts/install-packages $(BUILD_PACKAGES) libclang-rt-19-dev libgtest-dev
+	cmake -B build/$* -G Ninja --log-level=WARNING -DWICK_SANITIZE=$* -DWICK_BUILD_TESTS=ON \
+	  $(TOOLCHAIN) "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -gline-tables-only"
+	cmake --build build/$* --target wick_tests --parallel $(JOBS)
+
+SECONDS := 600
+fuzz: sanitized-address environment
+	cmake --build build/address --target wick_fuzz --parallel $(JOBS)
+	$(PYTHON) tests/fuzz/run.py build/address --seconds $(SECONDS) --jobs $(JOBS)
+
+# The wheel's folder lies as deep as `build`, so that ccache has its objects.
+package: build-all
+	@scripts/install-packages dpkg-dev file
+	rm -rf dist
+	cpack --config build/CPackConfig.cmake -B dist
+	$(VENV)/bin/pip wheel . --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+	  --wheel-dir dist -Cbuild-dir=.wheel $(addprefix -Ccmake.args=,$(TOOLCHAIN)) \
+	  -Ccmake.args=$(RELEASE)
+	$(VENV)/bin/python scripts/check_packages.py dist
 
 bench: build-all
 	@scripts/install-packages time
@@ -66,6 +96,7 @@ bench: build-all
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/nested.py
+	$(PYTHON) bench/soak.py
 	for part in inference training first; do $(PYTHON) bench/torch_compile.py $$part; done
 
 architectures: build-all
@@ -107,4 +138,4 @@ environment:
 	  cp requirements-dev.txt $(VENV)/installed.txt; }
 
 clean:
-	rm -rf build
+	rm -rf build dist .wheel

@@ -38,8 +38,8 @@ void add_call_options(CLI::App& command, Options& options) {
   command.add_option_function<std::string>("--device", set_device, "Where to run (default: cpu)");
   command
       .add_option_function<int>("--threads", set_num_threads,
-                                "How many threads to use (default: one for each CPU)")
-      ->check(CLI::Range(1, 4096));
+                                "How many threads to use (default: one for each usable CPU)")
+      ->check(CLI::Range(1, 1024));
 }
 
 void add_commands(CLI::App& app, Options& options) {

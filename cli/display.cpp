@@ -1,5 +1,6 @@
 #include "cli/display.h"
 
+#include <bit>
 #include <cstdio>
 #include <initializer_list>
 #include <vector>
@@ -9,14 +10,29 @@
 namespace wick::cli {
 namespace {
 
+/// How many bytes make the first character, or 0 if it is a control character or not UTF-8.
+size_t printable_length(std::string_view text) {
+  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
+  const size_t length = std::countl_one(static_cast<uint8_t>(text[0]));
+  if (length == 0) return (byte(0) >= ' ' && byte(0) != 0x7f) || byte(0) == '\n' ? 1 : 0;
+  if (length == 1 || length > 4) return 0;
+  uint32_t code = byte(0) & (0x7f >> length);
+  for (size_t i = 1; i < length; ++i) {
+    if (byte(i) >> 6 != 2) return 0;
+    code = code << 6 | (byte(i) & 0x3f);
+  }
+  const bool turns_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return code < 0xa0 || turns_text ? 0 : length;
+}
+
+/// Names come from files, and must not steer the terminal.
 void write_line(std::FILE* stream, std::string_view text) {
   std::string line;
-  for (const unsigned char c : text) {
-    if ((c < ' ' && c != '\n') || c == 0x7f) {
-      line += fmt::format("\\x{:02x}", static_cast<int>(c));
-    } else {
-      line += static_cast<char>(c);
-    }
+  while (!text.empty()) {
+    const size_t length = printable_length(text);
+    line += length > 0 ? std::string(text.substr(0, length))
+                       : fmt::format("\\x{:02x}", static_cast<uint8_t>(text[0]));
+    text.remove_prefix(std::max<size_t>(length, 1));
   }
   if (!line.ends_with('\n')) line += '\n';
   std::fputs(line.c_str(), stream);

@@ -1,16 +1,39 @@
-# Installs the library, its headers, the command, and the package for find_package(wick).
+# Installs the library, its public headers, the command, and the files by which CMake and pkg-config
+# find them.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/wick)
-set(version_file ${PROJECT_BINARY_DIR}/wickConfigVersion.cmake)
-write_basic_package_version_file(${version_file} COMPATIBILITY SameMinorVersion)
+set_target_properties(wick PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(wick_command PROPERTIES INSTALL_RPATH "$ORIGIN/${library_folder}")
-
 install(TARGETS wick_command)
 install(TARGETS wick EXPORT wickTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY src/wick TYPE INCLUDE
-  FILES_MATCHING PATTERN "*.h" PATTERN backends EXCLUDE PATTERN compiler EXCLUDE)
+wick_install_licences(${CMAKE_INSTALL_DOCDIR}/licences)
+
+# The public headers are the two umbrellas and all that they include.
+set(pending wick.h wick/wick.h)
+set(public_headers)
+while(pending)
+  list(POP_FRONT pending header)
+  if(header IN_LIST public_headers)
+    continue()
+  endif()
+  list(APPEND public_headers ${header})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${header})
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES src/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+  file(STRINGS src/${header} included REGEX "^#include \"wick/")
+  list(TRANSFORM included REPLACE "^#include \"(.*)\".*" "\\1")
+  list(APPEND pending ${included})
+endwhile()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/wick)
+set(version_file ${PROJECT_BINARY_DIR}/wickConfigVersion.cmake)
+write_basic_package_version_file(${version_file} COMPATIBILITY AnyNewerVersion)
 install(EXPORT wickTargets NAMESPACE wick:: DESTINATION ${package_folder})
 install(FILES cmake/wickConfig.cmake ${version_file} DESTINATION ${package_folder})
+
+# Its paths are relative to itself, so that the tree can be moved.
+file(RELATIVE_PATH include_folder ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/wick.pc.in wick.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/wick.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

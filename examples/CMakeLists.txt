@@ -6,3 +6,6 @@ target_link_libraries(run_pretrained PRIVATE wick::wick)
 
 add_executable(finetune finetune/finetune.cpp)
 target_link_libraries(finetune PRIVATE wick::wick)
+
+add_executable(run_from_c c/run.c)
+target_link_libraries(run_from_c PRIVATE wick::wick)

@@ -35,6 +35,13 @@ add_custom_command(OUTPUT ${stubs}
 add_custom_target(wick_stubs ALL DEPENDS ${stubs})
 
 if(SKBUILD)
-  install(TARGETS _core wick LIBRARY DESTINATION wick)
+  # The wheel brings every library that it needs, but for those of the C and C++ runtimes.
+  set_target_properties(wick PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(TARGETS _core wick RUNTIME_DEPENDENCY_SET bundled LIBRARY DESTINATION wick)
+  install(RUNTIME_DEPENDENCY_SET bundled DESTINATION wick
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
   install(FILES ${stubs} DESTINATION wick)
+  wick_install_licences(wick/licences)
+  file(GLOB notices ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+  install(FILES ${notices} DESTINATION wick/licences RENAME nanobind.txt)
 endif()

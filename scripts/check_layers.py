@@ -19,6 +19,7 @@ LAYERS = [
     "transforms",
     "formats",
     "model",
+    "c",
     "wick.h",
 ]
 CLIENTS = ["cli", "examples", "python", "tests"]

@@ -3,11 +3,13 @@
 #include <nanobind/ndarray.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "wick/base/error.h"
+#include "wick/formats/dlpack.h"
 
 namespace wick::python {
 namespace {
@@ -16,26 +18,6 @@ using namespace nb::literals;
 
 /// Writable memory of any dtype, shape and strides.
 using Array = nb::ndarray<>;
-
-nb::dlpack::dtype dlpack_type(DType dtype) {
-  using Code = nb::dlpack::dtype_code;
-  const Code code = [dtype] {
-    if (dtype == DType::Bool) return Code::Bool;
-    if (dtype == DType::BFloat16) return Code::Bfloat;
-    if (is_floating(dtype)) return Code::Float;
-    if (is_complex(dtype)) return Code::Complex;
-    return is_unsigned(dtype) ? Code::UInt : Code::Int;
-  }();
-  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
-}
-
-DType dtype_from(nb::dlpack::dtype type) {
-  for (int i = 0; i < dtype_count; ++i) {
-    if (dlpack_type(static_cast<DType>(i)) == type) return static_cast<DType>(i);
-  }
-  fail<UnsupportedError>("there is no dtype for DLPack's type code {} with {} bits", type.code,
-                         type.bits);
-}
 
 /// PyTorch does not export a tensor that requires grad, and DLPack cannot say that one is lazily
 /// conjugated or negated. These calls copy only a tensor that is.
@@ -59,24 +41,14 @@ nb::object capsule_of(nb::handle object) {
 std::optional<Tensor> share(nb::handle capsule) {
   const auto array = std::make_shared<Array>();
   if (!nb::try_cast(capsule, *array, /*convert=*/false)) return std::nullopt;
-  check<UnsupportedError>(array->device_type() == nb::device::cpu::value,
-                          "expected an array in CPU memory, got one on DLPack's device type {}",
-                          array->device_type());
-  const DType dtype = dtype_from(array->dtype());
-  if (reinterpret_cast<uintptr_t>(array->data()) % size_of(real_type(dtype)) != 0) {
-    return std::nullopt;
-  }
-
-  const std::vector<int64_t> shape(array->shape_ptr(), array->shape_ptr() + array->ndim());
-  std::vector<int64_t> strides(array->stride_ptr(), array->stride_ptr() + array->ndim());
-  int64_t last = 0;
-  for (size_t d = 0; d < shape.size(); ++d) {
-    if (strides[d] < 0 && shape[d] > 1) return std::nullopt;
-    strides[d] = std::abs(strides[d]);
-    last += (shape[d] - 1) * strides[d];
-  }
-  const int64_t bytes = array->size() == 0 ? 0 : (last + 1) * size_of(dtype);
-  return Tensor::from_buffer(Buffer(array->data(), bytes, array), dtype, shape, strides);
+  // nanobind has its own copies of DLPack's structs, and only reads the sizes.
+  return formats::view_of({.data = array->data(),
+                           .device = {static_cast<DLDeviceType>(array->device_type())},
+                           .ndim = static_cast<int>(array->ndim()),
+                           .dtype = std::bit_cast<DLDataType>(array->dtype()),
+                           .shape = const_cast<int64_t*>(array->shape_ptr()),
+                           .strides = const_cast<int64_t*>(array->stride_ptr())},
+                          array);
 }
 
 template <class... Framework>
@@ -87,8 +59,10 @@ nb::object export_as(const Tensor& tensor) {
   std::vector<int64_t> strides(shape.size());
   std::ranges::transform(tensor.strides(), strides.begin(), &Sym::value);
   const nb::object owner = nb::cast(tensor, nb::rv_policy::copy);
-  return nb::ndarray<Framework...>(data, shape.size(), shape.data(), owner, strides.data(),
-                                   dlpack_type(tensor.dtype()), nb::device::cpu::value)
+  return nb::ndarray<Framework...>(
+             data, shape.size(), shape.data(), owner, strides.data(),
+             std::bit_cast<nb::dlpack::dtype>(formats::dlpack_type(tensor.dtype())),
+             nb::device::cpu::value)
       .cast();
 }
 

@@ -2,6 +2,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "cli/cli.h"
 #include "python/bindings/bindings.h"
 #include "wick/base/error.h"
+#include "wick/runtime/interruption.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
 #include "wick/tensor/generator.h"
@@ -44,6 +46,14 @@ void bind_errors(nb::module_& module) {
   const nb::object base = bind_error<Error>(module, "Error", PyExc_RuntimeError);
   bind_error<UnsupportedError>(module, "UnsupportedError", base);
   bind_error<DataDependentError>(module, "DataDependentError", base);
+  bind_error<OutOfMemoryError>(module, "OutOfMemoryError", base);
+}
+
+/// Python handles signals only on its main thread, and only when it is asked to.
+void handle_signals() {
+  if (gettid() != getpid()) return;
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 void bind_dtypes(nb::module_& module) {
@@ -110,6 +120,7 @@ void bind(nb::module_& module) {
   nb::set_leak_warnings(false);
   module.attr("__version__") = WICK_VERSION;
 
+  runtime::set_interruption_check(handle_signals);
   bind_errors(module);
   bind_dtypes(module);
   bind_random(module);

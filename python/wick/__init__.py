@@ -7,6 +7,7 @@ from wick._core import (
     Error as Error,
     Generator as Generator,
     Model as Model,
+    OutOfMemoryError as OutOfMemoryError,
     Tensor as Tensor,
     UnsupportedError as UnsupportedError,
     __version__ as __version__,

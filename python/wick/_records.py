@@ -2,13 +2,15 @@
 
 import collections
 import functools
+import keyword
 from typing import Any
 
 
-@functools.cache
+@functools.lru_cache(maxsize=1024)
 def _record_class(name: str, fields: tuple[str, ...]) -> Any:
     name = name.rpartition(".")[2]
-    return collections.namedtuple(name if name.isidentifier() else "Result", fields, rename=True)
+    is_usable = name.isidentifier() and not keyword.iskeyword(name)
+    return collections.namedtuple(name if is_usable else "Result", fields, rename=True)
 
 
 def make_record(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:

@@ -1,6 +1,7 @@
 import copy
 import itertools
 import os
+import subprocess
 import tempfile
 
 import pytest
@@ -18,6 +19,38 @@ def _seeded():
     import torch
 
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The tree of `cmake --install`, after it has been moved."""
+    from exporting import ROOT
+
+    folder = tmp_path_factory.mktemp("installed")
+    subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", folder / "first"], check=True)
+    return (folder / "first").rename(folder / "tree")
+
+
+@pytest.fixture
+def build_and_run(installed, tmp_path):
+    """Compiles a program in C or C++ with the flags of pkg-config, and gives what it prints."""
+    (package,) = installed.glob("**/wick.pc")
+    environment = os.environ | {
+        "PKG_CONFIG_PATH": str(package.parent),
+        "LD_LIBRARY_PATH": str(package.parents[1]),
+    }
+
+    def run(*words):
+        return subprocess.check_output(words, env=environment, cwd=tmp_path, text=True)
+
+    def build(text, language, *arguments):
+        (tmp_path / f"main.{language}").write_text(text)
+        compiler = {"c": "cc -std=c99 -pedantic -Wall -Werror", "cpp": "c++ -std=c++20"}[language]
+        flags = run("pkg-config", "--cflags", "--libs", "wick")
+        run(*compiler.split(), f"main.{language}", *flags.split(), "-o", "main")
+        return run("./main", *arguments)
+
+    return build
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """Exports small programs, and edits the archives."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+import textwrap
 import zipfile
+from pathlib import Path
 
 import pytest
 import torch
@@ -12,6 +15,10 @@ from torch import nn
 from torch.utils import _pytree as pytree
 
 import wick
+
+ROOT = Path(__file__).resolve().parents[2]
+DIGITS = ROOT / "examples/digits/digits.pt2"
+GRAPH = "models/model.json"
 
 both_forms = pytest.mark.parametrize("decompose", [False, True], ids=["plain", "decomposed"])
 
@@ -45,6 +52,15 @@ def command(*words, status=0):
     done = subprocess.run(line, capture_output=True, text=True, check=False)
     assert done.returncode == status, done.stderr
     return done
+
+
+def python(script, *words, **settings):
+    """Runs a script in a process of its own, with these environment variables too."""
+    line = [sys.executable, "-c", textwrap.dedent(script), *map(str, words)]
+    environment = os.environ | {name: str(value) for name, value in settings.items()}
+    done = subprocess.run(line, capture_output=True, text=True, env=environment, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def read_entries(path):

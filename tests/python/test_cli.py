@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -114,6 +115,20 @@ def test_names_from_a_file_stay_text(tmp_path):
     path, output = export(tmp_path / "model.pt2", module, torch.ones(())), tmp_path / "out"
     assert command("run", path, "-o", output).stdout == '"\\x1b[2J: float32[] = 2\n'
     assert list(safetensors.torch.load_file(output)) == ['"\x1b[2J']
+
+
+def test_only_printable_characters_reach_the_terminal(tmp_path):
+    module = program(lambda self, x: {"é名\x9b2J\u202e\r": x + 1})
+    shown = command("run", export(tmp_path / "model.pt2", module, torch.ones(()))).stdout
+    assert shown == "é名\\xc2\\x9b2J\\xe2\\x80\\xae\\x0d: float32[] = 2\n"
+
+
+def test_paths_may_have_spaces_and_accents(model, files, tmp_path):
+    folder = tmp_path / "mes modèles (copie)"
+    folder.mkdir()
+    archive, x, ids = (shutil.copy(each, folder / f"é {each.name}") for each in (model, *files))
+    command("run", archive, f"x={x}", f"ids={ids}", "-o", folder / "résultat 1.safetensors")
+    assert safetensors.torch.load_file(folder / "résultat 1.safetensors")["scaled"].sum() == 9.5
 
 
 def test_inspect(model):

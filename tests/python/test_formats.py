@@ -13,12 +13,20 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from exporting import assert_same, command, edit_json, export, program, read_entries, write_entries
+from exporting import (
+    GRAPH,
+    assert_same,
+    command,
+    edit_json,
+    export,
+    program,
+    read_entries,
+    write_entries,
+)
 from torch import nn
 
 import wick
 
-GRAPH = "models/model.json"
 WEIGHTS = "data/weights/model_weights_config.json"
 SAMPLES = "data/sample_inputs/model.pt"
 
@@ -88,6 +96,14 @@ def test_the_flat_layout_with_bare_infinity(archive, net):
 def test_an_archive_that_was_zipped_again_and_renamed(archive, net, compression):
     path = archive.with_name("modèle final.zip")
     assert_runs(write_entries(path, read_entries(archive), "a/b c/", compression), net)
+
+
+def test_an_archive_that_windows_or_macos_zipped_again(archive, net):
+    entries = {f"model/{name}": data for name, data in read_entries(archive).items()}
+    backslashed = {name.replace("/", "\\"): data for name, data in entries.items()}
+    assert_runs(write_entries(archive, backslashed, folder=""), net)
+    forks = {"__MACOSX/{}/._{}".format(*name.rsplit("/", 1)): "fork" for name in entries}
+    assert_runs(write_entries(archive, entries | forks, folder=""), net)
 
 
 def test_entries_with_64_bit_sizes_and_offsets(archive, net, monkeypatch):

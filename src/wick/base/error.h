@@ -35,6 +35,12 @@ class DataDependentError : public Error {
   using Error::Error;
 };
 
+/// The host or a device has no room for a tensor. Smaller allocations throw `std::bad_alloc`.
+class OutOfMemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
 template <class E = Error, class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
   throw E(fmt::vformat(message, fmt::make_format_args(args...)));

@@ -5,6 +5,8 @@
 #include <functional>
 
 #include "wick/base/error.h"
+#include "wick/base/limits.h"
+#include "wick/sym/node.h"
 
 namespace wick::formats {
 namespace {
@@ -59,6 +61,13 @@ Scalar modulo(Operands x) {
   return x[0].to_sym_float() - floor_divide(x).to_sym_float() * x[1].to_sym_float();
 }
 
+Scalar bounded(Scalar x) {
+  const int64_t nodes = sym::node_count(is_float(x) ? x.to_sym_float().bits() : x.to_sym());
+  check(nodes <= limits::expression_nodes, "expected an expression of at most {} nodes, but got {}",
+        limits::expression_nodes, nodes);
+  return x;
+}
+
 Scalar power(Operands x) {
   const SymFloat real = sym::pow(x[0].to_sym_float(), x[1].to_sym_float());
   if (is_float(x[0]) || is_float(x[1])) return real;
@@ -66,7 +75,9 @@ Scalar power(Operands x) {
   const int64_t exponent = x[1].to_int();
   if (exponent < 0) return real;
   check(exponent < 64, "the integer power {} is too large", exponent);
-  return product(Shape(exponent, x[0].to_sym()));
+  Scalar result = 1;
+  for (int64_t i = 0; i < exponent; ++i) result = bounded(result.to_sym() * x[0].to_sym());
+  return result;
 }
 
 Sym power_of_two(const Scalar& exponent) { return power({2, exponent}).to_sym(); }
@@ -162,8 +173,9 @@ Scalar calculate(std::string_view function, const std::vector<Scalar>& operands)
   const size_t count = found->operand_count;
   check(operands.size() == count || (found->folds && operands.size() > count),
         "{} takes {} operands, but got {}", function, count, operands.size());
-  Scalar result = found->apply(operands);
-  for (size_t i = count; i < operands.size(); ++i) result = found->apply({result, operands[i]});
+  Scalar result = bounded(found->apply(operands));
+  for (size_t i = count; i < operands.size(); ++i)
+    result = bounded(found->apply({result, operands[i]}));
   return result;
 }
 

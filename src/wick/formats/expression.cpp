@@ -7,14 +7,12 @@
 #include <span>
 
 #include "wick/base/error.h"
+#include "wick/base/limits.h"
 #include "wick/formats/arithmetic.h"
 #include "wick/formats/scanner.h"
 
 namespace wick::formats {
 namespace {
-
-constexpr int deepest_nesting = 200;
-constexpr size_t longest_text = size_t{1} << 20;
 
 /// A spelling, and the function of `calculate` that it stands for.
 using Alias = std::pair<std::string_view, std::string_view>;
@@ -142,7 +140,8 @@ class Parser {
 
   /// Takes the operators that bind more tightly than `floor`.
   Scalar operation(int floor) {
-    check(depth_ < deepest_nesting, "an expression nests more than {} deep", deepest_nesting);
+    check(depth_ < limits::expression_depth, "an expression nests more than {} deep",
+          limits::expression_depth);
     ++depth_;
     Scalar value = operand();
     while (const Infix* infix = accept_infix(floor)) {
@@ -238,8 +237,9 @@ class Parser {
 
 Scalar parse_expression(std::string_view text,
                         const std::function<Sym(const Variable&)>& value_of) {
-  check(text.size() <= longest_text, "expected an expression of at most {} characters, but got {}",
-        longest_text, text.size());
+  check(std::ssize(text) <= limits::expression_characters,
+        "expected an expression of at most {} characters, but got {}",
+        limits::expression_characters, text.size());
   return Parser(text, value_of).whole();
 }
 

@@ -7,11 +7,10 @@
 #include <ranges>
 
 #include "wick/base/error.h"
+#include "wick/base/limits.h"
 
 namespace wick::formats {
 namespace {
-
-constexpr size_t deepest_nesting = 512;
 
 using Word = std::pair<std::string_view, double>;
 constexpr std::array non_finite{
@@ -90,11 +89,12 @@ class Json::Builder {
  private:
   template <class T>
   bool add(T&& value) {
+    check(++count_ <= limits::json_values, "has more than {} values", limits::json_values);
     values_.emplace_back().value_.emplace<std::decay_t<T>>(std::forward<T>(value));
     return true;
   }
   bool open() {
-    check(starts_.size() < deepest_nesting, "nests more than {} deep", deepest_nesting);
+    check(std::ssize(starts_) < limits::json_depth, "nests more than {} deep", limits::json_depth);
     starts_.push_back(std::ssize(values_));
     return true;
   }
@@ -108,6 +108,7 @@ class Json::Builder {
   Array values_;
   std::vector<std::string> keys_;
   std::vector<int64_t> starts_;
+  int64_t count_ = 0;
   std::optional<size_t> error_position_;
 };
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <unordered_map>
 
+#include "wick/base/limits.h"
 #include "wick/formats/bytes.h"
 
 namespace wick::formats {
@@ -50,11 +51,12 @@ class Machine {
   Machine(std::string_view code, std::deque<Pickled>& objects) : code_(code), objects_(objects) {}
 
   const Pickled& run() {
-    for (auto opcode = code_.read<Opcode>(); opcode != Opcode::Stop;
-         opcode = code_.read<Opcode>()) {
+    for (int64_t count = 0; count < limits::pickle_opcodes; ++count) {
+      const auto opcode = code_.read<Opcode>();
+      if (opcode == Opcode::Stop) return top();
       step(opcode);
     }
-    return top();
+    fail("the pickle has more than {} opcodes", limits::pickle_opcodes);
   }
 
  private:
@@ -108,7 +110,7 @@ class Machine {
     const std::string_view bytes = code_.take(code_.read<uint8_t>());
     check<UnsupportedError>(bytes.size() <= sizeof(int64_t), "a pickled integer exceeds 64 bits");
     int64_t value = !bytes.empty() && static_cast<int8_t>(bytes.back()) < 0 ? -1 : 0;
-    std::memcpy(&value, bytes.data(), bytes.size());
+    bytes.copy(reinterpret_cast<char*>(&value), bytes.size());
     return value;
   }
 

@@ -7,8 +7,7 @@
 #include <unordered_map>
 
 #include "wick/base/error.h"
-#include "wick/formats/file.h"
-#include "wick/formats/stored_tensor.h"
+#include "wick/base/limits.h"
 
 namespace wick::formats {
 namespace {
@@ -59,6 +58,12 @@ std::string decode(std::span<const Code> codes, const Json& code) {
   return found == codes.end() ? fmt::format("code {}", code.integer()) : std::string(found->second);
 }
 
+const Json::Array& at_most(int64_t most, const Json& list, std::string_view what) {
+  check(std::ssize(list.array()) <= most, "expected at most {} {}, but got {}", most, what,
+        list.array().size());
+  return list.array();
+}
+
 Graph parse_graph(const Json& graph);
 Operand parse_operand(std::string_view tag, const Json& value);
 
@@ -69,7 +74,7 @@ Operand parse_operand(const Json& operand) {
 
 Operand::List parse_operands(const Json& operands) {
   Operand::List list;
-  list.reserve(operands.array().size());
+  list.reserve(at_most(limits::list_items, operands, "inputs or outputs").size());
   for (const Json& operand : operands.array()) list.push_back(parse_operand(operand));
   return list;
 }
@@ -96,7 +101,8 @@ Operand parse_operand(std::string_view tag, const Json& value) {
   if (value.is<Json::Array>()) {
     const std::string each = item_tag(tag);
     Operand::List list;
-    for (const Json& item : value.array()) list.push_back(parse_operand(each, item));
+    for (const Json& item : at_most(limits::list_items, value, "items in a list"))
+      list.push_back(parse_operand(each, item));
     return {std::move(list)};
   }
   if (tag == "as_tensor") return {Operand::Named{value["name"].string()}};
@@ -123,7 +129,7 @@ Operand parse_operand(std::string_view tag, const Json& value) {
 
 Node parse_node(const Json& node) {
   Node result{.target = parse_target(node["target"]), .outputs = parse_operands(node["outputs"])};
-  result.inputs.reserve(node["inputs"].array().size());
+  result.inputs.reserve(at_most(limits::list_items, node["inputs"], "arguments").size());
   for (const Json& input : node["inputs"].array()) {
     result.inputs.emplace_back(input["name"].string(), parse_operand(input["arg"]));
   }
@@ -145,10 +151,10 @@ std::vector<int64_t> in_sequence(size_t rank) {
 
 /// Nothing if a stride repeats elements, or depends on data.
 std::optional<std::vector<int64_t>> parse_order(const Json& description) {
-  const Json::Array& sizes = description["sizes"].array();
+  const Json::Array& sizes = at_most(limits::rank, description["sizes"], "dimensions");
   const Json::Array& strides = description["strides"].array();
-  check(sizes.size() == strides.size() && sizes.size() <= highest_rank,
-        "has {} sizes and {} strides", sizes.size(), strides.size());
+  check(sizes.size() == strides.size(), "has {} sizes and {} strides", sizes.size(),
+        strides.size());
   // Of two dimensions with one stride, the inner has size 1.
   std::vector<std::tuple<int64_t, bool, int64_t>> keys;
   for (int64_t dim = 0; dim < std::ssize(sizes); ++dim) {
@@ -164,7 +170,8 @@ std::optional<std::vector<int64_t>> parse_order(const Json& description) {
 Graph parse_graph(const Json& graph) {
   Graph result{.inputs = parse_operands(graph["inputs"]),
                .outputs = parse_operands(graph["outputs"])};
-  for (const Json& node : graph["nodes"].array()) result.nodes.push_back(parse_node(node));
+  for (const Json& node : at_most(limits::graph_nodes, graph["nodes"], "nodes"))
+    result.nodes.push_back(parse_node(node));
   for (const auto& [name, description] : graph["tensor_values"].object()) {
     if (const auto dtype = parse_dtype(decode(dtype_codes, description["dtype"]))) {
       const auto order = [&json = description] { return parse_order(json); };

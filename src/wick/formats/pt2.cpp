@@ -139,7 +139,9 @@ class SavedTensors {
   Tensor read_raw(const std::string& folder, const Json& record) {
     const std::string entry = folder + record["path_name"].string();
     if (record["use_pickle"].boolean()) {
-      TorchFile file(zip_.read(entry));
+      TorchFile& file = pickles_.contains(entry)
+                            ? pickles_.at(entry)
+                            : pickles_.try_emplace(entry, zip_.read(entry)).first->second;
       return file.tensor(file.root());
     }
     const Json& description = record["tensor_meta"];
@@ -161,7 +163,9 @@ class SavedTensors {
 
   const Zip& zip_;
   std::unordered_map<std::string, std::function<Tensor()>> readers_;
+  /// By entry, so that none is inflated twice.
   std::unordered_map<std::string, std::shared_ptr<Storage>> storages_;
+  std::unordered_map<std::string, TorchFile> pickles_;
 };
 
 }  // namespace

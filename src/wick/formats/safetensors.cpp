@@ -53,10 +53,13 @@ NamedTensors parse_safetensors(const Buffer& data) {
   const Json header = Json::parse(reader.take(reader.read<uint64_t>()));
   const Buffer body = data.slice(reader.position(), data.size() - reader.position());
   NamedTensors tensors;
+  int64_t unclaimed = body.size();
   for (const auto& entry : header.object()) {
     if (entry.first == "__metadata__") continue;
     tensors.emplace_back(entry.first,
                          within(entry.first, [&] { return parse_tensor(entry.second, body); }));
+    unclaimed -= tensors.back().second.storage()->bytes.value();
+    check(unclaimed >= 0, "is damaged: its tensors overlap");
   }
   return tensors;
 }

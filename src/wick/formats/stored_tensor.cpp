@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wick/base/limits.h"
 #include "wick/formats/bytes.h"
 #include "wick/ops/conversion.h"
 #include "wick/tensor/layout.h"
@@ -20,8 +21,8 @@ int64_t multiply_add(int64_t a, int64_t b, int64_t c = 0) {
 
 /// The size in bytes of a contiguous tensor.
 int64_t checked_bytes(DType dtype, const std::vector<int64_t>& sizes) {
-  check(sizes.size() <= highest_rank, "expected at most {} dimensions, but got {}", highest_rank,
-        sizes.size());
+  check(std::ssize(sizes) <= limits::rank, "expected at most {} dimensions, but got {}",
+        limits::rank, sizes.size());
   int64_t bytes = size_of(dtype);
   for (const int64_t size : sizes) {
     check(size >= 0, "the size {} is negative", size);
@@ -46,6 +47,7 @@ Tensor checked_view(std::shared_ptr<Storage> storage, DType dtype,
         strides.size());
   check(offset >= 0 && std::ranges::all_of(strides, [](int64_t stride) { return stride >= 0; }),
         "has a negative offset or stride");
+  for (const int64_t stride : strides) multiply_add(stride, size_of(dtype));
   if (checked_bytes(dtype, sizes) == 0) {
     offset = 0;
   } else {

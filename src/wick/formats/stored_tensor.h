@@ -10,8 +10,6 @@
 
 namespace wick::formats {
 
-inline constexpr size_t highest_rank = 64;
-
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 /// The bytes themselves, or a copy of them if they do not lie at a multiple of `alignment`.

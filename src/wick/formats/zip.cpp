@@ -109,6 +109,7 @@ Zip::Zip(Buffer data) : data_(std::move(data)) {
   check(recognises(data_), "is not a zip archive");
   const Directory directory = find_directory(as_text(data_));
   ByteReader reader(as_text(data_), directory.offset);
+  uint64_t unclaimed = data_.size();
   for (uint64_t i = 0; i < directory.count; ++i) {
     reader = open_record(reader, central_signature);
     Entry entry{};
@@ -124,11 +125,15 @@ Zip::Zip(Buffer data) : data_(std::move(data)) {
     const auto comment_size = reader.read<uint16_t>();
     reader.take(8);  // Disk number and attributes.
     entry.header_offset = reader.read<uint32_t>();
-    const std::string_view name = reader.take(name_size);
+    std::string name(reader.take(name_size));
+    std::ranges::replace(name, '\\', '/');  // As some of Windows' tools write them.
     widen_fields(reader.take(extensions_size),
                  {&entry.size, &entry.stored_size, &entry.header_offset});
     reader.take(comment_size);
-    entries_.insert_or_assign(name, entry);
+    // Else one compressed stream could be inflated any number of times.
+    check(entry.stored_size <= unclaimed, "is damaged: its entries hold more bytes than it has");
+    unclaimed -= entry.stored_size;
+    entries_.insert_or_assign(std::move(name), entry);
   }
 }
 
@@ -143,7 +148,8 @@ std::optional<std::string> Zip::folder_of(std::string_view file_name) const {
   std::optional<std::string> shortest;
   for (const auto& [name, entry] : entries_) {
     if (!name.ends_with(file_name)) continue;
-    const std::string_view folder = name.substr(0, name.size() - file_name.size());
+    const std::string_view folder =
+        std::string_view(name).substr(0, name.size() - file_name.size());
     const bool whole_name = folder.empty() || folder.ends_with('/');
     if (whole_name && (!shortest || folder.size() < shortest->size())) shortest = folder;
   }

@@ -42,8 +42,7 @@ class Zip {
   Buffer read(const Entry& entry) const;
 
   Buffer data_;
-  /// The names point into `data_`.
-  std::map<std::string_view, Entry> entries_;
+  std::map<std::string, Entry, std::less<>> entries_;
 };
 
 }  // namespace wick::formats

@@ -10,6 +10,7 @@
 #include "wick/ops/conversion.h"
 #include "wick/ops/sizes.h"
 #include "wick/runtime/accelerator.h"
+#include "wick/runtime/workspace.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/recorder.h"
 #include "wick/tensor/transfer.h"
@@ -34,6 +35,8 @@ Executable::Executable(formats::Program program)
       folded_(std::make_shared<compiler::FoldedConstants>()),
       first_(
           specialise(program_, signature_, {checker_.examples()}, {}, {.folded = folded_.get()})) {}
+
+Executable::~Executable() { runtime::free_idle_workspaces(); }
 
 NamedTensors Executable::initial_state() const {
   std::unordered_map<const Storage*, std::shared_ptr<Storage>> copies;
@@ -92,8 +95,12 @@ Executable::Shared Executable::find_or_add_other(const Example& call) const {
   check<UnsupportedError>(
       other->state == first_.state,
       "at these sizes the model writes to a weight that it otherwise only reads");
+  Shared dropped;  // After the lock, since it may free tensors that Python owns.
   const std::lock_guard lock(others_mutex_);
-  if (others_.size() == most_specialisations) others_.pop_front();
+  if (others_.size() == most_specialisations) {
+    dropped = std::move(others_.front());
+    others_.pop_front();
+  }
   others_.push_back(other);
   return other;
 }

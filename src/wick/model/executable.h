@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "wick/base/fork.h"
 #include "wick/model/input_checker.h"
 #include "wick/model/specialisation.h"
 #include "wick/tensor/layout.h"
@@ -18,6 +19,8 @@ class Executable {
  public:
   /// Compiles for the sizes of the export's example.
   explicit Executable(formats::Program program);
+  /// Also frees the workspaces that threads have kept, which may have grown for this one alone.
+  ~Executable();
 
   const formats::Program& program() const { return program_; }
   const Signature& signature() const { return signature_; }
@@ -60,7 +63,7 @@ class Executable {
   /// Kept apart from the others, so that the usual call takes no lock.
   Specialisation first_;
   mutable std::deque<Shared> others_;
-  mutable std::mutex others_mutex_;
+  mutable ForkSafeMutex others_mutex_;
   mutable std::mutex compile_mutex_;
 };
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "wick/base/error.h"
+#include "wick/base/limits.h"
 #include "wick/base/overloaded.h"
 #include "wick/formats/arithmetic.h"
 #include "wick/model/autocast.h"
@@ -235,6 +236,9 @@ class Frame {
     check(names.size() == leaves.size(), "the archive expects {} values, but there are {}",
           names.size(), leaves.size());
     for (size_t i = 0; i < names.size(); ++i) {
+      if (const auto* tensor = leaves[i].get_if<Tensor>(); tensor != nullptr && tensor->defined())
+        check(tensor->dim() <= limits::rank, "expected at most {} dimensions, but got {}",
+              limits::rank, tensor->dim());
       if (const auto* named = std::get_if<Operand::Named>(&names[i]->value)) {
         values_.insert_or_assign(
             named->name, i < copyable ? in_recorded_order(named->name, leaves[i]) : leaves[i]);

@@ -1,5 +1,6 @@
 #include "wick/model/sample_inputs.h"
 
+#include "wick/base/limits.h"
 #include "wick/formats/bytes.h"
 #include "wick/formats/torch_file.h"
 
@@ -8,18 +9,12 @@ namespace {
 
 using formats::Pickled;
 
-// A pickle can share an object many times, or hold it within itself.
-constexpr int deepest_nesting = 100;
-constexpr int most_values = 1'000'000;
-
 class Converter {
  public:
   explicit Converter(formats::TorchFile& file) : file_(file) {}
 
   Value convert(const Pickled& object, int depth) {
-    ++count_;
-    check(depth <= deepest_nesting && count_ <= most_values,
-          "expected at most {} values, nested at most {} deep", most_values, deepest_nesting);
+    count(object, depth);
     using enum Pickled::Kind;
     switch (object.kind) {
       case None: return {};
@@ -36,6 +31,14 @@ class Converter {
   }
 
  private:
+  /// A pickle can share an object many times, or hold it within itself.
+  void count(const Pickled& object, int depth) {
+    count_ += 1 + std::ssize(object.text);
+    check(depth <= limits::sample_depth && count_ <= limits::sample_values,
+          "expected at most {} values, nested at most {} deep", limits::sample_values,
+          limits::sample_depth);
+  }
+
   /// The class is unknown here, so the data that it would be rebuilt from stands for it.
   Value instance(const Pickled& object, int depth) {
     if (formats::TorchFile::is_tensor(object)) return file_.tensor(object);
@@ -56,6 +59,7 @@ class Converter {
     std::vector<Value::Key> keys;
     std::vector<Value> values;
     for (const auto& [key, value] : object.entries) {
+      count(*key, depth);
       const bool is_integer = key->kind == Pickled::Kind::Integer;
       check<UnsupportedError>(is_integer || key->kind == Pickled::Kind::String,
                               "expected a dict's keys to be strings or integers");
@@ -66,7 +70,7 @@ class Converter {
   }
 
   formats::TorchFile& file_;
-  int count_ = 0;
+  int64_t count_ = 0;
 };
 
 }  // namespace

@@ -17,6 +17,14 @@ sym::Range enforced(sym::Range range) {
   return range;
 }
 
+/// An archive's own name for a size is kept if it is like "s77". Another could be that of one of
+/// the compiler's symbols, and would reach the text of a kernel.
+std::string symbol_name(const std::string& name, size_t position) {
+  const bool is_usual = name.size() > 1 && name.size() <= 10 && name[0] == 's' &&
+                        name.find_first_not_of("0123456789", 1) == std::string::npos;
+  return is_usual ? name : fmt::format("size{}", position);
+}
+
 class Reader {
  public:
   Reader(const formats::Program& program, const Signature& signature,
@@ -49,9 +57,10 @@ class Reader {
     for (const auto& [expression, recorded] : program_.ranges) {
       if (expression == name) range = enforced(recorded);
     }
+    const std::string own_name = symbol_name(name, result_.symbols.size());
     const Sym symbol = examples_ == nullptr
-                           ? Sym::symbol(name)
-                           : Sym::symbol(name, range, (*examples_)[result_.symbols.size()]);
+                           ? Sym::symbol(own_name)
+                           : Sym::symbol(own_name, range, (*examples_)[result_.symbols.size()]);
     result_.symbols.push_back(symbol);
     result_.ranges.push_back(range);
     return symbols_.emplace(name, symbol).first->second;

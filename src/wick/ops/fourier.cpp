@@ -7,6 +7,7 @@
 #include <mutex>
 #include <numbers>
 
+#include "wick/base/fork.h"
 #include "wick/ops/host.h"
 #include "wick/tensor/complex.h"
 #include "wick/tensor/primitives.h"
@@ -52,7 +53,7 @@ class Transform {
   }
 
   static std::shared_ptr<const Transform> of_length(int64_t length) {
-    static std::mutex mutex;
+    static ForkSafeMutex mutex;
     static std::map<int64_t, std::shared_ptr<const Transform>> recent;
     const std::scoped_lock lock(mutex);
     if (recent.size() >= 16 && !recent.contains(length)) recent.clear();

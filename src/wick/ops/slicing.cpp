@@ -2,12 +2,20 @@
 
 #include <algorithm>
 
+#include "wick/base/limits.h"
 #include "wick/ops/sizes.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/tensor/trace.h"
 
 namespace wick {
 namespace {
+
+/// One number in a file must not make a graph of any size.
+void check_part_count(int64_t count) {
+  check(count <= limits::list_items || !Trace::active(),
+        "expected at most {} parts in a graph, but got {}", limits::list_items, count);
+}
 
 int64_t existing_dim(const Tensor& x, int64_t dim) {
   check_least_rank(x, 1);
@@ -33,6 +41,7 @@ Sym clamp_bound(const Sym& bound, const Sym& size) {
 
 /// `count` parts of one length, and the last with what remains.
 Tensors equal_parts(const Tensor& x, int64_t dim, int64_t count, const Sym& length) {
+  check_part_count(count);
   Shape lengths(count - 1, length);
   lengths.push_back(x.size(dim) - length * (count - 1));
   return split_with_sizes(x, lengths, dim);
@@ -43,6 +52,7 @@ const Op tensor_split_sections{
     [](const Tensor& x, int64_t sections, int64_t dim) {
       check(sections > 0, "expected at least 1 section, but got {}", sections);
       const Sym& size = x.size(existing_dim(x, dim));
+      check_part_count(sections);
       Shape lengths;
       for (int64_t i = 0; i < sections; ++i) lengths.push_back(sym::ceil_div(size - i, sections));
       return split_with_sizes(x, lengths, dim);
@@ -215,6 +225,7 @@ const decltype(chunk) chunk{"chunk(Tensor(a -> *) self, int chunks, int dim=0) -
 const decltype(unbind) unbind{"unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]", View,
                               [](const Tensor& x, int64_t dim) {
                                 const int64_t count = guard_int(x.size(existing_dim(x, dim)));
+                                check_part_count(count);
                                 Tensors parts;
                                 for (int64_t i = 0; i < count; ++i)
                                   parts.push_back(select(x, dim, i));

@@ -20,12 +20,13 @@ int64_t rounded_up(int64_t size) {
 }  // namespace
 
 Buffer Accelerator::allocate(int64_t size) {
-  check(size >= 0 && size <= limits.buffer_bytes,
-        "cannot allocate {} bytes on {}, whose largest buffer is {}", size, device,
-        limits.buffer_bytes);
+  check<OutOfMemoryError>(size >= 0 && size <= limits.buffer_bytes,
+                          "cannot allocate {} bytes on {}, whose largest buffer is {}", size,
+                          device, limits.buffer_bytes);
   const int64_t block = std::min(rounded_up(size), limits.buffer_bytes);
   void* const address = take(block);
-  check(address != nullptr, "cannot allocate {} bytes on {}: it is out of memory", size, device);
+  check<OutOfMemoryError>(address != nullptr, "cannot allocate {} bytes on {}: it is out of memory",
+                          size, device);
   counters().bytes_allocated.fetch_add(size, std::memory_order_relaxed);
   return {address, size,
           std::shared_ptr<void>(address, [this, block](void* freed) { give_back(freed, block); })};

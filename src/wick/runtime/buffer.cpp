@@ -19,7 +19,7 @@ constexpr int64_t huge_page = 2 << 20;
 Buffer Buffer::allocate(int64_t size) {
   // Aligning by hand keeps small blocks on malloc's fast path, which aligned_alloc leaves.
   void* block = size < 0 ? nullptr : std::malloc(static_cast<size_t>(size) + alignment);
-  check(block != nullptr, "cannot allocate {} bytes", size);
+  check<OutOfMemoryError>(block != nullptr, "cannot allocate {} bytes", size);
   std::byte* data =
       static_cast<std::byte*>(block) + -reinterpret_cast<uintptr_t>(block) % alignment;
   if (size >= huge_page) runtime::advise_pages(data, size, MADV_HUGEPAGE);

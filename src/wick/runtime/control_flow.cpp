@@ -1,6 +1,7 @@
 #include "wick/runtime/control_flow.h"
 
 #include "wick/runtime/accelerator.h"
+#include "wick/runtime/interruption.h"
 
 namespace wick::runtime {
 namespace {
@@ -60,7 +61,9 @@ struct LoopStep {
       copy_memory(Device::Cpu, &flag, device, regions[1].run(state, call)[0].data(), 1);
       return flag != 0;
     };
+    InterruptionPoint allow_interruption;
     for (int64_t step = 0; count ? step < steps : goes_on(); ++step) {
+      allow_interruption();
       call.bindings.bind(counter, step);
       outputs = regions[0].run(state, call);
       for (size_t i = 0; i < carried; ++i) state[i] = outputs[i].data();

@@ -88,8 +88,8 @@ class CudaDevice final : public Accelerator {
   std::vector<DeviceKernel> build(const std::string& source,
                                   const std::vector<std::string>& names) override {
     const std::string key = "cuda_" + cache_key(fmt::format("{}\n{}", architecture_, source));
-    std::optional<std::string> image = read_cached(key);
-    if (!image) write_cached(key, image.emplace(compile_cuda(source, architecture_)));
+    std::optional<std::string> image = DiskCache::of_user().read(key);
+    if (!image) DiskCache::of_user().write(key, image.emplace(compile_cuda(source, architecture_)));
     Handle loaded = nullptr;
     here("cuModuleLoadData", &loaded, image->data());
     const std::shared_ptr<void> module(loaded,

@@ -5,9 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <iterator>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -19,7 +22,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t digest_length = 32;
+constexpr int64_t digest_length = 32;
+constexpr int default_megabytes = 512;
 
 /// Two builds of one version can generate different code, so the library's file is part of the key.
 uint64_t build_identity() {
@@ -31,27 +35,24 @@ uint64_t build_identity() {
   return XXH3_64bits(identity.data(), identity.size());
 }
 
-/// The folder, if it can be had and nobody else can put code into it.
-std::optional<fs::path> find_folder() {
-  fs::path folder;
-  if (const auto home = setting("HOME")) folder = fs::path(*home) / ".cache" / "wick";
-  if (const auto caches = setting("XDG_CACHE_HOME")) folder = fs::path(*caches) / "wick";
-  if (const auto chosen = setting("WICK_CACHE_DIR")) folder = *chosen;
-  folder /= "kernels";
+/// Empty if the environment names no place.
+fs::path users_folder() {
+  if (const auto chosen = setting("WICK_CACHE_DIR")) return fs::path(*chosen) / "kernels";
+  if (const auto caches = setting("XDG_CACHE_HOME")) return fs::path(*caches) / "wick/kernels";
+  if (const auto home = setting("HOME")) return fs::path(*home) / ".cache/wick/kernels";
+  return {};
+}
+
+bool make_private(const fs::path& folder) {
   std::error_code ignored;
-  if (!folder.has_parent_path()) return std::nullopt;
   fs::create_directories(folder.parent_path(), ignored);
   mkdir(folder.c_str(), S_IRWXU);
   struct stat status{};
-  const bool is_private = stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
-                          (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-  return is_private ? std::optional(folder) : std::nullopt;
+  return stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-const std::optional<fs::path>& cache_folder() {
-  static const std::optional<fs::path> folder = find_folder();
-  return folder;
-}
+int64_t bytes_on_disk(int64_t size) { return (size + 4095) / 4096 * 4096; }
 
 }  // namespace
 
@@ -65,28 +66,65 @@ std::string cache_key(std::string_view content) {
   return digest(content, identity);
 }
 
-std::optional<std::string> read_cached(const std::string& name) {
-  const std::optional<fs::path>& folder = cache_folder();
-  if (!folder) return std::nullopt;
-  std::ifstream file(*folder / name, std::ios::binary);
-  const std::string content(std::istreambuf_iterator<char>(file), {});
-  if (content.size() < digest_length) return std::nullopt;
+DiskCache::DiskCache(const fs::path& folder, int64_t most_bytes) : most_bytes_(most_bytes) {
+  std::error_code ignored;
+  // Absolute, since the process may later move to where that path is someone else's.
+  if (most_bytes > 0 && make_private(folder)) folder_ = fs::absolute(folder, ignored);
+}
+
+const DiskCache& DiskCache::of_user() {
+  // Never destroyed at exit, when other threads may still be compiling.
+  static const auto* const cache =
+      new DiskCache(users_folder(), number_setting("WICK_CACHE_MB").value_or(default_megabytes) *
+                                        int64_t{1'000'000});
+  return *cache;
+}
+
+std::optional<std::string> DiskCache::read(const std::string& name) const {
+  if (folder_.empty()) return std::nullopt;
+  const fs::path path = folder_ / name;
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  if (error || size < digest_length || std::cmp_greater(size, most_bytes_)) return std::nullopt;
+  std::string content(size, '\0');
+  std::ifstream(path, std::ios::binary).read(content.data(), std::ssize(content));
   std::string bytes = content.substr(digest_length);
   if (!content.starts_with(digest(name + bytes))) return std::nullopt;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
   return bytes;
 }
 
-void write_cached(const std::string& name, std::string_view bytes) {
-  const std::optional<fs::path>& folder = cache_folder();
-  if (!folder) return;
+void DiskCache::write(const std::string& name, std::string_view bytes) const {
+  if (folder_.empty()) return;
   // Renaming is atomic, so another process sees all of an entry or none.
-  const fs::path partial = *folder / fmt::format("{}.{}", name, gettid());
+  const fs::path partial = folder_ / fmt::format("{}.{}", name, gettid());
   std::ofstream file(partial, std::ios::binary);
   file << digest(name + std::string(bytes)) << bytes;
   file.close();
   std::error_code ignored;
-  if (file) fs::rename(partial, *folder / name, ignored);
+  if (file) fs::rename(partial, folder_ / name, ignored);
   fs::remove(partial, ignored);
+  // The name decides, so that processes need share no count: on average the folder is walked once
+  // for each 32nd of the bound that is written.
+  const uint64_t lot = XXH3_64bits(name.data(), name.size()) % (most_bytes_ / 32 + 1);
+  if (std::cmp_less(lot, bytes_on_disk(std::ssize(bytes) + digest_length))) trim();
+}
+
+void DiskCache::trim() const {
+  std::vector<std::tuple<fs::file_time_type, int64_t, fs::path>> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    std::error_code gone;
+    const auto size = static_cast<int64_t>(entry->file_size(gone));
+    if (!gone) entries.emplace_back(entry->last_write_time(gone), bytes_on_disk(size), *entry);
+  }
+  std::ranges::sort(entries, std::greater());
+  int64_t kept = 0;
+  for (const auto& [used, size, path] : entries) {
+    kept += size;
+    if (kept > most_bytes_ / 2) fs::remove(path, error);
+  }
 }
 
 }  // namespace wick::runtime

@@ -22,7 +22,7 @@ constexpr int64_t gap = 5 * 64;
 Buffer map_slab(int64_t size) {
   const size_t length = static_cast<size_t>(size) + huge_page;
   void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  check(start != MAP_FAILED, "cannot allocate {} bytes", size);
+  check<OutOfMemoryError>(start != MAP_FAILED, "cannot allocate {} bytes", size);
   madvise(start, length, MADV_HUGEPAGE);
   return {static_cast<std::byte*>(start) + -reinterpret_cast<uintptr_t>(start) % huge_page, size,
           std::shared_ptr<void>(start, [length](void* all) { munmap(all, length); })};

@@ -9,10 +9,11 @@
 #include "wick/base/overloaded.h"
 #include "wick/ir/kernel.h"
 #include "wick/runtime/accelerator.h"
-#include "wick/runtime/huge_pages.h"
+#include "wick/runtime/interruption.h"
 #include "wick/runtime/profile.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
+#include "wick/runtime/workspace.h"
 #include "wick/sym/node.h"
 
 namespace wick::runtime {
@@ -23,17 +24,8 @@ namespace {
 constexpr int64_t parallel_work = 16'000;
 constexpr int64_t piece_work = 8'000;
 constexpr int64_t pieces_per_thread = 32;
-
-/// Memory that only grows, and keeps nothing when it does.
-void* reserve(Buffer& block, int64_t bytes) {
-  if (block.data() == nullptr || block.size() < bytes) {
-    // Headroom, so that slowly rising sizes seldom allocate.
-    const int64_t size = std::max(bytes, block.size() + block.size() / 2);
-    block = {};
-    block = allocate_lasting(size);
-  }
-  return block.data();
-}
+// A launch with more than this for each thread runs in rounds, between which it can be stopped.
+constexpr int64_t round_work = 1'000'000'000;
 
 /// Evaluates expressions, and remembers the latest: a model's layers repeat the same few.
 class Sizes {
@@ -121,40 +113,57 @@ void enqueue(const Launch& launch, std::vector<void*>& arrays, Sizes& sizes, Dev
                                                  code.group_size, sizes(launch.scratch_bytes)});
 }
 
+/// Some neighbouring tasks of a launch.
+struct Round {
+  Code::Entry entry;
+  void* const* arrays;
+  const int64_t* parameters;
+  int64_t scratch_bytes;
+
+  void run(int64_t first, int64_t tasks, int64_t work) const {
+    struct {
+      const Round& round;
+      int64_t first;
+      std::atomic<int32_t> faults;
+    } job{*this, first, 0};
+    const auto run_range = [&job](int64_t begin, int64_t end) {
+      thread_local Buffer scratch;
+      const auto& [entry, arrays, parameters, scratch_bytes] = job.round;
+      void* const memory = scratch_bytes > 0 ? reserve(scratch, scratch_bytes) : nullptr;
+      if (const int32_t faults =
+              entry(arrays, parameters, job.first + begin, job.first + end, memory))
+        job.faults |= faults;
+    };
+    if (work < parallel_work) {
+      run_range(0, tasks);
+    } else {
+      const int64_t pieces = std::min(work / piece_work, pieces_per_thread * num_threads());
+      parallel_for(tasks, std::max<int64_t>(tasks / pieces, 1), run_range);
+    }
+    check_faults(job.faults);
+  }
+};
+
 void run_tasks(const Launch& launch, void* const* arrays, Sizes& sizes) {
   const std::vector<int64_t>* const parameters = parameters_of(launch, sizes);
   if (parameters == nullptr) return;
   const int64_t tasks = sizes(launch.tasks);
-  struct {
-    Code::Entry entry;
-    void* const* arrays;
-    const int64_t* parameters;
-    int64_t scratch_bytes;
-    std::atomic<int32_t> faults;
-  } job{launch.code->entry, arrays, parameters->data(), sizes(launch.scratch_bytes), 0};
-  const auto run_range = [&job](int64_t begin, int64_t end) {
-    thread_local Buffer scratch;
-    void* const memory = job.scratch_bytes > 0 ? reserve(scratch, job.scratch_bytes) : nullptr;
-    if (const int32_t faults = job.entry(job.arrays, job.parameters, begin, end, memory))
-      job.faults |= faults;
-  };
   const int64_t work = sizes(launch.work);
-  if (work < parallel_work) {
-    run_range(0, tasks);
-  } else {
-    const int64_t pieces = std::min(work / piece_work, pieces_per_thread * num_threads());
-    parallel_for(tasks, std::max<int64_t>(tasks / pieces, 1), run_range);
-  }
-  check_faults(job.faults);
-}
+  Round round{launch.code->entry, arrays, parameters->data(), sizes(launch.scratch_bytes)};
+  if (work < round_work) return round.run(0, tasks, work);
 
-/// What one call needs for itself. Each thread keeps its own between calls, so that a warm call
-/// allocates only its outputs.
-struct Workspace {
-  std::vector<Buffer> blocks;
-  std::vector<void*> addresses;
-  std::vector<void*> arguments;
-};
+  // A signal's handler may launch kernels of its own between the rounds.
+  const std::vector<int64_t> own_parameters = *parameters;
+  round.parameters = own_parameters.data();
+  const int64_t task_work = std::max<int64_t>(work / tasks, 1);
+  const int64_t each = std::max(round_work / task_work, pieces_per_thread) * num_threads();
+  InterruptionPoint allow_interruption;
+  for (int64_t first = 0; first < tasks; first += each) {
+    allow_interruption();
+    const int64_t count = std::min(each, tasks - first);
+    round.run(first, count, count * task_work);
+  }
+}
 
 class Call {
  public:
@@ -166,20 +175,15 @@ class Call {
         outputs_(plan.output_count),
         device_blocks_(is_accelerator(plan.device) ? plan.block_count : 0),
         faults_(plan.device) {
-    if (!idle().empty()) {
-      workspace_ = std::move(idle().back());
-      idle().pop_back();
-    }
-    workspace_.blocks.resize(std::max<size_t>(workspace_.blocks.size(), plan.block_count));
-    workspace_.addresses.assign(plan.arrays.size(), nullptr);
+    workspace_->blocks.resize(std::max<size_t>(workspace_->blocks.size(), plan.block_count));
+    workspace_->addresses.assign(plan.arrays.size(), nullptr);
   }
-  ~Call() { idle().push_back(std::move(workspace_)); }
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
 
   std::vector<Buffer> run() {
     Profile* const profile = Profile::current();
+    InterruptionPoint allow_interruption;
     for (const Step& step : plan_.steps) {
+      if (&step != plan_.steps.data()) allow_interruption();
       const auto start = profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
       const size_t recorded = profile != nullptr ? profile->events.size() : 0;
       if (std::holds_alternative<HostStep>(step.action)) faults_.raise();
@@ -198,18 +202,13 @@ class Call {
   }
 
  private:
-  static std::vector<Workspace>& idle() {
-    thread_local std::vector<Workspace> workspaces;
-    return workspaces;
-  }
-
   int64_t bytes_of(const Array& array) {
     return (Sym(sizes_(array.count)) * size_of(array.dtype)).value();
   }
 
   /// An array gets its memory when it is first used, by when its size is known.
   void* address(ArrayId id) {
-    void*& address = workspace_.addresses[id];
+    void*& address = workspace_->addresses[id];
     if (address != nullptr) return address;
     const Array& array = plan_.arrays[id];
     switch (array.kind) {
@@ -218,7 +217,7 @@ class Call {
       case Array::Kind::Temporary:
         return address = is_accelerator(plan_.device)
                              ? reserve_on_device(array)
-                             : reserve(workspace_.blocks[array.position], bytes_of(array));
+                             : reserve(workspace_->blocks[array.position], bytes_of(array));
       case Array::Kind::Output:
         outputs_[array.position] = allocate_on(plan_.device, bytes_of(array));
         return address = outputs_[array.position].data();
@@ -234,11 +233,11 @@ class Call {
   }
 
   void perform(const Launch& action, const Step& step) {
-    workspace_.arguments.clear();
-    for (const ArrayId id : step.arrays) workspace_.arguments.push_back(address(id));
+    workspace_->arguments.clear();
+    for (const ArrayId id : step.arrays) workspace_->arguments.push_back(address(id));
     if (!is_accelerator(plan_.device))
-      return run_tasks(action, workspace_.arguments.data(), sizes_);
-    enqueue(action, workspace_.arguments, sizes_, plan_.device, faults_, step.name);
+      return run_tasks(action, workspace_->arguments.data(), sizes_);
+    enqueue(action, workspace_->arguments, sizes_, plan_.device, faults_, step.name);
   }
 
   void perform(const HostStep& action, const Step& step) {
@@ -284,7 +283,7 @@ class Call {
   sym::Bindings& bindings_;
   Sizes sizes_;
   std::vector<Buffer> outputs_;
-  Workspace workspace_;
+  BorrowedWorkspace workspace_ = borrow_workspace();
   /// An accelerator keeps its own memory between calls.
   std::vector<Buffer> device_blocks_;
   DeviceFaults faults_;

@@ -3,11 +3,9 @@
 #include "wick/runtime/threads.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <chrono>
 #include <mutex>
 #include <thread>
@@ -16,6 +14,7 @@
 
 #include "wick/base/error.h"
 #include "wick/base/settings.h"
+#include "wick/runtime/cpu_limits.h"
 
 namespace wick {
 namespace {
@@ -111,7 +110,13 @@ class SharedLoop {
 class Pool {
  public:
   explicit Pool(int threads) : loop_(threads) {
-    for (int self = 1; self < threads; ++self) workers_.emplace_back([this, self] { serve(self); });
+    workers_.reserve(threads);
+    try {
+      for (int self = 1; self < threads; ++self)
+        workers_.emplace_back([this, self] { serve(self); });
+    } catch (const std::exception&) {
+      // The system allows no more threads. The others take their shares.
+    }
   }
 
   ~Pool() {
@@ -166,15 +171,8 @@ int checked_thread_count(int count) {
 }
 
 int default_thread_count() {
-  if (const std::optional<std::string> text = setting("WICK_NUM_THREADS")) {
-    int count = 0;
-    const char* end = text->data() + text->size();
-    check(std::from_chars(text->data(), end, count).ptr == end,
-          R"(WICK_NUM_THREADS: expected a number, but got "{}")", *text);
-    return checked_thread_count(count);
-  }
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  if (const auto count = number_setting("WICK_NUM_THREADS")) return checked_thread_count(*count);
+  return std::min(runtime::usable_cpus(), most_threads);
 }
 
 std::atomic<int> requested_threads = 0;
@@ -189,6 +187,8 @@ void forget_pool() {
   pool = nullptr;
   pool_in_use.clear();
 }
+
+[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
 
 }  // namespace
 
@@ -216,7 +216,6 @@ void runtime::parallel_for(int64_t count, int64_t grain, const Body& body) {
   const struct Release {
     ~Release() { pool_in_use.clear(std::memory_order_release); }
   } release;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
   grain = std::max(grain, (count >> 30) + 1);
   if (borrowed != nullptr) {
     SharedLoop loop(threads);

@@ -6,7 +6,8 @@
 
 namespace wick {
 
-/// How many threads a call may use. The default is `WICK_NUM_THREADS`, else the CPUs allowed.
+/// How many threads a call may use. The default is `WICK_NUM_THREADS`, else as many as
+/// the process's affinity and its control groups allow.
 int num_threads();
 void set_num_threads(int count);
 

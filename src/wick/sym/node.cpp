@@ -4,6 +4,7 @@
 #include <array>
 
 #include "wick/base/error.h"
+#include "wick/base/limits.h"
 
 namespace wick {
 namespace sym {
@@ -82,6 +83,15 @@ Range derive_range(const Node& node) {
 }  // namespace
 
 Sym make_node(Node node) {
+  node.depth = 1;
+  node.size = 1;
+  for (const Sym& arg : node.args) {
+    node.size += node_count(arg);
+    if (!arg.is_constant()) node.depth = std::max(node.depth, arg.node()->depth + 1);
+  }
+  check(node.size <= limits::derived_nodes && node.depth <= limits::derived_depth,
+        "an expression on sizes has more than {} nodes, or nests more than {} deep",
+        limits::derived_nodes, limits::derived_depth);
   node.range = derive_range(node);
   node.has_index = node.kind == Kind::Index || std::ranges::any_of(node.args, has_index);
   uint64_t hash = mix(static_cast<uint64_t>(node.kind) + 1, node.value);

@@ -58,12 +58,18 @@ struct Node {
   Range range;
   uint64_t hash = 0;
   bool has_index = false;
+  /// Of the expression as a tree, in which a shared part counts at each use.
+  int32_t depth = 1;
+  int64_t size = 1;
 };
 
-/// Completes the derived fields. It does not simplify.
+/// Completes the derived fields, and refuses an expression too large to walk. It does not simplify.
 Sym make_node(Node node);
 
 uint64_t hash_of(const Sym& expression);
+inline int64_t node_count(const Sym& expression) {
+  return expression.is_constant() ? 1 : expression.node()->size;
+}
 /// Bounds that follow from the symbols' own, without any assumption.
 Range range_of(const Sym& expression);
 

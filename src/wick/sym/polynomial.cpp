@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "wick/base/error.h"
+#include "wick/base/limits.h"
 #include "wick/sym/node.h"
 
 namespace wick {
@@ -143,8 +145,11 @@ Sym operator*(const Sym& a, const Sym& b) {
   if (a.is_constant() && b.is_constant()) return sym::checked_mul(a.value(), b.value());
   if (a.is(1) || b.is(1)) return a.is(1) ? b : a;
   std::vector<sym::Term> terms;
+  const std::vector<sym::Term> left = sym::terms_of(a);
   const std::vector<sym::Term> right = sym::terms_of(b);
-  for (const sym::Term& x : sym::terms_of(a)) {
+  check(std::ssize(left) * std::ssize(right) <= limits::derived_nodes,
+        "a product of sizes has more than {} terms", limits::derived_nodes);
+  for (const sym::Term& x : left) {
     for (const sym::Term& y : right) {
       terms.push_back({sym::checked_mul(x.coefficient, y.coefficient),
                        sym::multiply_monomials(x.monomial, y.monomial)});

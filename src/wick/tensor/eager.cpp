@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "wick/base/error.h"
+#include "wick/base/fork.h"
 #include "wick/tensor/trace.h"
 
 namespace wick {
@@ -177,7 +178,7 @@ class Memo {
 
  private:
   static constexpr size_t generation_size = 4096;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::unordered_map<Key, Compiled, KeyHash> young_;
   std::unordered_map<Key, Compiled, KeyHash> old_;
 };

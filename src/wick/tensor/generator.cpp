@@ -4,10 +4,12 @@
 #include <random>
 #include <utility>
 
+#include "wick/base/fork.h"
+
 namespace wick {
 
 struct Generator::State {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   Position position{};
 };
 

@@ -10,6 +10,24 @@ namespace {
 
 thread_local Recorder* innermost = nullptr;
 
+/// Each view operator checks its arguments. This keeps a slip in one from reaching a kernel.
+void check_inside_storage(const Tensor& x) {
+  const auto are_constant = [](const Shape& shape) {
+    return std::ranges::all_of(shape, &Sym::is_constant);
+  };
+  const Sym& bytes = x.storage()->bytes;
+  if (!are_constant(x.sizes()) || !are_constant(x.strides()) || !x.offset().is_constant() ||
+      !bytes.is_constant() || x.numel().is(0))
+    return;
+  Sym first = x.offset();
+  Sym last = x.offset();
+  for (int64_t d = 0; d < x.dim(); ++d)
+    (x.strides()[d].value() < 0 ? first : last) += (x.sizes()[d] - 1) * x.strides()[d];
+  check(first.value() >= 0 && last.value() < bytes.value() / size_of(x.dtype()),
+        "{} with strides {} at offset {} lies outside its storage of {} bytes", describe(x),
+        x.strides(), x.offset(), bytes);
+}
+
 }  // namespace
 
 void RandomStream::draw(sym::Bindings& bindings) const {
@@ -94,6 +112,7 @@ std::vector<const Recorder::Contents*> Recorder::external_contents() const {
 
 // A view's map is recovered from its strides alone: the simplifier undoes the flattening.
 sym::Index Recorder::locate(const Tensor& tensor, const Contents& contents) const {
+  check_inside_storage(tensor);
   const Shape& sizes = graph[contents.value].sizes;
   const sym::Index axes = sym::axes_of(tensor.sizes());
   if (tensor.offset().is(0) && same(tensor.sizes(), sizes) &&

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "wick/base/error.h"
+#include "wick/base/fork.h"
 #include "wick/tensor/forms.h"
 #include "wick/tensor/operator.h"
 #include "wick/tensor/spellings.h"
@@ -11,7 +12,7 @@ namespace wick {
 namespace {
 
 struct Registry {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<std::string, Operator, std::less<>> operators;
 };
 

@@ -5,6 +5,7 @@
 #include <deque>
 #include <mutex>
 
+#include "wick/base/fork.h"
 #include "wick/ops/support.h"
 #include "wick/tensor/trace.h"
 #include "wick/transforms/jagged.h"
@@ -169,14 +170,18 @@ struct Compilations::State {
     const Argument results = taken_apart(function(inputs.stand_ins));
     auto added = std::make_shared<const Compilation>(
         Compilation{inputs.key, inputs.symbols, trace.compile(results)});
+    Shared dropped;  // After the lock, since it may free tensors that Python owns.
     const std::scoped_lock lock(mutex);
-    if (newest_first.size() == most_compilations) newest_first.pop_back();
+    if (newest_first.size() == most_compilations) {
+      dropped = std::move(newest_first.back());
+      newest_first.pop_back();
+    }
     newest_first.push_front(added);
     return added;
   }
 
   CompileOptions options;
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::deque<Shared> newest_first;
 };
 

@@ -1,6 +1,7 @@
 #include "wick/backends/cpu/jit.h"
 
 #include <llvm-c/LLJIT.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +10,7 @@
 
 #include "wick/backends/cpu/codegen.h"
 #include "wick/backends/cpu/llvm.h"
+#include "wick/base/fork.h"
 #include "wick/runtime/disk_cache.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
@@ -18,10 +20,22 @@ namespace {
 
 using runtime::Code;
 
+ForkDelay fork_delay;
+
+/// LLVM ends the process when an allocation fails, so it is entered only with room to spare.
+void require_headroom() {
+  constexpr size_t bytes = 128 << 20;
+  void* const trial =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  check<OutOfMemoryError>(trial != MAP_FAILED, "too little memory is left to compile a kernel");
+  munmap(trial, bytes);
+}
+
 /// The kernels in this process, by symbol.
 class Loader {
  public:
   Loader() {
+    require_headroom();
     throw_if(LLVMOrcCreateLLJIT(&jit_, nullptr));
     // The process's own symbols lack the maths library if only wick links it.
     LLVMOrcDefinitionGeneratorRef maths = nullptr;
@@ -85,14 +99,21 @@ class Loader {
       LLVMConsumeError(error);
     LLVMOrcReleaseResourceTracker(found->second.memory);
     loaded_.erase(found);
+    // LLVM keeps the names of what it has unloaded, and finds them only by a walk over all names.
+    if (++dead_names_ < loaded_.size()) return;
+    dead_names_ = 0;
+    LLVMOrcSymbolStringPoolClearDeadEntries(
+        LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit_)));
   }
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   LLVMOrcLLJITRef jit_ = nullptr;
   std::unordered_map<std::string, Loaded> loaded_;
+  size_t dead_names_ = 0;
 };
 
 Loader& loader() {
+  const std::lock_guard no_fork(fork_delay);
   // Never destroyed, since plans in other static objects may outlive it.
   static auto* const instance = new Loader;
   return *instance;
@@ -113,12 +134,15 @@ std::vector<std::shared_ptr<const Code>> load_kernels(std::span<const kir::Kerne
     if (!code.back() && std::ranges::count(symbols, symbol) == 0) missing.push_back(symbols.size());
     symbols.push_back(symbol);
   }
+  const runtime::DiskCache& cache = runtime::DiskCache::of_user();
   runtime::parallel_for(std::ssize(missing), 1, [&](int64_t begin, int64_t end) {
     for (const size_t i : std::span(missing).subspan(begin, end - begin)) {
-      std::optional<std::string> object = runtime::read_cached(symbols[i]);
+      const std::lock_guard no_fork(fork_delay);  // LLVM has locks of its own.
+      require_headroom();
+      std::optional<std::string> object = cache.read(symbols[i]);
       if (!object) {
         object = compile_object(kernels[i], symbols[i], target);
-        runtime::write_cached(symbols[i], *object);
+        cache.write(symbols[i], *object);
       }
       code[i] = loader().acquire(symbols[i], *object);
     }

@@ -1,0 +1,73 @@
+/* wick's C interface: loads a program that `torch.export.save` wrote, and runs it on DLPack
+ * tensors. C++ programs have more in <wick/wick.h>. Any function may be called from any thread. */
+#ifndef WICK_H
+#define WICK_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Later versions may add kinds of failure, so test for `WICK_OK`. */
+typedef enum wick_status {
+  WICK_OK = 0,
+  /* A bad argument, input or file. */
+  WICK_ERROR = 1,
+  /* PyTorch can do this, but wick cannot. */
+  WICK_UNSUPPORTED = 2,
+  WICK_OUT_OF_MEMORY = 3
+} wick_status;
+
+typedef struct wick_model wick_model;
+
+/* Its pointers are valid until the model is freed. */
+typedef struct wick_tensor_info {
+  const char* name;
+  DLDataType dtype;
+  int32_t ndim;
+  /* -1 for a size that differs between calls. */
+  const int64_t* shape;
+} wick_tensor_info;
+
+/* As "0.1.0". */
+const char* wick_version(void);
+
+/* Why this thread's latest failed call failed. It is valid until the thread's next failure. */
+const char* wick_error_message(void);
+
+/* How many threads each call may use, in the whole process. */
+wick_status wick_set_num_threads(int count);
+
+/* `device` is a name such as "cpu" or "opencl:1"; null means "cpu". */
+wick_status wick_load(const char* path, const char* device, wick_model** model);
+
+/* A model that shares this one's weights and code, and has fresh state. Either may be freed first.
+ */
+wick_status wick_new_session(const wick_model* model, wick_model** session);
+
+/* Gives the buffers that calls write to the values that they have in the archive. */
+wick_status wick_reset(wick_model* model);
+
+/* Does nothing to null. */
+void wick_free(wick_model* model);
+
+size_t wick_input_count(const wick_model* model);
+size_t wick_output_count(const wick_model* model);
+wick_status wick_input_info(const wick_model* model, size_t index, wick_tensor_info* info);
+wick_status wick_output_info(const wick_model* model, size_t index, wick_tensor_info* info);
+
+/* The inputs lie in host memory, with any strides that are not negative. They are used only during
+ * the call, and written to if the model mutates them. Each output is contiguous, lies in host
+ * memory, and is the caller's until it calls the output's `deleter`. After a failure all are null.
+ */
+wick_status wick_run(wick_model* model, const DLTensor* inputs, size_t input_count,
+                     DLManagedTensor** outputs, size_t output_count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

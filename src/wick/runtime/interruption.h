@@ -1,0 +1,22 @@
+// How a long call can be stopped, as by Ctrl-C.
+#pragma once
+
+#include <cstdint>
+
+namespace wick::runtime {
+
+/// A thread that is in a long call runs `check` ten times a second or so, where no kernel of its
+/// is running. What that throws ends the call.
+void set_interruption_check(void (*check)());
+
+/// Runs that check when it is due, counting from this object's making. A call takes nanoseconds.
+class InterruptionPoint {
+ public:
+  InterruptionPoint();
+  void operator()();
+
+ private:
+  int64_t due_;
+};
+
+}  // namespace wick::runtime

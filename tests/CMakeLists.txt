@@ -1,0 +1,40 @@
+find_package(GTest REQUIRED)
+file(GLOB test_sources CONFIGURE_DEPENDS cpp/*.cpp)
+add_executable(wick_tests ${test_sources})
+target_link_libraries(wick_tests PRIVATE wick GTest::gtest_main)
+set_target_properties(wick_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+function(add_wick_test name filter)
+  add_test(NAME ${name} COMMAND wick_tests --gtest_brief=1 --gtest_filter=${filter}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set(environment WICK_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+endfunction()
+
+if(WICK_SANITIZE)
+  # An accelerator's driver is not instrumented, and leaks. A failed allocation is part of a test.
+  set(options allocator_may_return_null=1)
+  set(settings WICK_TEST_DEVICE=cpu ASAN_OPTIONS=${options} TSAN_OPTIONS=${options}:die_after_fork=0)
+  add_wick_test(compiler Composites.*:RandomPrograms.* ${settings})
+  add_wick_test(others -Composites.*:RandomPrograms.* ${settings})
+else()
+  add_wick_test(cpp *)
+  # The compiler's tests again, with other processors' schedules and with the wide indices.
+  set(settings WICK_CPU=like-avx512 WICK_CPU=like-neon WICK_INDEX_BITS=64)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(APPEND settings WICK_CPU=avx2)
+  endif()
+  foreach(setting IN LISTS settings)
+    add_wick_test(${setting} Composites.*:KernelMath.*:Library.*:RandomPrograms.AgreeWithTheEvaluator/*
+      ${setting} WICK_TEST_DEVICE=cpu)
+  endforeach()
+endif()
+
+# Every build compiles the fuzzers' code, so that the linter sees it.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(wick_fuzz_targets OBJECT ${fuzz_sources})
+target_link_libraries(wick_fuzz_targets PUBLIC wick)
+if(WICK_SANITIZE STREQUAL address)
+  add_executable(wick_fuzz)
+  target_link_libraries(wick_fuzz PRIVATE wick_fuzz_targets -fsanitize=fuzzer)
+endif()
