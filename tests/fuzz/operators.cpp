@@ -112,7 +112,11 @@ void operators(std::string_view bytes) {
     if (tensor.numel().is_constant() && tensor.numel().value() > most_elements) return;
     tensor = clone(tensor);
   }
-  trace.compile(tensors).run({});
+  // Compiling takes a hundred times as long as tracing.
+  const bool is_chosen = std::hash<std::string_view>()(bytes) % 32 == 0;
+  // These rightly take a step for each degree, however high.
+  const bool is_polynomial = overload.schema().name.find("polynomial") != std::string::npos;
+  if (is_chosen && !is_polynomial) trace.compile(tensors).run({});
 }
 
 }  // namespace wick::fuzz

@@ -22,6 +22,7 @@ import wick
 from wick._records import make_record
 
 SAMPLES = "data/sample_inputs/model.pt"
+M = wick.tensor([[1.0, 2.0], [3.0, 4.0]])
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +77,30 @@ def test_a_view_must_lie_inside_its_storage(archive, name, value):
 def test_long_lists_are_refused(archive, sizes, message):
     with refused(message):
         wick.load(with_argument(archive, "view", "size", {"as_ints": sizes}))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        ("diagonal", (M, -(2**63)), "64 bits"),
+        ("diag_embed", (M, -(2**63)), "64 bits"),
+        ("triu_indices", (2, 1, -(2**63)), "64 bits"),
+        ("pixel_shuffle", (M[None], 2**62), "64 bits"),
+        ("histogramdd", (M, [2**63 - 1, 5]), "64 bits"),
+        ("_native_multi_head_attention", (*[M[None]] * 3, 2**62, 1, M, M, M, M), "64 bits"),
+        ("gru", (M[None], M[None], [M], False, 2**62, 0.0, False, False, False), "layers"),
+        ("combinations", (M[0], 2**40), "from 0 to 64"),
+        ("random", (M.to(wick.complex128),), "complex128"),
+        ("_log_softmax_backward_data", (M[0, 0], M, 1, wick.float32), "grad_output"),
+        ("unbind", (M[0, 0].expand(2**40),), "at most 100000 parts"),
+        ("split", (M[0, 0].expand(2**40), 1), "at most 100000 parts"),
+        ("tensor_split", (M, 2**40), "at most 100000 parts"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_operator_refuses_extreme_arguments(name, arguments, message):
+    with refused(message):
+        wick.compile(lambda: getattr(wick.ops.aten, name)(*arguments))()
 
 
 def test_too_many_nodes_are_refused(archive):

@@ -49,6 +49,8 @@ Value Graph::pad(Value input, Shape before, Shape sizes, Element value) {
 
 Value Graph::reduce(ScalarOp combiner, Value input, std::vector<int64_t> dims) {
   Shape sizes = nodes_[input].sizes;
+  for (const int64_t dim : dims)
+    invariant(dim >= 0 && dim < std::ssize(sizes), "a reduction's dimensions exist");
   std::erase_if(dims, [&](int64_t dim) { return sizes[dim].is(1); });
   if (dims.empty()) return input;
   const bool is_empty = std::ranges::any_of(dims, [&](int64_t dim) { return sizes[dim].is(0); });

@@ -49,6 +49,7 @@ Tensor with_row_gradient(const Tensor& y, const Tensor& x, const Ints& dims) {
 
 template <RowFunction Gradient>
 Tensor row_backward(const Tensor& gradient, const Tensor& y, int64_t dim, DType /*input_dtype*/) {
+  require_sizes(gradient, y.sizes(), "grad_output");
   return Gradient(gradient, y, wrap_dims({dim}, y.dim()));
 }
 

@@ -155,12 +155,12 @@ constexpr auto triangle_indices = [](const Sym& rows, const Sym& columns, int64_
                                      const auto&... options) {
   require_valid_sizes({rows, columns});
   // How many elements have a column less their row of at most `limit`.
-  const auto count_up_to = [&](int64_t limit) {
+  const auto count_up_to = [&](const Sym& limit) {
     const auto corner = [](const Sym& side) { return larger(side, 0) * (larger(side, 0) + 1) / 2; };
     return corner(rows + limit) - corner(limit) - corner(rows + limit - columns) +
            corner(limit - columns);
   };
-  const Sym count = Lower ? count_up_to(diagonal) : rows * columns - count_up_to(diagonal - 1);
+  const Sym count = Lower ? count_up_to(diagonal) : rows * columns - count_up_to(Sym(diagonal) - 1);
   const Tensor all = ones({rows, columns}, DType::Bool);
   const Tensor found = nonzero_static(Lower ? tril(all, diagonal) : triu(all, diagonal), count);
   return cast_to(transpose(found, 0, 1), TensorOptions(options...).dtype_or(DType::Int64));

@@ -78,7 +78,8 @@ const Op pow_in_place{{"pow_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(
 const Op round_decimals{"round.decimals(Tensor self, *, int decimals) -> Tensor", Pointwise,
                         [](const Tensor& x, int64_t decimals) {
                           check_floating(x);
-                          const double scale = std::pow(10.0, std::abs(decimals));
+                          const double scale =
+                              std::pow(10.0, std::abs(static_cast<double>(decimals)));
                           return decimals < 0 ? round(x / scale) * scale : round(x * scale) / scale;
                         }};
 

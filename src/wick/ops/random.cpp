@@ -106,6 +106,7 @@ const Op bernoulli_of_self{
 
 /// The greatest of the run of integers from 0 that a dtype holds exactly.
 int64_t greatest_whole(DType dtype) {
+  check(!is_complex(dtype), "does not support {} tensors", dtype);
   if (is_floating(dtype)) return int64_t{1} << precision(dtype);
   return dtype == DType::UInt64 ? std::numeric_limits<int64_t>::max()
                                 : Element::highest(dtype).to_int();

@@ -93,12 +93,15 @@ Tensors run_layers(const Tensor& input, const Tensors& initial, const Tensors& p
   check_rank(input, 3, "input");
   Tensor x = batch_first ? transpose(input, 0, 1) : input;
   require(x.size(0) > 0, "expected a sequence of at least 1 step, but got sizes {}", input.sizes());
+  check(layers > 0 && layers <= std::ssize(parameters),
+        "expected at least 1 layer, each with parameters, but got {} layers and {} parameters",
+        layers, parameters.size());
   const int64_t directions = bidirectional ? 2 : 1;
   const int64_t sweeps = layers * directions;
   const int64_t plain_count = has_biases ? 4 : 2;
   const bool projects =
       Kind.state_count == 2 && std::ssize(parameters) == sweeps * (plain_count + 1);
-  check(layers > 0 && (projects || std::ssize(parameters) == sweeps * plain_count),
+  check(projects || std::ssize(parameters) == sweeps * plain_count,
         "expected {} parameters for {} layers, but got {}", sweeps * plain_count, layers,
         parameters.size());
   for (const Tensor& part : initial) {

@@ -161,7 +161,8 @@ const decltype(diagonal) diagonal{
     "diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", View,
     [](const Tensor& x, int64_t offset, int64_t row_dim, int64_t column_dim) {
       const Tensor matrices = movedim(x, {row_dim, column_dim}, {-2, -1});
-      const Tensor corner = offset < 0 ? slice(matrices, -2, -offset) : slice(matrices, -1, offset);
+      const Tensor corner =
+          offset < 0 ? slice(matrices, -2, -Sym(offset)) : slice(matrices, -1, offset);
       return x.restride(
           joined(without_last(corner.sizes(), 2), {smaller(corner.size(-2), corner.size(-1))}),
           joined(without_last(corner.strides(), 2), {corner.stride(-2) + corner.stride(-1)}),

@@ -177,7 +177,8 @@ const Op mvlgamma{
       check(p > 0, "expected p to be at least 1, but got {}", p);
       const Tensor terms =
           lgamma(unsqueeze(x, -1) - 0.5 * cast_to(positions_along({p}, 0), x.dtype()));
-      return sum(terms, Ints{-1}) + static_cast<double>(p * (p - 1)) * std::log(pi) / 4;
+      const auto order = static_cast<double>(p);
+      return sum(terms, Ints{-1}) + order * (order - 1) * std::log(pi) / 4;
     }};
 
 // Orthogonal polynomials

@@ -1,4 +1,5 @@
 // Tensors joined by NumPy's rules, and in blocks and products.
+#include "wick/base/limits.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/indexing.h"
 #include "wick/ops/joining.h"
@@ -98,7 +99,8 @@ const Op cartesian_prod{
 const Op combinations{"combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor",
                       Plain, [](const Tensor& x, int64_t length, bool with_repeats) {
                         check_rank(x, 1, "input");
-                        check(length >= 0, "expected r to be at least 0, but got {}", length);
+                        check(length >= 0 && length <= limits::rank,
+                              "expected r from 0 to {}, but got {}", limits::rank, length);
                         if (length == 0) return zeros({0}, x.dtype());
                         const Tensor ascends =
                             prim::mask(Shape(length, x.size(0)), [&](const Index& i) {

@@ -32,7 +32,7 @@ const Op multi_head_attention{
       check_rank(query, 3, "query");
       check(heads > 0 && width % heads == 0, "cannot divide a width of {} into {} heads", width,
             heads);
-      require_sizes(in_weight, {3 * width, width}, "qkv_weight");
+      require_sizes(in_weight, {Sym(width) * 3, width}, "qkv_weight");
       Tensors parts{query, key, value};
       if (is_same_view(key, query) && is_same_view(value, query)) {
         parts = chunk(linear(query, in_weight, in_bias), 3, -1);
