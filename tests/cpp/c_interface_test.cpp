@@ -30,6 +30,7 @@ class CInterface : public ::testing::Test {
 };
 
 TEST_F(CInterface, DescribesAModel) {
+  EXPECT_EQ(std::ranges::count(std::string_view(wick_version()), '.'), 2);
   EXPECT_EQ(wick_input_count(model), 1);
   EXPECT_EQ(wick_output_count(model), 1);
   wick_tensor_info info{};

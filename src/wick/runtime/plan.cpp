@@ -1,169 +1,16 @@
 #include "wick/runtime/plan.h"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <bitset>
-#include <utility>
 
-#include "wick/base/overloaded.h"
-#include "wick/ir/kernel.h"
+#include "wick/base/error.h"
 #include "wick/runtime/accelerator.h"
 #include "wick/runtime/interruption.h"
+#include "wick/runtime/launch.h"
 #include "wick/runtime/profile.h"
-#include "wick/runtime/stats.h"
-#include "wick/runtime/threads.h"
 #include "wick/runtime/workspace.h"
-#include "wick/sym/node.h"
 
 namespace wick::runtime {
 namespace {
-
-// In cycles: below the first, waking other threads costs more than it saves; the second is the
-// least that is worth handing out at a time.
-constexpr int64_t parallel_work = 16'000;
-constexpr int64_t piece_work = 8'000;
-constexpr int64_t pieces_per_thread = 32;
-// A launch with more than this for each thread runs in rounds, between which it can be stopped.
-constexpr int64_t round_work = 1'000'000'000;
-
-/// Evaluates expressions, and remembers the latest: a model's layers repeat the same few.
-class Sizes {
- public:
-  explicit Sizes(const sym::Bindings& bindings) : bindings_(bindings) {}
-
-  int64_t operator()(const Sym& expression) {
-    if (expression.is_constant()) return expression.value();
-    const uint64_t hash = sym::hash_of(expression);
-    const size_t slot = (hash >> 32) % slots;
-    if (!filled_[slot] || entries_[slot].hash != hash)
-      entries_[slot] = {hash, bindings_.evaluate(expression)};
-    filled_[slot] = true;
-    return entries_[slot].value;
-  }
-  void forget() { filled_.reset(); }
-
- private:
-  static constexpr size_t slots = 256;
-  struct Entry {
-    uint64_t hash;
-    int64_t value;
-  };
-  const sym::Bindings& bindings_;
-  std::bitset<slots> filled_;
-  std::array<Entry, slots> entries_;
-};
-
-std::string title_of(const Step& step) { return step.name.empty() ? "copy" : step.name; }
-
-void check_faults(int32_t faults) {
-  check((faults & static_cast<int32_t>(kir::Fault::IndexOutOfRange)) == 0,
-        "an index is out of range");
-  check(faults == 0, "integer division by zero");
-}
-
-/// The word through which the launches of one call report to the host. Reading it waits for them,
-/// so that is put off for as long as can be.
-class DeviceFaults {
- public:
-  explicit DeviceFaults(Device device) : device_(device) {}
-
-  /// Adds the word, and the number that stands for this place, to a launch's arguments.
-  void attach(std::string_view place, std::vector<void*>& arrays,
-              std::vector<int64_t>& parameters) {
-    const int32_t none = 0;
-    if (places_.empty()) word_ = copy_to(device_, Device::Cpu, &none, sizeof none);
-    arrays.push_back(word_.data());
-    parameters.push_back(std::ssize(places_) * kinds);
-    places_.push_back(place);
-  }
-
-  void raise() {
-    if (places_.empty()) return;
-    int32_t word = 0;
-    copy_memory(Device::Cpu, &word, device_, word_.data(), sizeof word);
-    const std::string_view place = std::exchange(places_, {})[word / kinds];
-    place.empty() ? check_faults(word % kinds) : within(place, [&] { check_faults(word % kinds); });
-  }
-
- private:
-  static constexpr int32_t kinds = 4;
-  Device device_;
-  Buffer word_;
-  std::vector<std::string_view> places_;
-};
-
-/// Null if the launch has no tasks.
-std::vector<int64_t>* parameters_of(const Launch& launch, Sizes& sizes) {
-  if (sizes(launch.tasks) <= 0) return nullptr;
-  thread_local std::vector<int64_t> parameters;
-  parameters.clear();
-  for (const Sym& parameter : launch.parameters) parameters.push_back(sizes(parameter));
-  counters().launches.fetch_add(1, std::memory_order_relaxed);
-  return &parameters;
-}
-
-void enqueue(const Launch& launch, std::vector<void*>& arrays, Sizes& sizes, Device device,
-             DeviceFaults& faults, std::string_view place) {
-  std::vector<int64_t>* const parameters = parameters_of(launch, sizes);
-  if (parameters == nullptr) return;
-  const Code& code = *launch.code;
-  if (code.reports_faults) faults.attach(place, arrays, *parameters);
-  accelerator(device).launch(code.kernel.get(), {arrays, *parameters, sizes(launch.tasks),
-                                                 code.group_size, sizes(launch.scratch_bytes)});
-}
-
-/// Some neighbouring tasks of a launch.
-struct Round {
-  Code::Entry entry;
-  void* const* arrays;
-  const int64_t* parameters;
-  int64_t scratch_bytes;
-
-  void run(int64_t first, int64_t tasks, int64_t work) const {
-    struct {
-      const Round& round;
-      int64_t first;
-      std::atomic<int32_t> faults;
-    } job{*this, first, 0};
-    const auto run_range = [&job](int64_t begin, int64_t end) {
-      thread_local Buffer scratch;
-      const auto& [entry, arrays, parameters, scratch_bytes] = job.round;
-      void* const memory = scratch_bytes > 0 ? reserve(scratch, scratch_bytes) : nullptr;
-      if (const int32_t faults =
-              entry(arrays, parameters, job.first + begin, job.first + end, memory))
-        job.faults |= faults;
-    };
-    if (work < parallel_work) {
-      run_range(0, tasks);
-    } else {
-      const int64_t pieces = std::min(work / piece_work, pieces_per_thread * num_threads());
-      parallel_for(tasks, std::max<int64_t>(tasks / pieces, 1), run_range);
-    }
-    check_faults(job.faults);
-  }
-};
-
-void run_tasks(const Launch& launch, void* const* arrays, Sizes& sizes) {
-  const std::vector<int64_t>* const parameters = parameters_of(launch, sizes);
-  if (parameters == nullptr) return;
-  const int64_t tasks = sizes(launch.tasks);
-  const int64_t work = sizes(launch.work);
-  Round round{launch.code->entry, arrays, parameters->data(), sizes(launch.scratch_bytes)};
-  if (work < round_work) return round.run(0, tasks, work);
-
-  // A signal's handler may launch kernels of its own between the rounds.
-  const std::vector<int64_t> own_parameters = *parameters;
-  round.parameters = own_parameters.data();
-  const int64_t task_work = std::max<int64_t>(work / tasks, 1);
-  const int64_t each = std::max(round_work / task_work, pieces_per_thread) * num_threads();
-  InterruptionPoint allow_interruption;
-  for (int64_t first = 0; first < tasks; first += each) {
-    allow_interruption();
-    const int64_t count = std::min(each, tasks - first);
-    round.run(first, count, count * task_work);
-  }
-}
 
 class Call {
  public:
@@ -271,7 +118,7 @@ class Call {
 
   void record(Profile& profile, const Step& step, Profile::Clock::time_point start) {
     synchronize(plan_.device);
-    Profile::Event event{title_of(step), start, Profile::Clock::now() - start, 0, 0};
+    Profile::Event event{step.title(), start, Profile::Clock::now() - start, 0, 0};
     if (const auto* action = std::get_if<Launch>(&step.action))
       event.flops = bindings_.evaluate(action->flops);
     for (const ArrayId id : step.arrays) event.bytes += bytes_of(plan_.arrays[id]);
@@ -291,46 +138,8 @@ class Call {
 
 }  // namespace
 
-void launch(const Launch& launch, std::span<void* const> arrays, Device device) {
-  const sym::Bindings none;
-  Sizes sizes(none);
-  if (!is_accelerator(device)) return run_tasks(launch, arrays.data(), sizes);
-  std::vector<void*> arguments(arrays.begin(), arrays.end());
-  DeviceFaults faults(device);
-  enqueue(launch, arguments, sizes, device, faults, {});
-  faults.raise();
-}
-
 std::vector<Buffer> run(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings) {
   return Call(plan, inputs, bindings).run();
-}
-
-std::string to_string(const Plan& plan) {
-  const auto name = [&](ArrayId id) {
-    constexpr std::array kinds{"input", "constant", "block", "output"};
-    const Array& array = plan.arrays[id];
-    const int64_t number = array.kind == Array::Kind::Constant ? id : array.position;
-    return fmt::format("{}{}:{}[{}]", kinds.at(static_cast<size_t>(array.kind)), number,
-                       array.dtype, array.count);
-  };
-  const auto names = [&](std::span<const ArrayId> ids) {
-    std::vector<std::string> each;
-    std::ranges::transform(ids, std::back_inserter(each), name);
-    return join(each);
-  };
-  const Overloaded head{
-      [](const Launch& action) { return fmt::format("launch {} tasks", action.tasks); },
-      [](const HostStep&) { return std::string("host"); },
-      [](const sym::Assertion& action) { return fmt::format("assert {}", action.condition); }};
-  std::string text;
-  for (const Step& step : plan.steps) {
-    text += std::visit(head, step.action);
-    if (!step.arrays.empty())
-      text +=
-          fmt::format(" ({}): {} <- {}", title_of(step), names(step.writes()), names(step.reads()));
-    text += '\n';
-  }
-  return text;
 }
 
 }  // namespace wick::runtime

@@ -73,6 +73,7 @@ struct Step {
   std::vector<ArrayId> arrays;
   size_t written = 0;
 
+  std::string title() const { return name.empty() ? "copy" : name; }
   std::span<const ArrayId> writes() const { return std::span(arrays).first(written); }
   std::span<const ArrayId> reads() const { return std::span(arrays).subspan(written); }
 };
