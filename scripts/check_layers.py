@@ -26,7 +26,9 @@ CLIENTS = ["cli", "examples", "python", "tests"]
 
 
 def layer_of(file: Path, library: Path) -> int:
-    """Whatever lies outside the library comes after all of it."""
+    """Whatever lies outside the library comes after all of it, but for the header for C."""
+    if file == library.with_name("wick.h"):
+        return LAYERS.index("c")
     if not file.is_relative_to(library):
         return len(LAYERS)
     name = file.relative_to(library).parts[0]

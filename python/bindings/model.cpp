@@ -89,7 +89,7 @@ void unpickle(Model& self, const Pickled& saved) {
       formats::parse_pt2(formats::copy_bytes({archive.c_str(), archive.size()}));
   program.device = parse_device(device);
   Model model = model::Programs::compile(std::move(program));
-  if (replaced.size() > 0) model = with_parameters(model, nb::borrow<nb::mapping>(replaced));
+  if (!replaced.empty()) model = with_parameters(model, nb::borrow<nb::mapping>(replaced));
   for (const auto& [name, tensor] : model.state()) copy_(tensor, from_dlpack(state[name.c_str()]));
   new (&self) Model(std::move(model));
 }
