@@ -1,10 +1,16 @@
 // What the runtime takes from the system, and what it gives back.
 #include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <thread>
 
 #include "files.h"
 #include "support.h"
 #include "wick/runtime/cpu_limits.h"
 #include "wick/runtime/disk_cache.h"
+#include "wick/runtime/huge_pages.h"
 #include "wick/runtime/workspace.h"
 
 namespace wick::testing {
@@ -115,6 +121,27 @@ TEST(Unloading, FreesTheWeightsTheWorkspaceAndTheCode) {
   EXPECT_TRUE(weight.expired());
   EXPECT_TRUE(block.expired());
   EXPECT_GT(kernels_of_a_load(), 0);
+}
+
+TEST(Memory, FreedBlocksLeaveNoPageBehindAndSpareTheirNeighbours) {
+  constexpr int64_t size = 100'001;
+  const auto filled = [] {
+    Buffer block = runtime::allocate_lasting(size);
+    std::memset(block.data(), 7, size);
+    return block;
+  };
+  const std::jthread thread([&] {  // A new thread begins a new slab.
+    const Buffer first = filled();
+    for (int i = 0; i < 100; ++i) filled();
+    const Buffer last = filled();
+    filled();
+    for (const Buffer& kept : {first, last})
+      EXPECT_EQ(std::count(kept.data(), kept.data() + size, std::byte{7}), size);
+    constexpr int64_t between = 4 << 20;
+    std::vector<unsigned char> is_resident(between / getpagesize());
+    ASSERT_EQ(mincore(first.data() + (2 << 20), between, is_resident.data()), 0);
+    EXPECT_EQ(std::ranges::count(is_resident, 1), 0);
+  });
 }
 
 TEST(Memory, RunningOutIsAnError) {

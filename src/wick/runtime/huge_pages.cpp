@@ -4,8 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "wick/base/error.h"
+#include "wick/base/fork.h"
 #include "wick/runtime/stats.h"
 
 namespace wick::runtime {
@@ -19,14 +22,56 @@ constexpr int64_t slab_bytes = 64 << 20;
 // would wait for stores to another.
 constexpr int64_t gap = 5 * 64;
 
-Buffer map_slab(int64_t size) {
-  const size_t length = static_cast<size_t>(size) + huge_page;
-  void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  check<OutOfMemoryError>(start != MAP_FAILED, "cannot allocate {} bytes", size);
-  madvise(start, length, MADV_HUGEPAGE);
-  return {static_cast<std::byte*>(start) + -reinterpret_cast<uintptr_t>(start) % huge_page, size,
-          std::shared_ptr<void>(start, [length](void* all) { munmap(all, length); })};
-}
+/// Huge pages that are handed out once, from the front.
+class Slab {
+ public:
+  explicit Slab(int64_t size) : length_(static_cast<size_t>(size) + 2 * huge_page) {
+    mapping_ = mmap(nullptr, length_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check<OutOfMemoryError>(mapping_ != MAP_FAILED, "cannot allocate {} bytes", size);
+    madvise(mapping_, length_, MADV_HUGEPAGE);
+    start_ = static_cast<std::byte*>(mapping_) + -reinterpret_cast<uintptr_t>(mapping_) % huge_page;
+  }
+  ~Slab() { munmap(mapping_, length_); }
+  Slab(const Slab&) = delete;
+  Slab& operator=(const Slab&) = delete;
+
+  bool has_room(int64_t size) const { return size <= slab_bytes - used_; }
+
+  std::byte* take(int64_t size) {
+    std::byte* const block = start_ + used_;
+    used_ += (size + 63) / 64 * 64 + gap;
+    const std::scoped_lock lock(mutex_);
+    for (std::byte* const page : end_pages(block, size)) ++ends_[page];
+    return block;
+  }
+
+  /// A block gives its own pages back, since its neighbours may live much longer. The last in a
+  /// huge page gives back all of it, or the system would fill it again from the scraps.
+  void give_back(std::byte* block, int64_t size) {
+    advise_pages(block, size, MADV_DONTNEED);
+    const std::scoped_lock lock(mutex_);
+    for (std::byte* const page : end_pages(block, size)) {
+      if (--ends_[page] == 0) advise_pages(page, huge_page, MADV_DONTNEED);
+    }
+  }
+
+ private:
+  static std::array<std::byte*, 2> end_pages(std::byte* block, int64_t size) {
+    const auto page_of = [](std::byte* at) {
+      return at - reinterpret_cast<uintptr_t>(at) % huge_page;
+    };
+    return {page_of(block), page_of(block + size - 1)};
+  }
+
+  size_t length_;
+  void* mapping_;
+  std::byte* start_;
+  /// Only the thread that made the slab takes from it.
+  int64_t used_ = 0;
+  ForkSafeMutex mutex_;
+  /// How many ends of living blocks lie in each huge page.
+  std::map<std::byte*, int> ends_;
+};
 
 }  // namespace
 
@@ -40,20 +85,14 @@ void advise_pages(void* data, int64_t size, int advice) {
 Buffer allocate_lasting(int64_t size) {
   if (size < smallest_block) return Buffer::allocate(size);
   // The slab that this thread is filling goes with the last of its blocks.
-  thread_local std::weak_ptr<std::byte> current;
-  thread_local int64_t used = 0;
-  std::shared_ptr<std::byte> slab = current.lock();
-  if (!slab || size > slab_bytes - used) {
-    slab = map_slab(std::max(size, slab_bytes)).owner();
-    current = slab;
-    used = 0;
-  }
-  std::byte* const data = slab.get() + used;
-  used += (size + 63) / 64 * 64 + gap;
+  thread_local std::weak_ptr<Slab> current;
+  std::shared_ptr<Slab> slab = current.lock();
+  if (!slab || !slab->has_room(size))
+    current = slab = std::make_shared<Slab>(std::max(size, slab_bytes));
+  std::byte* const data = slab->take(size);
   counters().bytes_allocated.fetch_add(size, std::memory_order_relaxed);
-  // A block gives its own pages back, since its neighbours may live much longer.
-  const auto give_back = [size, slab](void* block) { advise_pages(block, size, MADV_DONTNEED); };
-  return {data, size, std::shared_ptr<void>(data, give_back)};
+  const auto give_back = [size, slab](std::byte* block) { slab->give_back(block, size); };
+  return {data, size, std::shared_ptr<std::byte>(data, give_back)};
 }
 
 }  // namespace wick::runtime
