@@ -40,7 +40,8 @@ class RandomProgram {
   Tensor fitted(const Shape& sizes) {
     const Tensor source = any();
     if (same(source.sizes(), sizes)) return source;
-    const Tensor positions = remainder(arange(0, product(sizes)), Scalar(source.numel()));
+    const Tensor counts = arange(0, product(sizes), 1, std::nullopt, std::nullopt, source.device());
+    const Tensor positions = remainder(counts, Scalar(source.numel()));
     return view(index_select(flatten(source), 0, positions), sizes);
   }
 
