@@ -79,10 +79,6 @@ Tensor positions_along(const Shape& sizes, int64_t dim) {
                     [&](const Index& index) { return index[dim]; });
 }
 
-Tensor flat_positions(const Shape& sizes) {
-  return prim::iota(sizes, [&](const Index& index) { return sym::flatten(index, sizes); });
-}
-
 void check_floating(const Tensor& x, std::string_view name) {
   check(is_floating(x.dtype()), "expected {} to have a floating-point dtype, but got {}", name,
         x.dtype());

@@ -88,9 +88,6 @@ Tensor with_a_dim(const Tensor& x);
 /// 0, 1, ... along one dimension, shaped to broadcast against `sizes`.
 Tensor positions_along(const Shape& sizes, int64_t dim);
 
-/// Each element's position in row-major order.
-Tensor flat_positions(const Shape& sizes);
-
 /// The index map that changes nothing.
 inline Index same_index(const Index& index) { return index; }
 
