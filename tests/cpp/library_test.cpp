@@ -1,4 +1,5 @@
 // The tensor library as a C++ program uses it.
+#include <complex>
 #include <sstream>
 
 #include "support.h"
@@ -23,6 +24,22 @@ TEST(Library, TensorsPrint) {
   stream << x;
   EXPECT_EQ(stream.str(), "tensor([ 0.5000, -2.0000], dtype=wick.float64)");
   EXPECT_EQ(fmt::format("{}", x), stream.str());
+}
+
+TEST(Library, AConjugateIsAViewWhoseElementsCanBeRead) {
+  using Complex = std::complex<float>;
+  const Tensor z = complex(tensor({1.0F, 2.0F}), tensor({3.0F, 4.0F}));
+  const Tensor conjugate = conj(z);
+  const auto* second = static_cast<const Complex*>(select(conjugate, 0, 1).data());
+  EXPECT_EQ(*static_cast<const float*>(imag(conjugate).data()), -3);
+  EXPECT_EQ(*second, Complex(2, -4));
+  copy_(z, z * 2);
+  EXPECT_EQ(*static_cast<const Complex*>(conjugate.data()), Complex(2, -6));
+  // The code was traced on a plain tensor.
+  compile_for({z}, [](const Tensors& x) {
+    return copy_(imag(x[0]), real(x[0]));
+  }).run({{conjugate}});
+  EXPECT_EQ(*static_cast<const Complex*>(z.data()), Complex(2, -2));
 }
 
 TEST(Library, CompileKeepsTheSignature) {

@@ -26,6 +26,8 @@ FUNCTIONS = "sqrt exp expm1 log log1p sin cos tan sinh cosh tanh asin acos atan 
     call("complex", randn(3, 1), randn(4)),
     call("polar", randn(4), randn(4)),
     call("conj_physical", Z),
+    call("conj", Z),
+    call("mH", Z),
     call("abs", Z * 1e30),
     call("angle", Z),
     call("sgn", Z),
@@ -94,10 +96,6 @@ def test_every_kind_of_length(length):
 )
 def test_transforms(call):
     assert_agrees(call)
-
-
-def test_a_conjugate_is_a_copy():
-    assert_values_agree(call("conj", Z))
 
 
 @each(

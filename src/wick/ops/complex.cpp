@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "wick/ops/conversion.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
@@ -17,9 +18,27 @@ void check_part(const Tensor& x) {
         "expected float32 or float64 parts, but got {}", x.dtype());
 }
 
+bool is_conjugated(const Tensor& x) { return x.is_mirrored() && is_complex(x.dtype()); }
+bool is_negated(const Tensor& x) { return x.is_mirrored() && !is_complex(x.dtype()); }
+
+const Op<bool(const Tensor&)> is_conj{"is_conj(Tensor self) -> bool", View | PerElement,
+                                      is_conjugated};
+const Op<bool(const Tensor&)> is_neg{"is_neg(Tensor self) -> bool", View | PerElement, is_negated};
+
+const Op negative_view{
+    "_neg_view(Tensor(a) self) -> Tensor(a)", View | PerElement, [](const Tensor& x) {
+      check<UnsupportedError>(is_floating(x.dtype()), "expected a floating tensor, but got {}",
+                              describe(x));
+      return x.is_number() ? -x : x.mirrored();
+    }};
+
 const Op conjugate_copy{"_conj_physical(Tensor self) -> Tensor", Elementwise, [](const Tensor& z) {
                           return is_complex(z.dtype()) ? complex(real_part(z), -imag_part(z)) : z;
                         }};
+
+const Op conj_physical{
+    "conj_physical(Tensor self) -> Tensor", View | PerElement,
+    [](const Tensor& z) { return is_complex(z.dtype()) ? conjugate_copy(z) : z; }};
 
 const Op conjugate_in_place{"conj_physical_(Tensor(a!) self) -> Tensor(a!)", Mutates | PerElement,
                             [](const Tensor& z) { return store_result(z, conj(z)); }};
@@ -37,7 +56,7 @@ const Op isreal{"isreal(Tensor self) -> Tensor", Elementwise, [](const Tensor& z
 
 const UnaryOp view_as_real{"view_as_real(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& z) {
                              check_complex(z);
-                             return as_pairs(z);
+                             return as_pairs(resolve_conj(z));
                            }};
 
 const UnaryOp view_as_complex{
@@ -51,7 +70,7 @@ const UnaryOp view_as_complex{
           aligned,
           "expected adjacent pairs at even positions, but got sizes {}, strides {} and offset {}",
           x.sizes(), x.strides(), x.offset());
-      return as_complex(x);
+      return as_complex(resolve_neg(x));
     }};
 
 const UnaryOp real{"real(Tensor(a) self) -> Tensor(a)", View,
@@ -62,10 +81,17 @@ const UnaryOp imag{"imag(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& z
                      return imag_part(z);
                    }};
 
-const UnaryOp conj{{"conj(Tensor(a) self) -> Tensor(a)", "_conj(Tensor(a) self) -> Tensor(a)",
-                    "conj_physical(Tensor self) -> Tensor"},
+const UnaryOp conj{{"conj(Tensor(a) self) -> Tensor(a)", "_conj(Tensor(a) self) -> Tensor(a)"},
                    View | PerElement,
-                   [](const Tensor& z) { return is_complex(z.dtype()) ? conjugate_copy(z) : z; }};
+                   [](const Tensor& z) {
+                     return z.is_number() ? conj_physical(z) : z.mirrored(is_complex(z.dtype()));
+                   }};
+
+const UnaryOp resolve_conj{"resolve_conj(Tensor(a) self) -> Tensor(a)", View | PerElement,
+                           [](const Tensor& z) { return is_conjugated(z) ? clone(z) : z; }};
+
+const UnaryOp resolve_neg{"resolve_neg(Tensor(a) self) -> Tensor(a)", View | PerElement,
+                          [](const Tensor& x) { return is_negated(x) ? clone(x) : x; }};
 
 const UnaryOp adjoint{{"adjoint(Tensor(a) self) -> Tensor(a)", "mH(Tensor(a) self) -> Tensor(a)"},
                       View,

@@ -1,4 +1,4 @@
-// The parts of complex numbers. A conjugate is a copy, never a flag on a view.
+// The parts of complex numbers.
 #pragma once
 
 #include "wick/ops/types.h"
@@ -9,6 +9,8 @@ namespace wick {
 extern const UnaryOp view_as_real, view_as_complex, real, imag, conj;
 /// The conjugate, with the last two dimensions swapped.
 extern const UnaryOp adjoint;
+/// Itself, or a copy if it is the view of a conjugate or of a conjugate's imaginary part.
+extern const UnaryOp resolve_conj, resolve_neg;
 extern const UnaryOp angle;
 
 /// From real and imaginary parts, or from magnitudes and angles.

@@ -96,7 +96,9 @@ Tensor transpose_matrices(const Tensor& x) {
 }
 
 const Op view_dtype{"view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", View,
-                    [](const Tensor& x, DType dtype) {
+                    [](const Tensor& given, DType dtype) {
+                      if (dtype == given.dtype()) return given;
+                      const Tensor x = given.is_mirrored() ? clone(given) : given;
                       const int64_t from = size_of(x.dtype());
                       const int64_t to = size_of(dtype);
                       if (from == to)
@@ -172,8 +174,7 @@ const Op transpose_in_place{
 }  // namespace
 
 const UnaryOp alias{
-    {"alias(Tensor(a) self) -> Tensor(a)", "lift_fresh(Tensor(a) self) -> Tensor(a)",
-     "resolve_conj(Tensor(a) self) -> Tensor(a)", "resolve_neg(Tensor(a) self) -> Tensor(a)"},
+    {"alias(Tensor(a) self) -> Tensor(a)", "lift_fresh(Tensor(a) self) -> Tensor(a)"},
     View,
     [](const Tensor& x) { return x; }};
 

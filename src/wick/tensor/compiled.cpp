@@ -5,6 +5,7 @@
 #include "wick/runtime/accelerator.h"
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/layout.h"
+#include "wick/tensor/mirror.h"
 #include "wick/tensor/transfer.h"
 
 namespace wick {
@@ -60,6 +61,17 @@ std::vector<Buffer> run_remotely(const Compiled::Parts& parts, std::span<const T
   return outputs;
 }
 
+/// Runs on a copy of the input with this position, whose sign is not the one that was traced.
+Argument run_on_mirrored_copy(const Compiled& code, std::span<const Tensor> inputs, size_t position,
+                              sym::Bindings bindings) {
+  const Tensor& given = inputs[position];
+  std::vector<Tensor> copies(inputs.begin(), inputs.end());
+  copies[position] = copy_mirrored(given, !given.is_mirrored());
+  Argument results = code.run(copies, std::move(bindings));
+  if (code.mutates(position)) copy_back(given, copies[position]);
+  return results;
+}
+
 Shape evaluate(Shape expressions, const sym::Bindings& bindings) {
   for (Sym& expression : expressions) expression = bindings.evaluate(expression);
   return expressions;
@@ -74,6 +86,10 @@ bool Compiled::accepts(const sym::Bindings& bindings) const {
 
 Argument Compiled::run(std::span<const Tensor> inputs, sym::Bindings bindings) const {
   const Parts& parts = *parts_;
+  for (size_t i = 0; i < std::min(inputs.size(), parts.mirrored_inputs.size()); ++i) {
+    if (inputs[i].defined() && inputs[i].is_mirrored() != parts.mirrored_inputs[i])
+      return run_on_mirrored_copy(*this, inputs, i, std::move(bindings));
+  }
   std::vector<void*> addresses;
   addresses.reserve(parts.externals.size());
   for (const External& external : parts.externals) {
@@ -117,7 +133,8 @@ Argument Compiled::run(std::span<const Tensor> inputs, sym::Bindings bindings) c
     const auto& [storage, shift] = storages[source - parts.sources.begin()];
     return Tensor(storage, traced->dtype(), evaluate(traced->sizes(), bindings),
                   evaluate(traced->strides(), bindings),
-                  bindings.evaluate(traced->offset()) + shift / size_of(traced->dtype()));
+                  bindings.evaluate(traced->offset()) + shift / size_of(traced->dtype()))
+        .mirrored(traced->is_mirrored());
   });
 }
 

@@ -21,6 +21,8 @@ struct Compiled::Parts {
   runtime::Plan plan;
   std::vector<SymBool> guards;
   std::vector<External> externals;
+  /// For each input, whether it was traced as a mirrored view.
+  std::vector<bool> mirrored_inputs;
   std::vector<RandomStream> streams;
   /// Symbols whose values are the same at each call.
   sym::Bindings fixed;

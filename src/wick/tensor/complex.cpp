@@ -9,7 +9,8 @@ namespace {
 Tensor part_of(const Tensor& z, int64_t which) {
   Shape strides = z.strides();
   for (Sym& stride : strides) stride *= 2;
-  return {z.storage(), real_type(z.dtype()), z.sizes(), strides, z.offset() * 2 + which};
+  return Tensor(z.storage(), real_type(z.dtype()), z.sizes(), strides, z.offset() * 2 + which)
+      .mirrored(z.is_mirrored() && which == 1);
 }
 
 Tensor with_last_dim(const Tensor& x, int64_t size) {
@@ -22,7 +23,10 @@ Tensor with_last_dim(const Tensor& x, int64_t size) {
 
 }  // namespace
 
-Tensor as_pairs(const Tensor& z) { return with_last_dim(real_part(z), 2); }
+Tensor as_pairs(const Tensor& z) {
+  return with_last_dim(real_part(z.is_mirrored() ? prim::complex(real_part(z), imag_part(z)) : z),
+                       2);
+}
 
 Tensor as_complex(const Tensor& pairs) {
   const Shape sizes(pairs.sizes().begin(), pairs.sizes().end() - 1);

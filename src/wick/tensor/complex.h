@@ -14,7 +14,8 @@ constexpr DType complex_type(DType t) {
   return real_type(t) == DType::Float64 ? DType::Complex128 : DType::Complex64;
 }
 
-/// A real view with one more dimension, of size 2, and its inverse. Neither checks anything.
+/// A real view with one more dimension, of size 2, and its inverse. Neither checks anything. The
+/// pairs of a mirrored tensor are no view, and can be had only in a trace.
 Tensor as_pairs(const Tensor& z);
 Tensor as_complex(const Tensor& pairs);
 

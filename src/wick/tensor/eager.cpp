@@ -12,6 +12,7 @@
 
 #include "wick/base/error.h"
 #include "wick/base/fork.h"
+#include "wick/tensor/recorder.h"
 #include "wick/tensor/trace.h"
 
 namespace wick {
@@ -105,7 +106,10 @@ class Signature {
     }
     check(x.storage()->buffer || x.device() == Device::Meta,
           "this {} belongs to a trace that has ended", describe(x));
-    return trace.input(x.dtype(), x.sizes(), x.strides(), x.device());
+    Tensor input =
+        placeholder(x.dtype(), x.sizes(), x.strides(), x.device()).mirrored(x.is_mirrored());
+    trace.input(input);
+    return input;
   }
 
   const Scalar* open_number(size_t position) const {
@@ -147,7 +151,8 @@ class Signature {
 
   void add(const Tensor& tensor) {
     const Storage& storage = *tensor.storage();
-    append('t', tensor.dtype(), storage.device, tensor.is_number(), tensor.dim());
+    append(tensor.is_mirrored() ? 'm' : 't', tensor.dtype(), storage.device, tensor.is_number(),
+           tensor.dim());
     for (int64_t d = 0; d < tensor.dim(); ++d)
       append(tensor.sizes()[d].value(), tensor.strides()[d].value());
     if (!storage.number) return inputs.push_back(tensor);

@@ -96,7 +96,8 @@ int64_t bytes_spanned(const Tensor& tensor) {
 
 bool is_same_view(const Tensor& a, const Tensor& b) {
   return a.is_alias_of(b) && a.dtype() == b.dtype() && same(a.sizes(), b.sizes()) &&
-         same(a.strides(), b.strides()) && same(a.offset(), b.offset());
+         same(a.strides(), b.strides()) && same(a.offset(), b.offset()) &&
+         a.is_mirrored() == b.is_mirrored();
 }
 
 Shape broadcast_sizes(const Shape& a, const Shape& b) {

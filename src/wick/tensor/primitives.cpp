@@ -19,6 +19,17 @@ Value convert(Value value, DType dtype) { return graph().map(ScalarOp::Cast, {va
 
 Value widen(Value value) { return convert(value, compute_type(graph()[value].dtype)); }
 
+/// What a reduction or a scan of `x` along these dimensions starts from. A sum starts at +0, and so
+/// is never -0, even where it has one term and needs no loop.
+Value terms_of(ScalarOp combiner, const Tensor& x, const std::vector<int64_t>& dims) {
+  const Value terms = widen(read(x));
+  const DType dtype = graph()[terms].dtype;
+  const bool is_single =
+      !dims.empty() && std::ranges::all_of(dims, [&](int64_t dim) { return x.size(dim).is(1); });
+  if (!is_single || combiner != ScalarOp::Add || !is_floating(dtype)) return terms;
+  return graph().map(combiner, {terms, graph().fill(identity(combiner, dtype), x.sizes())});
+}
+
 /// One part of a complex tensor or number.
 struct Part {
   bool is_real;
@@ -199,7 +210,7 @@ Tensor reduce(ScalarOp combiner, const Tensor& x, const std::vector<int64_t>& di
                            [&](ScalarOp op, const Tensor& real) { return reduce(op, real, dims); });
   }
   check_accepts(combiner, x.dtype());
-  return wrap(convert(graph().reduce(combiner, widen(read(x)), dims), x.dtype()));
+  return wrap(convert(graph().reduce(combiner, terms_of(combiner, x, dims), dims), x.dtype()));
 }
 
 Tensor scan(ScalarOp combiner, const Tensor& x, int64_t dim) {
@@ -208,9 +219,11 @@ Tensor scan(ScalarOp combiner, const Tensor& x, int64_t dim) {
                            [&](ScalarOp op, const Tensor& real) { return scan(op, real, dim); });
   }
   check_accepts(combiner, x.dtype());
-  return wrap(convert(
-      graph().add({ir::Scan{combiner, dim}, {widen(read(x))}, compute_type(x.dtype()), x.sizes()}),
-      x.dtype()));
+  return wrap(convert(graph().add({ir::Scan{combiner, dim},
+                                   {terms_of(combiner, x, {dim})},
+                                   compute_type(x.dtype()),
+                                   x.sizes()}),
+                      x.dtype()));
 }
 
 Tensor random_bits(const Shape& sizes, const std::optional<Generator>& generator) {
@@ -225,7 +238,10 @@ Tensor random_bits(const Shape& sizes, const std::optional<Generator>& generator
 void write(const Tensor& destination, const Tensor& value) {
   check(value.dtype() == destination.dtype(), "expected values of {}, but got {}",
         destination.dtype(), describe(value));
-  if (is_complex(value.dtype())) return write(as_pairs(destination), as_pairs(value));
+  if (is_complex(value.dtype())) {
+    const bool flip = destination.is_mirrored();
+    return write(as_pairs(destination.mirrored(flip)), as_pairs(value.mirrored(flip)));
+  }
   Recorder::current().write(destination, read(value, destination.sizes()));
 }
 

@@ -28,6 +28,13 @@ void check_inside_storage(const Tensor& x) {
         x.strides(), x.offset(), bytes);
 }
 
+/// Takes a value from a view's storage to the view, or back.
+ir::Value with_sign_of(const Tensor& view, ir::Graph& graph, ir::Value value) {
+  if (!view.is_mirrored()) return value;
+  const ir::Value wide = graph.map(ir::ScalarOp::Cast, {value}, compute_type(view.dtype()));
+  return graph.map(ir::ScalarOp::Cast, {graph.map(ir::ScalarOp::Neg, {wide})}, view.dtype());
+}
+
 }  // namespace
 
 void RandomStream::draw(sym::Bindings& bindings) const {
@@ -137,8 +144,8 @@ ir::Value Recorder::reinterpret(ir::Value value, DType dtype) {
 
 ir::Value Recorder::read(const Tensor& tensor) {
   const Contents& contents = contents_of(tensor);
-  return reinterpret(graph.view(contents.value, tensor.sizes(), locate(tensor, contents)),
-                     tensor.dtype());
+  const ir::Value held = graph.view(contents.value, tensor.sizes(), locate(tensor, contents));
+  return with_sign_of(tensor, graph, reinterpret(held, tensor.dtype()));
 }
 
 ir::Value Recorder::read_storage(const Tensor& tensor) {
@@ -162,7 +169,7 @@ void Recorder::write(const Tensor& destination, ir::Value value) {
   if (destination.numel().is(0)) return;
   if (contents.slot) externals[*contents.slot].written = true;
   const ir::Node& old = graph[contents.value];
-  value = reinterpret(value, old.dtype);
+  value = reinterpret(with_sign_of(destination, graph, value), old.dtype);
   DimOrder order = memory_order(destination);
   if (destination.offset().is(0) && known(destination.numel() == product(old.sizes)) &&
       is_dense(destination, order)) {
@@ -218,6 +225,11 @@ RandomStream& Recorder::stream_of(const Generator& generator) {
   };
   streams.push_back({generator, symbol("seed"), symbol("draw")});
   return streams.back();
+}
+
+Tensor placeholder(DType dtype, const Shape& sizes, const Shape& strides, Device device) {
+  return {std::make_shared<Storage>(Storage{device, span_of(sizes, strides) * size_of(dtype)}),
+          dtype, sizes, strides};
 }
 
 ir::Value number_value(ir::Graph& graph, const Scalar& number) {

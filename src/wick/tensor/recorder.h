@@ -112,6 +112,9 @@ class Recorder {
   int64_t symbol_count_ = 0;
 };
 
+/// A tensor with no elements in memory, which a trace can take as an input.
+Tensor placeholder(DType dtype, const Shape& sizes, const Shape& strides, Device device);
+
 /// A number as a 0-d value.
 ir::Value number_value(ir::Graph& graph, const Scalar& number);
 

@@ -5,6 +5,7 @@
 
 #include "wick/ir/graph.h"
 #include "wick/tensor/layout.h"
+#include "wick/tensor/mirror.h"
 #include "wick/tensor/transfer.h"
 
 namespace wick {
@@ -85,7 +86,7 @@ void* Tensor::data() const {
   void* const address = address_of(*this);
   check(!is_accelerator(device()), "the elements of this {} are on {}; move it to the cpu first",
         describe(*this), device());
-  return address;
+  return is_mirrored() ? reflection_of(*this) : address;
 }
 
 void* Tensor::checked_data(DType expected) const {
@@ -96,7 +97,17 @@ void* Tensor::checked_data(DType expected) const {
 }
 
 Tensor Tensor::restride(Shape sizes, Shape strides, Sym offset) const {
-  return {storage(), dtype(), std::move(sizes), std::move(strides), std::move(offset)};
+  return Tensor(storage(), dtype(), std::move(sizes), std::move(strides), std::move(offset))
+      .mirrored(is_mirrored());
+}
+
+Tensor Tensor::mirrored(bool flip) && {
+  if (flip) {
+    Impl flipped = impl();
+    flipped.is_mirrored = !flipped.is_mirrored;
+    impl_ = std::make_shared<const Impl>(std::move(flipped));
+  }
+  return std::move(*this);
 }
 
 const Tensor::Impl& Tensor::refuse_undefined() {

@@ -21,6 +21,8 @@ struct Storage {
   std::optional<Buffer> buffer;
   /// Set where the storage stands for a plain number.
   std::optional<Scalar> number;
+  /// Where `Tensor::data` spells out the elements of mirrored views.
+  Buffer reflections;
 };
 
 class Argument;
@@ -85,7 +87,15 @@ class Tensor {
   bool is_contiguous() const;
   bool is_alias_of(const Tensor& other) const;
 
-  /// The address of the first element of a CPU tensor.
+  /// Whether a sign flips between the storage and this view: that of the imaginary parts, as after
+  /// `conj`, or in a real view that of the elements, as in the `imag` of a conjugate.
+  bool is_mirrored() const { return impl().is_mirrored; }
+  /// The same view with that sign flipped once more, if `flip` says so.
+  Tensor mirrored(bool flip = true) const& { return Tensor(*this).mirrored(flip); }
+  Tensor mirrored(bool flip = true) &&;
+
+  /// The address of the first element of a CPU tensor. A mirrored one gives a copy of its present
+  /// elements, which lasts as long as its storage and is only good for reading.
   void* data() const;
   /// The elements of a contiguous CPU tensor, whose dtype `T` must match.
   template <class T>
@@ -106,6 +116,7 @@ class Tensor {
     Sym offset;
     bool is_number = false;
     std::shared_ptr<const Structure> structure;
+    bool is_mirrored = false;
   };
 
   const Impl& impl() const { return impl_ ? *impl_ : refuse_undefined(); }

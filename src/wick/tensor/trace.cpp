@@ -42,7 +42,8 @@ void declare_results(Recorder& recorder, const Argument& results, std::vector<ir
       }
       parts.sources.push_back(source);
     }
-    return Tensor(stand_in, tensor->dtype(), tensor->sizes(), tensor->strides(), tensor->offset());
+    return Tensor(stand_in, tensor->dtype(), tensor->sizes(), tensor->strides(), tensor->offset())
+        .mirrored(tensor->is_mirrored());
   });
 }
 
@@ -82,9 +83,7 @@ Trace::~Trace() = default;
 bool Trace::active() { return Recorder::active() != nullptr; }
 
 Tensor Trace::input(DType dtype, const Shape& sizes, const Shape& strides, Device device) {
-  Tensor tensor(
-      std::make_shared<Storage>(Storage{device, span_of(sizes, strides) * size_of(dtype)}), dtype,
-      sizes, strides);
+  Tensor tensor = placeholder(dtype, sizes, strides, device);
   input(tensor);
   return tensor;
 }
@@ -133,6 +132,7 @@ std::shared_ptr<Compiled::Parts> Trace::compile(ir::Graph graph, const Argument&
   auto parts = std::make_shared<Compiled::Parts>();
   declare_results(recorder, results, graph.outputs, *parts);
   parts->returned_input = position_among(inputs_, results);
+  for (const Tensor& input : inputs_) parts->mirrored_inputs.push_back(input.is_mirrored());
 
   compiler::Options options{.generic_kernels = options_.generic_kernels,
                             .folded = options_.folded,

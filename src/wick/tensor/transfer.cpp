@@ -3,6 +3,7 @@
 #include "wick/base/error.h"
 #include "wick/runtime/accelerator.h"
 #include "wick/tensor/layout.h"
+#include "wick/tensor/mirror.h"
 
 namespace wick {
 
@@ -17,7 +18,7 @@ void* address_of(const Tensor& x) {
 }
 
 std::shared_ptr<Storage> copy_of(const Storage& storage, Device device) {
-  auto copy = std::make_shared<Storage>(storage);
+  auto copy = std::make_shared<Storage>(Storage{storage.device, storage.bytes, {}, storage.number});
   if (const std::optional<Buffer>& buffer = storage.buffer) {
     copy->device = device;
     copy->buffer = runtime::copy_to(device, storage.device, buffer->data(), buffer->size());
@@ -28,11 +29,14 @@ std::shared_ptr<Storage> copy_of(const Storage& storage, Device device) {
 Tensor copy_of(const Tensor& x, Device device) {
   const int64_t bytes = bytes_spanned(x);
   const Storage storage{device, bytes, runtime::copy_to(device, x.device(), address_of(x), bytes)};
-  return {std::make_shared<Storage>(storage), x.dtype(), x.sizes(), x.strides()};
+  return Tensor(std::make_shared<Storage>(storage), x.dtype(), x.sizes(), x.strides())
+      .mirrored(x.is_mirrored());
 }
 
 Tensor on_host(const Tensor& x) {
-  return is_accelerator(x.device()) && x.storage()->buffer ? copy_of(x, Device::Cpu) : x;
+  if (!x.storage()->buffer) return x;
+  const Tensor here = is_accelerator(x.device()) ? copy_of(x, Device::Cpu) : x;
+  return here.is_mirrored() ? copy_mirrored(here, false) : here;
 }
 
 }  // namespace wick

@@ -1,4 +1,4 @@
-// Plain copies of memory from one device to another, which take no kernel.
+// Plain copies of memory from one device to another.
 #pragma once
 
 #include "wick/tensor/tensor.h"
@@ -14,7 +14,8 @@ std::shared_ptr<Storage> copy_of(const Storage& storage, Device device);
 /// its last.
 Tensor copy_of(const Tensor& x, Device device);
 
-/// Itself, unless it is a real tensor on an accelerator.
+/// A real tensor's values, plain to read in the host's memory: itself, unless it is on an
+/// accelerator or mirrored.
 Tensor on_host(const Tensor& x);
 
 }  // namespace wick

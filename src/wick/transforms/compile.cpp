@@ -7,6 +7,7 @@
 
 #include "wick/base/fork.h"
 #include "wick/ops/support.h"
+#include "wick/tensor/recorder.h"
 #include "wick/tensor/trace.h"
 #include "wick/transforms/jagged.h"
 
@@ -99,8 +100,11 @@ class Inputs {
       sizes[d] = d == varying ? length : size(tensor.size(d).value());
     const Shape strides = strides_for(tensor, sizes, dynamic_ || varying);
     tensors.push_back(tensor);
+    const bool flip = fixed(tensor.is_mirrored()) != 0;
     if (trace_ == nullptr) return tensor;
-    return trace_->input(tensor.dtype(), sizes, strides, tensor.device());
+    Tensor input = placeholder(tensor.dtype(), sizes, strides, tensor.device()).mirrored(flip);
+    trace_->input(input);
+    return input;
   }
 
   Shape strides_for(const Tensor& tensor, const Shape& sizes, bool vary) {

@@ -32,8 +32,7 @@ Argument per_element(NestedCall& call) {
   return wrap_results(call(), x, x.dim);
 }
 
-const NestedRule on_values{{"alias", "real", "imag", "resolve_conj", "resolve_neg", "view_as_real"},
-                           [](NestedCall& call) {
+const NestedRule on_values{{"alias", "real", "imag", "view_as_real"}, [](NestedCall& call) {
                              const Jagged x = call.unwrap();
                              return wrap_results(call(), x, x.dim);
                            }};
