@@ -22,7 +22,7 @@ else()
   # The compiler's tests again, with other processors' schedules and with the wide indices.
   set(settings WICK_CPU=like-avx512 WICK_CPU=like-neon WICK_INDEX_BITS=64)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    list(APPEND settings WICK_CPU=avx2)
+    list(APPEND settings WICK_CPU=avx2 WICK_CPU=sse2)
   endif()
   foreach(setting IN LISTS settings)
     add_wick_test(${setting} Composites.*:KernelMath.*:Library.*:RandomPrograms.AgreeWithTheEvaluator/*

@@ -1,6 +1,7 @@
 // The generated functions against the C library in double precision.
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "support.h"
 #include "wick/ir/philox.h"
@@ -100,8 +101,25 @@ TEST(KernelMath, RoundsToHalfTypesAsTheScalarCodeDoes) {
   const Tensor x = all_kinds_of_float();
   for (const DType half : {DType::Float16, DType::BFloat16}) {
     Elements expected = elements_of(x);
-    for (Element& element : expected) element = element.to(half);
+    for (Element& element : expected) element = element.to(half).to(DType::Float32);
     EXPECT_TRUE(agree(elements_of(to(to(x, half), DType::Float32)), expected));
+  }
+}
+
+TEST(KernelMath, WidensEveryHalfAsTheScalarCodeDoes) {
+  std::vector<uint16_t> patterns(1 << 16);
+  std::iota(patterns.begin(), patterns.end(), 0);
+  for (const DType half : {DType::Float16, DType::BFloat16}) {
+    const Tensor x = Tensor::copy_of(patterns.data(), half, {std::ssize(patterns)});
+    Elements expected = elements_of(x);
+    for (Element& element : expected) element = element.to(DType::Float32);
+    const Tensor wide = to(x, DType::Float32);
+    EXPECT_TRUE(agree(elements_of(wide), expected));
+    // Halfway between neighbours lie the ties.
+    const Tensor ties = slice(wide, 0, 1) * 0.5 + slice(wide, 0, 0, -1) * 0.5;
+    expected = elements_of(ties);
+    for (Element& element : expected) element = element.to(half);
+    EXPECT_TRUE(agree(elements_of(to(ties, half)), expected));
   }
 }
 

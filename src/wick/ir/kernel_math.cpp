@@ -232,12 +232,14 @@ Value sine_or_cosine(ScalarOp op, Value x) {
   const auto integer = [&](int64_t value) {
     return builder.constant(Element::from_int(value, DType::Int32));
   };
-  // x = k pi/2 + r, in doubles, which keeps r accurate while k fits 30 bits.
+  // x = k pi/2 + r, in doubles. While k fits 24 bits its product with the high part is exact, so r
+  // is accurate even where a processor does not fuse it with the sum.
+  constexpr double half_pi_high = 0x1.921fb54p+0;
+  constexpr double half_pi_low = 9.920935796805404e-10;
   const Value wide = cast(x, DType::Float64);
   const Value k = unary(ScalarOp::Round, wide * like(wide, 2 / std::numbers::pi));
   const Value r =
-      cast(fma(k, like(k, -6.123233995736766e-17), fma(k, like(k, -std::numbers::pi / 2), wide)),
-           x.dtype);
+      cast(fma(k, like(k, -half_pi_low), fma(k, like(k, -half_pi_high), wide)), x.dtype);
   const Value square = r * r;
   const Value sine =
       fma(polynomial(square, {-0.000195172193, 0.008332178, -0.166666552}), square * r, r);
@@ -249,7 +251,7 @@ Value sine_or_cosine(ScalarOp op, Value x) {
   if (op == ScalarOp::Sin) value = select(x == like(x, 0), x, value);
 
   const Value result = builder.declare(value);
-  const Value huge = like(x, 0x1p30) < unary(ScalarOp::Abs, x);
+  const Value huge = like(x, 0x1p24) < unary(ScalarOp::Abs, x);
   builder.when(huge, [&] { builder.assign(result, select(huge, unary(op, x), value)); });
   return builder.read(result);
 }

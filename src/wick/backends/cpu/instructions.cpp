@@ -185,38 +185,6 @@ LLVMValueRef Instructions::bitcast(LLVMValueRef value, DType to) const {
   return LLVMBuildBitCast(builder_, value, type(to, is_vector(value)), "");
 }
 
-LLVMValueRef Instructions::widen(LLVMValueRef half, DType from) const {
-  if (from == DType::BFloat16) {
-    return bitcast(apply(Shl, DType::UInt32,
-                         {cast(half, DType::UInt16, DType::UInt32), integer(16, DType::UInt32)}),
-                   DType::Float32);
-  }
-  LLVMTypeRef element = LLVMHalfTypeInContext(context_);
-  LLVMValueRef typed = LLVMBuildBitCast(
-      builder_, half, is_vector(half) ? LLVMVectorType(element, lanes_) : element, "");
-  return LLVMBuildFPExt(builder_, typed, type(DType::Float32, is_vector(half)), "");
-}
-
-LLVMValueRef Instructions::narrow(LLVMValueRef single, DType to) const {
-  if (to == DType::Float16) {
-    LLVMTypeRef element = LLVMHalfTypeInContext(context_);
-    return bitcast(
-        LLVMBuildFPTrunc(builder_, single,
-                         is_vector(single) ? LLVMVectorType(element, lanes_) : element, ""),
-        to);
-  }
-  constexpr DType word = DType::UInt32;
-  LLVMValueRef bits = bitcast(single, word);
-  LLVMValueRef is_odd =
-      apply(And, word, {apply(Shr, word, {bits, integer(16, word)}), integer(1, word)});
-  LLVMValueRef rounded =
-      apply(Shr, word,
-            {apply(Add, word, {apply(Add, word, {bits, integer(0x7fff, word)}), is_odd}),
-             integer(16, word)});
-  LLVMValueRef is_nan = apply(Ne, DType::Float32, {single, single});
-  return cast(apply(Select, word, {is_nan, integer(0x7fc0, word), rounded}), word, DType::UInt16);
-}
-
 LLVMValueRef Instructions::cast(LLVMValueRef value, DType from, DType to) const {
   if (from == to) return value;
   if (is_half(from)) return cast(widen(value, from), DType::Float32, to);
@@ -284,6 +252,12 @@ LLVMValueRef Instructions::fold(ScalarOp combiner, DType dtype, LLVMValueRef lan
     lanes =
         apply(combiner, dtype, {run_of(lanes, lanes, 0, half), run_of(lanes, lanes, half, half)});
   return LLVMBuildExtractElement(builder_, lanes, integer(0), "");
+}
+
+LLVMValueRef Instructions::first_where(LLVMValueRef condition, LLVMValueRef lanes) const {
+  constexpr DType lane = DType::UInt8;
+  LLVMValueRef numbers = apply(Select, lane, {condition, ramp(1, lane), integer(lanes_, lane)});
+  return LLVMBuildExtractElement(builder_, lanes, fold(Min, lane, numbers), "");
 }
 
 LLVMValueRef Instructions::advance(LLVMValueRef pointer, DType dtype, LLVMValueRef offset) const {

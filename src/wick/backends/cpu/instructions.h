@@ -44,6 +44,8 @@ class Instructions {
   LLVMValueRef bitcast(LLVMValueRef value, DType to) const;
   LLVMValueRef scale(LLVMValueRef x, LLVMValueRef exponent) const;
   LLVMValueRef fold(ir::ScalarOp combiner, DType dtype, LLVMValueRef lanes) const;
+  /// The first of the lanes in which the condition is true, as it must be in one.
+  LLVMValueRef first_where(LLVMValueRef condition, LLVMValueRef lanes) const;
 
   /// With a vector of offsets, a vector of pointers.
   LLVMValueRef advance(LLVMValueRef pointer, DType dtype, LLVMValueRef offset) const;
@@ -67,6 +69,8 @@ class Instructions {
   LLVMValueRef apply_float(ir::ScalarOp op, DType dtype,
                            const std::vector<LLVMValueRef>& operands) const;
   LLVMValueRef apply_integer(ir::ScalarOp op, DType dtype, LLVMValueRef a, LLVMValueRef b) const;
+  /// LLVM's own float16, or a vector of it.
+  LLVMTypeRef native_half(LLVMValueRef like) const;
   LLVMValueRef widen(LLVMValueRef half, DType from) const;
   LLVMValueRef narrow(LLVMValueRef single, DType to) const;
   /// The lanes from `first` on, counting through `a` and then `b`.

@@ -28,10 +28,13 @@ Target detect() {
   };
   const std::string wanted = setting("WICK_CPU").value_or("native");
   const bool narrowed = wanted == "avx2" && has("avx2");
+  const bool oldest = wanted == "sse2" && has("sse2");
   check(
-      narrowed || wanted == "native" || wanted == "like-avx512" || wanted == "like-neon",
-      R"(WICK_CPU: expected "native", "like-avx512", "like-neon", or "avx2" on a processor that has it, but got "{}")",
+      narrowed || oldest || wanted == "native" || wanted == "like-avx512" || wanted == "like-neon",
+      R"(WICK_CPU: expected "native", "like-avx512", "like-neon", or "avx2" or "sse2" on a processor that has it, but got "{}")",
       wanted);
+  if (oldest) std::tie(target.cpu, target.features) = std::pair("x86-64", "+sse2");
+  target.converts_halves = has("f16c") || target.triple.starts_with("aarch64");
   if (narrowed) target.features += ",-avx512f,-evex512";
   target.has_avx512 = !narrowed && wanted != "like-neon" && has("avx512f") && has("avx512bw") &&
                       has("avx512dq") && has("avx512vl");
@@ -45,6 +48,10 @@ Target detect() {
   }
   if (const int64_t l2 = sysconf(_SC_LEVEL2_CACHE_SIZE); l2 > 0) target.l2_bytes = l2;
   target.wide_indices = setting("WICK_INDEX_BITS") == "64";
+  const std::string winograd = setting("WICK_WINOGRAD").value_or("1");
+  check(winograd == "0" || winograd == "1", R"(WICK_WINOGRAD: expected 0 or 1, but got "{}")",
+        winograd);
+  target.winograd = winograd == "1";
   return target;
 }
 

@@ -16,12 +16,16 @@ struct Target {
   std::string cpu;
   std::string features;
   bool has_avx512 = false;
+  /// It has instructions that convert float16.
+  bool converts_halves = true;
   /// float32 elements in a vector register. Vectors of every dtype have a multiple of this.
   int64_t lanes = 4;
   int64_t registers = 16;
   int64_t l2_bytes = 1 << 20;
   /// Vector indices are 64 bits wide even where 32 would do.
   bool wide_indices = false;
+  /// Convolutions may use Winograd's method, which rounds differently from the direct sum.
+  bool winograd = true;
 
   /// The widest loop that is worth having, at several registers to a value.
   int64_t most_lanes() const { return lanes > 8 ? 2 * lanes : 4 * lanes; }
@@ -31,7 +35,7 @@ struct Target {
   int64_t vectors(DType dtype) const { return dtype == DType::Float64 ? registers / 2 : registers; }
 };
 
-/// This machine, narrowed by `WICK_CPU` and `WICK_INDEX_BITS`.
+/// This machine, narrowed by `WICK_CPU`, `WICK_INDEX_BITS` and `WICK_WINOGRAD`.
 const Target& host_target();
 
 }  // namespace wick::cpu
