@@ -75,6 +75,26 @@ TEST_P(Composites, WinogradConvolutions) {
   });
 }
 
+TEST_P(Composites, WinogradKeepsWhatIsNotFiniteToItsWindows) {
+  if (is_accelerator(device())) GTEST_SKIP() << "only the CPU has them";
+  Dice dice(0);
+  for (const int64_t side : {5, 14}) {
+    const Tensor x = dice.tensor(DType::Float32, {2, 64, side, side + 1});
+    const Tensor weight = (dice.tensor(DType::Float32, {83, 64, 3, 3}) + 0.5) / 64;
+    const auto layer = [&] { return conv2d(x, weight, {}, Ints{1, 1}, Shape{1, 1}) * 2; };
+    Trace trace({.keep_text = true});
+    trace.input(x);
+    trace.constant(weight);
+    const Compiled compiled = trace.compile(layer());
+    ASSERT_NE(compiled.kernels_text().find("rarely if"), std::string::npos);
+    const std::span<float> elements = x.elements<float>();
+    for (const float value : {NAN, INFINITY, -INFINITY}) {
+      elements[dice.below(std::ssize(elements))] = value;
+      EXPECT_TRUE(agree(elements_of(compiled.run({{x}}).to<Tensor>()), elements_of(layer()), 4e-5));
+    }
+  }
+}
+
 TEST_P(Composites, Attention) {
   for_each_seed(seeds(10, 4), [](uint64_t seed) {
     Dice dice(seed, device());

@@ -30,7 +30,8 @@ class CudaText final : public gpu::Backend {
       const std::string image = runtime::compile_cuda(text, architecture);
       for (const auto& [name, source] : distinct) EXPECT_NE(image.find(name), std::string::npos);
     }
-    const auto nothing = [](void* const*, const int64_t*, int64_t, int64_t, void*) { return 0; };
+    const auto nothing = [](void* const*, const int64_t*, int64_t, int64_t, void*,
+                            runtime::FaultReport*) {};
     return {kernels.size(), std::make_shared<runtime::Code>(runtime::Code{.entry = nothing})};
   }
 };
@@ -38,7 +39,8 @@ class CudaText final : public gpu::Backend {
 }  // namespace
 
 void OnEachDevice::for_each_seed(int64_t count, const std::function<void(uint64_t)>& test) {
-  for (int64_t seed = 0; seed < count && !HasFailure(); ++seed) {
+  const int64_t first = number_setting("WICK_TEST_FIRST_SEED").value_or(0);
+  for (int64_t seed = first; seed < first + count && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     EXPECT_NO_THROW(test(seed));
   }
@@ -67,9 +69,9 @@ bool has_nvrtc() try {
   return false;
 }
 
-void expect_cuda_compiles(const ir::Graph& graph) {
+void expect_cuda_compiles(const ir::Graph& graph, const std::vector<Buffer>& constants) {
   static const bool installed = has_nvrtc();
-  if (installed) EXPECT_NO_THROW(compiler::compile(graph, CudaText(), {}));
+  if (installed) EXPECT_NO_THROW(compiler::compile(graph, CudaText(), {.constants = constants}));
 }
 
 Elements expect_compiled_as_defined(const Tensors& inputs, const std::function<Tensor()>& function,

@@ -28,7 +28,7 @@ std::string device_name(const ::testing::TestParamInfo<Device>& info);
 
 bool has_nvrtc();
 /// Compiles a graph's CUDA text for sm_80 and sm_90, if NVRTC is there. That needs no GPU.
-void expect_cuda_compiles(const ir::Graph& graph);
+void expect_cuda_compiles(const ir::Graph& graph, const std::vector<Buffer>& constants = {});
 
 /// Checks the code for just these inputs against the evaluator, and returns what that gave.
 Elements expect_compiled_as_defined(const Tensors& inputs, const std::function<Tensor()>& function,

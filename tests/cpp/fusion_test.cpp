@@ -114,6 +114,32 @@ TEST(Fusion, WritesHappenInPlace) {
             1);
 }
 
+TEST(Fusion, UpdatesAtTheSamePositionsShareTheirCheck) {
+  EXPECT_EQ(launches({{8, 33}, {8, 33}, {2, 33}, {2}},
+                     [](const Tensors& x) {
+                       const Tensor positions = to(abs(x[3]), DType::Int64);
+                       copy_(x[0], index_add(x[0], 0, positions, x[2]));
+                       return copy_(x[1], index_add(x[1], 0, positions, x[2]));
+                     }),
+            4)
+      << "the positions, their check and two updates";
+}
+
+TEST(Fusion, AChainOfShufflesIsCutNowAndThen) {
+  const auto shuffles = [](int64_t count) {
+    return launches({{6, 10}}, [&](const Tensors& given) {
+      Tensor x = given[0];
+      for (int64_t i = 0; i < count; ++i) {
+        x = reshape(transpose(i % 3 == 0 ? flip(x, {0}) : x, 0, 1), {6, 10});
+        if (i > count / 2) x = x + 1;
+      }
+      return x;
+    });
+  };
+  EXPECT_EQ(shuffles(3), 1);
+  EXPECT_LE(shuffles(300), 100);
+}
+
 TEST(Fusion, AWriteThatOverlapsItsSourceIsBuffered) {
   EXPECT_EQ(
       launches({{33, 33}}, [](const Tensors& x) { return copy_(x[0], transpose(x[0], 0, 1) + 1); }),

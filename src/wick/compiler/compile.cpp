@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "wick/base/settings.h"
+#include "wick/compiler/dataflow.h"
 #include "wick/compiler/passes.h"
 
 namespace wick::compiler {
@@ -33,28 +34,21 @@ runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& op
   debug("graph", graph);
   pass("verify", [&] { ir::verify(graph); });
   pass("fuse", [&] { draft = fuse(graph, options); });
+  const Dataflow dataflow(draft);
   pass("elide copies", [&] { elide_copies(draft); });
+  pass("check writes", [&] { check_before_writing(draft); });
   pass("generate code", [&] { generate_code(draft, backend, options); });
   draft.plan.device = options.device;
   if (is_accelerator(options.device))
     pass("upload constants", [&] { upload_constants(draft.plan, options); });
+  std::vector<runtime::Step> folded;
   if (!options.generic_kernels)
-    pass("fold constants", [&] { fold_constants(draft.plan, options); });
+    pass("fold constants", [&] { folded = fold_constants(draft.plan, options); });
   pass("plan memory", [&] { plan_memory(draft.plan); });
   debug("plan", draft.plan);
+  pass("verify plan", [&] { dataflow.verify(folded, draft.plan); });
   if (options.listing != nullptr) options.listing->insert(0, to_string(draft.plan));
   return std::move(draft.plan);
-}
-
-void Draft::filter(const std::vector<bool>& keep) {
-  Draft kept;
-  for (size_t i = 0; i < keep.size(); ++i) {
-    if (!keep[i]) continue;
-    kept.plan.steps.push_back(std::move(plan.steps[i]));
-    kept.fusions.push_back(std::move(fusions[i]));
-  }
-  plan.steps = std::move(kept.plan.steps);
-  fusions = std::move(kept.fusions);
 }
 
 }  // namespace wick::compiler

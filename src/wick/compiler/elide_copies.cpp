@@ -25,6 +25,7 @@ class Elision {
         users_(arrays_.size()) {
     for (int64_t i = 0; i < std::ssize(steps_); ++i) {
       for (const ArrayId array : steps_[i].arrays) users_[array].push_back(i);
+      if (draft.can_fail(i)) last_fallible_ = i;
     }
   }
 
@@ -37,7 +38,11 @@ class Elision {
     for (int64_t i = 0; i < std::ssize(steps_); ++i) {
       if (is_whole_copy(i)) try_merge(i);
     }
-    draft_.filter(kept_);
+    std::vector<size_t> positions;
+    for (size_t i = 0; i < kept_.size(); ++i) {
+      if (kept_[i]) positions.push_back(i);
+    }
+    draft_.arrange(positions);
   }
 
  private:
@@ -45,16 +50,7 @@ class Elision {
   ArrayId source(int64_t step) const { return steps_[step].arrays[1]; }
   bool is_temporary(ArrayId array) const { return arrays_[array].kind == Array::Kind::Temporary; }
 
-  /// Whether the step copies all of one array to the same places in another.
-  bool is_whole_copy(int64_t step) const {
-    const std::optional<Fusion>& fusion = draft_.fusions[step];
-    if (!kept_[step] || !fusion || fusion->terms.size() != 1 || fusion->combiner) return false;
-    const auto* load = fusion->value().as<Term::Load>();
-    const Sym count = product(fusion->result.sizes());
-    return load != nullptr && same(load->offset, fusion->offset) &&
-           same(count, arrays_[source(step)].count) &&
-           same(count, arrays_[destination(step)].count);
-  }
+  bool is_whole_copy(int64_t step) const { return kept_[step] && draft_.is_whole_copy(step); }
 
   /// The life of an array, the step `apart` aside.
   Life life_of(ArrayId array, int64_t apart) const {
@@ -96,6 +92,8 @@ class Elision {
     } else if (is_temporary(from)) {
       const bool both_live_on = before.last > copy;
       if (both_live_on && (before.last_write > copy || after.last_write > copy)) return;
+      // A call that fails must not leave an input with a new value, or with half of one.
+      if (arrays_[to].kind == Array::Kind::Input && before.first <= last_fallible_) return;
       // An input's old value must be dead by the time that its new one starts to be written.
       const bool old_value_is_dead =
           after.first < 0 || after.first > copy || after.last < before.first ||
@@ -115,6 +113,8 @@ class Elision {
   std::vector<Array>& arrays_;
   std::vector<bool> kept_;
   std::vector<std::vector<int64_t>> users_;
+  /// The last step that can fail.
+  int64_t last_fallible_ = -1;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "wick/compiler/passes.h"
 #include "wick/runtime/accelerator.h"
@@ -11,12 +12,17 @@ using runtime::Array;
 using runtime::ArrayId;
 using Recipe = FoldedConstants::Recipe;
 
-/// Which steps can run now. An array is constant only if all the steps that write it are.
+/// Which steps can run now. An array is constant only if all the steps that write it can, and none
+/// that must wait for the call reads it before the last of those.
 std::vector<bool> foldable_steps(const runtime::Plan& plan) {
   std::vector<bool> varies;
   for (const Array& array : plan.arrays) {
     varies.push_back(array.kind == Array::Kind::Input || array.kind == Array::Kind::Output ||
                      !array.count.is_constant());
+  }
+  std::vector<size_t> last_write(plan.arrays.size());
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    for (const ArrayId array : plan.steps[i].writes()) last_write[array] = i;
   }
   std::vector<bool> foldable(plan.steps.size(), true);
   for (bool changed = true; changed;) {
@@ -32,6 +38,8 @@ std::vector<bool> foldable_steps(const runtime::Plan& plan) {
       foldable[i] = false;
       changed = true;
       for (const ArrayId array : step.writes()) varies[array] = true;
+      for (const ArrayId array : step.reads())
+        varies[array] = varies[array] || last_write[array] > i;
     }
   }
   return foldable;
@@ -61,13 +69,14 @@ std::vector<Recipe> recipes_of(const runtime::Plan& plan, const std::vector<bool
   return recipes;
 }
 
-/// The foldable steps that lead to an array which is `wanted`.
+/// The foldable steps that lead to an array which is `wanted`, or to a check, which writes none.
 std::vector<bool> steps_for(const runtime::Plan& plan, std::vector<bool> foldable,
                             std::vector<bool> wanted) {
   for (size_t i = foldable.size(); i-- > 0;) {
     const runtime::Step& step = plan.steps[i];
+    const auto is_wanted = [&](ArrayId id) -> bool { return wanted[id]; };
     foldable[i] =
-        foldable[i] && std::ranges::any_of(step.writes(), [&](ArrayId id) { return wanted[id]; });
+        foldable[i] && (step.written == 0 || std::ranges::any_of(step.writes(), is_wanted));
     if (!foldable[i]) continue;
     for (const ArrayId id : step.arrays) wanted[id] = true;
   }
@@ -103,7 +112,7 @@ void run_now(runtime::Plan& plan, const std::vector<bool>& chosen, const std::ve
 
 }  // namespace
 
-void fold_constants(runtime::Plan& plan, const Options& options) {
+std::vector<runtime::Step> fold_constants(runtime::Plan& plan, const Options& options) {
   FoldedConstants own;
   FoldedConstants& folded = options.folded != nullptr ? *options.folded : own;
   const std::vector<bool> foldable = foldable_steps(plan);
@@ -111,12 +120,10 @@ void fold_constants(runtime::Plan& plan, const Options& options) {
 
   std::vector<bool> computed(plan.arrays.size());
   std::vector<bool> kept(plan.arrays.size());
-  std::vector<runtime::Step> remaining;
   for (size_t i = 0; i < foldable.size(); ++i) {
     const runtime::Step& step = plan.steps[i];
     for (const ArrayId id : foldable[i] ? step.writes() : step.arrays)
       (foldable[i] ? computed : kept)[id] = true;
-    if (!foldable[i]) remaining.push_back(step);
   }
   std::vector<bool> wanted(plan.arrays.size());
   for (size_t id = 0; id < wanted.size(); ++id)
@@ -129,7 +136,10 @@ void fold_constants(runtime::Plan& plan, const Options& options) {
     array.kind = Array::Kind::Constant;
     array.constant = folded.results.try_emplace(recipes[id], array.constant).first->second;
   }
-  plan.steps = std::move(remaining);
+  std::vector<runtime::Step> done;
+  for (size_t i = 0; runtime::Step & step : std::exchange(plan.steps, {}))
+    (foldable[i++] ? done : plan.steps).push_back(std::move(step));
+  return done;
 }
 
 }  // namespace wick::compiler

@@ -1,6 +1,7 @@
 // Fuses as much as the partition allows, learns from the result which nodes to store after all, and
 // tries again. It settles within a few rounds.
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "wick/compiler/loop_shaping.h"
@@ -86,11 +87,6 @@ class Round {
     return {add_array({.dtype = dtype, .count = product(sizes)}), dense_offset(sizes, order)};
   }
 
-  void add_step(runtime::Step step, std::optional<Fusion> fusion = {}) {
-    draft.plan.steps.push_back(std::move(step));
-    draft.fusions.push_back(std::move(fusion));
-  }
-
   /// Whether the steps so far have defined all its symbols.
   bool is_known(const Sym& expression) const {
     return std::ranges::none_of(sym::symbols_of(expression), [&](const Sym& symbol) {
@@ -102,7 +98,7 @@ class Round {
   void add_assertions() {
     std::erase_if(assertions_, [&](const sym::Assertion& assertion) {
       if (!is_known(assertion.condition.as_int())) return false;
-      add_step({assertion});
+      draft.add({assertion});
       return true;
     });
   }
@@ -138,6 +134,16 @@ class Round {
     return join(origins, " + ");
   }
 
+  /// These nodes, and all the further cuts of their chains, each of which would take a round.
+  std::set<Value> untangle(const std::vector<Value>& nodes) const {
+    std::set<Value> cuts(nodes.begin(), nodes.end());
+    for (auto cut = cuts.end(); cut != cuts.begin();) {
+      const std::vector<Value> earlier = lower(*--cut).tangled;
+      cuts.insert(earlier.begin(), earlier.end());
+    }
+    return cuts;
+  }
+
   /// Ends a kernel that stores at `offset`, with its loops in `order`.
   void launch(Lowering lowering, Value root, ArrayId array, const Sym& offset,
               const ir::DimOrder& order) {
@@ -151,6 +157,7 @@ class Round {
       }
       fusion = split_loops(std::move(fusion));
     }
+    std::ranges::copy(untangle(lowering.tangled), std::back_inserter(lowering.refused));
     const std::vector<Value> found =
         lowering.refused.empty() ? costly_nodes(fusion, graph_) : lowering.refused;
     std::ranges::copy_if(found, std::back_inserter(costly),
@@ -161,7 +168,7 @@ class Round {
       if (middle != root) costly.push_back(middle);
     }
     step.arrays.insert(step.arrays.end(), lowering.reads.begin(), lowering.reads.end());
-    add_step(std::move(step), std::move(fusion));
+    draft.add(std::move(step), std::move(fusion));
   }
 
   /// Stores what the lowering computes as the node `value`, in a new array.
@@ -317,7 +324,7 @@ class Round {
       action.sizes.push_back(graph_[input].sizes);
     }
     step.action = std::move(action);
-    add_step(std::move(step));
+    draft.add(std::move(step));
     for (const Sym& symbol : host.defines)
       std::erase_if(unknown_, [&](const Sym& other) { return same(symbol, other); });
     add_assertions();

@@ -79,6 +79,18 @@ bool Terms::has_reduction() const {
       terms_, [](const Term& term) { return term.as<Term::Reduction>() != nullptr; });
 }
 
+bool Terms::can_fail(const Term& term) const {
+  const auto* apply = term.as<Term::Apply>();
+  if (apply == nullptr || !ir::can_fail(apply->op, term.dtype))
+    return term.as<Term::Position>() != nullptr;
+  const auto* divisor = terms_[term.operands[1]].as<Term::Constant>();
+  return divisor == nullptr || divisor->value.bits() == 0;
+}
+
+bool Terms::can_fail() const {
+  return std::ranges::any_of(terms_, [&](const Term& term) { return can_fail(term); });
+}
+
 std::vector<TermId> Terms::reachable(TermId root) const {
   std::vector<bool> needed(root + 1);
   needed[root] = true;
@@ -156,6 +168,8 @@ std::string to_string(const Fusion& fusion) {
   for (const Operand& operand : fusion.operands)
     text += fmt::format("operand t{} over{}\n", operand.term, loops_text(operand.axes));
   if (fusion.composite) text += ir::to_string(*fusion.composite) + "\n";
+  if (fusion.checks != Fusion::Checks::Inline)
+    text += fusion.checks == Fusion::Checks::Only ? "checks only\n" : "checks done\n";
   if (fusion.scanned) text += fmt::format("scan{}\n", loops_text({*fusion.scanned}));
   return text + fmt::format("a0[{}] {}= t{} over{}{}\n", fusion.offset,
                             fusion.combiner ? ir::to_string(*fusion.combiner) : "",

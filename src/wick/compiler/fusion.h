@@ -73,6 +73,9 @@ class Terms {
   auto end() const { return terms_.end(); }
 
   bool has_reduction() const;
+  /// Whether the term itself can report a fault.
+  bool can_fail(const Term& term) const;
+  bool can_fail() const;
 
   /// The terms that `root` needs, itself included, operands first.
   std::vector<TermId> reachable(TermId root) const;
@@ -107,6 +110,13 @@ struct Fusion {
   std::optional<ir::ScalarOp> combiner;
   /// A further, innermost loop, along which the combiner's running result is what is stored.
   std::optional<Sym> scanned;
+
+  enum class Checks : uint8_t {
+    Inline,  ///< It reports faults as it computes.
+    Only,    ///< It stores nothing, and so only reads its first array too.
+    Done,    ///< An earlier kernel has reported any fault that this one could.
+  };
+  Checks checks = Checks::Inline;
 
   std::optional<ir::Composite> composite;
   std::vector<Operand> operands;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wick/base/overloaded.h"
+#include "wick/sym/node.h"
 
 namespace wick::compiler {
 namespace {
@@ -12,6 +13,14 @@ using ir::ScalarOp;
 // A node needed at more indices than this is stored, or chains of stencils would grow without
 // bound.
 constexpr size_t most_repeats = 6;
+
+/// A node that is read at plain loop variables would gain nothing from being stored.
+bool tangles(const sym::Index& before, const sym::Index& after) {
+  const auto is_plain = [](const Sym& x) {
+    return !sym::has_index(x) || sym::is(x, sym::Kind::Index);
+  };
+  return !std::ranges::all_of(before, is_plain) && sym::is_tangled(after);
+}
 
 }  // namespace
 
@@ -34,7 +43,7 @@ TermId Lowering::element(ir::Value value, const sym::Index& index, const SymBool
   if (placements_[value]) {
     term = load(site, *placements_[value]);
   } else if (computes && known.size() >= (site.node.is<ir::Reduce>() ? 1 : most_repeats)) {
-    return refuse(site);
+    return refuse(site, refused);
   } else {
     if (computes) nodes.push_back(value);
     term = lower(site);
@@ -93,8 +102,8 @@ TermId Lowering::choose(const Site& site, const SymBool& condition,
               b(site.guard && !condition)});
 }
 
-TermId Lowering::refuse(const Site& site) {
-  refused.push_back(site.value);
+TermId Lowering::refuse(const Site& site, std::vector<ir::Value>& list) {
+  list.push_back(site.value);
   return index_term(0, site.node.dtype);
 }
 
@@ -113,11 +122,16 @@ TermId Lowering::lower(const Site& site) {
   const std::vector<ir::Value>& inputs = site.node.inputs;
   const Overloaded by_primitive{
       [&](const ir::Fill& p) { return add(site, Term::Constant{p.value}); },
-      [&](const ir::Iota& p) { return index_term(sym::at(p.value, site.index), site.node.dtype); },
+      [&](const ir::Iota& p) {
+        const Sym value = sym::at(p.value, site.index);
+        return tangles(site.index, {value}) ? refuse(site, tangled)
+                                            : index_term(value, site.node.dtype);
+      },
       [&](const ir::Map& p) { return lower_map(site, p.op); },
       [&](const ir::Reindex& p) {
         const auto [source, checks] =
             locate(p.source, std::span(inputs).subspan(1), site.index, site.guard);
+        if (tangles(site.index, source)) return refuse(site, tangled);
         const TermId value = element(inputs[0], source, site.guard);
         // Positions are checked even if the element turns out not to depend on them.
         std::vector<TermId> operands = checks;
@@ -137,9 +151,7 @@ TermId Lowering::lower_map(const Site& site, ScalarOp op) {
   std::vector<TermId> operands;
   for (const ir::Value input : site.node.inputs)
     operands.push_back(element(input, site.index, site.guard));
-  const bool can_fail =
-      (op == ScalarOp::Div || op == ScalarOp::Rem) && !is_floating(site.node.dtype);
-  if (!can_fail) return add(site, Term::Apply{op}, std::move(operands));
+  if (!can_fail(op, site.node.dtype)) return add(site, Term::Apply{op}, std::move(operands));
   std::ranges::copy(positions_in({site.guard.as_int()}), std::back_inserter(operands));
   return add(site, Term::Apply{op}, std::move(operands), site.guard);
 }
@@ -176,7 +188,7 @@ TermId Lowering::lower_concat(const Site& site, int64_t dim, size_t part, const 
 
 TermId Lowering::lower_reduce(const Site& site, const ir::Reduce& reduce) {
   if (fusion.composite || !site.guard.as_int().is(1) || !positions_in(site.index).empty())
-    return refuse(site);
+    return refuse(site, refused);
   sym::Index source = site.index;
   std::vector<Sym> variables;
   for (const int64_t dim : reduce.dims) {

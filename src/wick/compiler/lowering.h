@@ -39,6 +39,8 @@ class Lowering {
   std::vector<ir::Value> nodes;
   /// Nodes that cannot be computed in this kernel. If there are any, the fusion is not valid.
   std::vector<ir::Value> refused;
+  /// Likewise, those through which an index would grow too large.
+  std::vector<ir::Value> tangled;
 
  private:
   struct Site {
@@ -56,7 +58,7 @@ class Lowering {
   TermId choose(const Site& site, const SymBool& condition,
                 const std::function<TermId(const SymBool&)>& a,
                 const std::function<TermId(const SymBool&)>& b);
-  TermId refuse(const Site& site);
+  TermId refuse(const Site& site, std::vector<ir::Value>& list);
 
   TermId load(const Site& site, const Placement& placement);
   TermId lower(const Site& site);

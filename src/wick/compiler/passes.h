@@ -1,22 +1,12 @@
 // The passes that `compile` runs, in order. Each has a file of its own.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "wick/compiler/compile.h"
+#include "wick/compiler/draft.h"
 
 namespace wick::compiler {
-
-/// A plan whose launches have no code yet.
-struct Draft {
-  runtime::Plan plan;
-  /// For each step, what it computes if it is a launch.
-  std::vector<std::optional<Fusion>> fusions;
-
-  /// Keeps the steps for which `keep` is true.
-  void filter(const std::vector<bool>& keep);
-};
 
 /// Drops what only gradients needed.
 ir::Graph remove_marks(ir::Graph graph);
@@ -42,6 +32,10 @@ Draft fuse(const ir::Graph& graph, const Options& options);
 /// Removes a copy where its two arrays can be one. This is what makes writes happen in place.
 void elide_copies(Draft& draft);
 
+/// Gives each update of a caller's memory a launch before it that looks for its faults, so that an
+/// update which is refused writes nothing.
+void check_before_writing(Draft& draft);
+
 /// Schedules each distinct fusion and gives each launch its code.
 void generate_code(Draft& draft, const Backend& backend, const Options& options);
 
@@ -49,7 +43,8 @@ void generate_code(Draft& draft, const Backend& backend, const Options& options)
 void upload_constants(runtime::Plan& plan, const Options& options);
 
 /// Runs now the launches that give the same result at every call: packing weights, above all.
-void fold_constants(runtime::Plan& plan, const Options& options);
+/// Returns those steps, which have left the plan.
+std::vector<runtime::Step> fold_constants(runtime::Plan& plan, const Options& options);
 
 /// Lets temporaries whose lives do not overlap share a block.
 void plan_memory(runtime::Plan& plan);

@@ -76,9 +76,12 @@ void TermEmitter::store_product(const sym::Index& index, Value product) const {
   builder_->store(arrays_[0], inner.destination().offset, inner.get(fusion_->result.term));
 }
 
-void TermEmitter::check(const Term& term, Value holds, kir::Fault fault) {
+void TermEmitter::check(const Term& term, Value holds, kir::Fault fault,
+                        std::vector<Value> details) {
+  if (fusion_->checks == Fusion::Checks::Done) return;
   const SymBool guard(resolve(term.guard.as_int()));
-  builder_->check(guard.as_int().is(1) ? holds : holds | builder_->condition(!guard), fault);
+  builder_->check(guard.as_int().is(1) ? holds : holds | builder_->condition(!guard), fault,
+                  std::move(details));
 }
 
 Value TermEmitter::compute(const Term& term, std::vector<Value> operands) {
@@ -95,16 +98,16 @@ Value TermEmitter::compute(const Term& term, std::vector<Value> operands) {
       },
       [&](const Term::Apply& t) {
         operands.resize(ir::arity(t.op));
-        if ((t.op == ScalarOp::Div || t.op == ScalarOp::Rem) && !is_floating(term.dtype)) {
+        if (ir::can_fail(t.op, term.dtype)) {
           check(term, operands[1] != builder.constant(0, term.dtype), kir::Fault::DivisionByZero);
         }
         return builder.apply(t.op, operands, term.dtype);
       },
       [&](const Term::Position& t) {
         const Value zero = builder.index(0);
-        const Value inside =
-            (zero <= operands[0]) & (operands[0] < builder.index(sym::extent_of(t.variable)));
-        check(term, inside, kir::Fault::IndexOutOfRange);
+        const Value bound = builder.index(sym::extent_of(t.variable));
+        const Value inside = (zero <= operands[0]) & (operands[0] < bound);
+        check(term, inside, kir::Fault::IndexOutOfRange, {operands[0], bound});
         const Value safe = select(inside, operands[0], zero);
         const Sym variable = builder.variable(sym::extent_of(t.variable));
         builder.bind(variable, safe);

@@ -47,7 +47,8 @@ class TermEmitter {
 
  private:
   kir::Value compute(const Term& term, std::vector<kir::Value> operands);
-  void check(const Term& term, kir::Value holds, kir::Fault fault);
+  void check(const Term& term, kir::Value holds, kir::Fault fault,
+             std::vector<kir::Value> details = {});
 
   kir::Builder* builder_;
   const Fusion* fusion_;

@@ -87,8 +87,7 @@ std::optional<Value> Graph::simplify(const Node& node) {
   if (map->op == ScalarOp::Select && first.is<Fill>())
     return node.inputs[first.as<Fill>()->value.bits() != 0 ? 1 : 2];
   // An integer division may fail, and that is the kernel's to report.
-  if ((map->op == ScalarOp::Div || map->op == ScalarOp::Rem) && !is_floating(node.dtype))
-    return std::nullopt;
+  if (can_fail(map->op, node.dtype)) return std::nullopt;
   std::vector<Element> operands;
   for (const Value input : node.inputs) {
     if (!nodes_[input].is<Fill>()) return std::nullopt;
@@ -103,8 +102,11 @@ std::optional<Value> Graph::simplify_view(const Node& node) {
   if (same(node.sizes, input.sizes) && same(source, sym::axes_of(node.sizes)))
     return node.inputs[0];
   if (const auto* constant = input.as<Fill>()) return fill(constant->value, node.sizes);
-  if (const auto* iota = input.as<Iota>())
-    return add({Iota{sym::at(iota->value, source)}, {}, node.dtype, node.sizes});
+  if (const auto* iota = input.as<Iota>()) {
+    const Sym value = sym::at(iota->value, source);
+    if (sym::is_tangled({value})) return std::nullopt;
+    return add({Iota{value}, {}, node.dtype, node.sizes});
+  }
   // One slice of a stack is the part itself, which keeps the parts of complex numbers apart.
   if (const auto* concat = input.as<Concat>(); concat && source[concat->dim].is_constant()) {
     sym::Index inside = source;
@@ -116,7 +118,9 @@ std::optional<Value> Graph::simplify_view(const Node& node) {
     }
   }
   if (!input.is_view()) return std::nullopt;
-  return view(input.inputs[0], node.sizes, sym::at(input.as<Reindex>()->source.index, source));
+  sym::Index composed = sym::at(input.as<Reindex>()->source.index, source);
+  if (sym::is_tangled(composed)) return std::nullopt;
+  return view(input.inputs[0], node.sizes, std::move(composed));
 }
 
 DimOrder row_major(size_t rank) {

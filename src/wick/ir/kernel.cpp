@@ -61,7 +61,7 @@ std::string head_text(const Instruction& instruction) {
         return fmt::format("for {}{}{}", variable_text(i.variable),
                            whole ? "" : fmt::format(" up to {}", i.count), lanes_text(i.lanes));
       },
-      [&](const If&) { return std::string("if"); }};
+      [&](const If& i) { return std::string(i.is_rare ? "rarely if" : "if"); }};
   return std::visit(text, instruction.op);
 }
 

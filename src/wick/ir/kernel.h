@@ -19,7 +19,7 @@ using ir::ScalarOp;
 /// Names the result of an instruction: an element, an array or a variable.
 using Id = int32_t;
 
-/// What a kernel can report. The launch returns the union of these bits.
+/// What a kernel can report.
 enum class Fault : uint8_t { IndexOutOfRange = 1, DivisionByZero = 2 };
 
 struct Instruction;
@@ -105,7 +105,8 @@ struct Assign {};
 struct Bind {
   Sym variable;
 };
-/// Reports a fault unless its operand is true. The kernel goes on.
+/// Reports a fault unless its first operand is true, with the int64 operands that follow: for an
+/// index, itself and its bound. The kernel goes on, and the first report stays.
 struct Check {
   Fault fault;
 };
@@ -123,6 +124,8 @@ struct For {
 /// Runs for all lanes if its operand is true in any.
 struct If {
   Block body;
+  /// The code around it should pay nothing for it.
+  bool is_rare = false;
 };
 
 struct Instruction {

@@ -119,7 +119,10 @@ Value Builder::declare(Value initial, int64_t lanes) {
 Value Builder::read(Value variable) { return add(Read{}, {variable}, variable.dtype); }
 void Builder::assign(Value variable, Value value) { add(Assign{}, {variable, value}); }
 void Builder::bind(const Sym& variable, Value value) { add(Bind{variable}, {value}); }
-void Builder::check(Value holds, Fault fault) { add(Check{fault}, {holds}); }
+void Builder::check(Value holds, Fault fault, std::vector<Value> details) {
+  details.insert(details.begin(), holds);
+  add(Check{fault}, details);
+}
 
 void Builder::vector_loop(int64_t lanes, const Sym& count, const Sym& most, const Body& body) {
   if (count.is(0)) return;
@@ -138,6 +141,10 @@ void Builder::when(Value condition, const std::function<void()>& body) {
 void Builder::when(const SymBool& condition, const std::function<void()>& body) {
   if (condition.as_int().is(1)) body();
   if (!condition.as_int().is_constant()) when(this->condition(condition), body);
+}
+
+void Builder::rarely(Value condition, const std::function<void()>& body) {
+  add(If{nested(body), true}, {condition});
 }
 
 Kernel Builder::finish(Sym work, Sym flops) {

@@ -59,7 +59,7 @@ class Builder {
   Value read(Value variable);
   void assign(Value variable, Value value);
   void bind(const Sym& variable, Value value);
-  void check(Value holds, Fault fault);
+  void check(Value holds, Fault fault, std::vector<Value> details = {});
 
   /// Loops from 0 to `count`. If that depends on other loops, `most` bounds it.
   void loop(const Sym& count, const Sym& most, const Body& body) {
@@ -73,6 +73,7 @@ class Builder {
   }
   void when(Value condition, const std::function<void()>& body);
   void when(const SymBool& condition, const std::function<void()>& body);
+  void rarely(Value condition, const std::function<void()>& body);
 
   Kernel finish(Sym work, Sym flops = 0);
 

@@ -76,6 +76,11 @@ enum class ScalarOp : uint8_t {
 int arity(ScalarOp op);
 constexpr bool is_comparison(ScalarOp op) { return op >= ScalarOp::Eq && op <= ScalarOp::Le; }
 
+/// Whether a zero for its second operand is an error.
+constexpr bool can_fail(ScalarOp op, DType dtype) {
+  return (op == ScalarOp::Div || op == ScalarOp::Rem) && !is_floating(dtype);
+}
+
 /// Whether the operation is defined on operands of this dtype.
 bool accepts(ScalarOp op, DType dtype);
 

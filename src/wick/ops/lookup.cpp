@@ -11,7 +11,8 @@ Tensor as_positions(const Tensor& indices) {
 }
 
 Tensor wrap_positions(const Tensor& positions, const Sym& size) {
-  return where(positions < 0, positions + size, positions);
+  // One that is out of range stays as it is, for the error to name.
+  return where((positions < 0) & (positions >= -size), positions + size, positions);
 }
 
 prim::Lookup lookup_slices(const Tensor& x, int64_t dim, const Tensor& indices) {

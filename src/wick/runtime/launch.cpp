@@ -1,7 +1,7 @@
 #include "wick/runtime/launch.h"
 
 #include <algorithm>
-#include <atomic>
+#include <mutex>
 #include <utility>
 
 #include "wick/base/error.h"
@@ -23,10 +23,10 @@ constexpr int64_t pieces_per_thread = 32;
 // A launch with more than this for each thread runs in rounds, between which it can be stopped.
 constexpr int64_t round_work = 1'000'000'000;
 
-void check_faults(int32_t faults) {
-  check((faults & static_cast<int32_t>(kir::Fault::IndexOutOfRange)) == 0,
-        "an index is out of range");
-  check(faults == 0, "integer division by zero");
+void throw_if(const FaultReport& report) {
+  check(report.fault != static_cast<int64_t>(kir::Fault::IndexOutOfRange),
+        "an index is out of range: got {} for a dimension of size {}", report.index, report.bound);
+  check(report.fault == 0, "integer division by zero");
 }
 
 /// Null if the launch has no tasks.
@@ -50,15 +50,20 @@ struct Round {
     struct {
       const Round& round;
       int64_t first;
-      std::atomic<int32_t> faults;
-    } job{*this, first, 0};
+      /// Of the earliest tasks that have one, whichever thread ran them.
+      FaultReport report;
+      int64_t reported_by;
+      std::mutex reporting;
+    } job{*this, first, {}, tasks, {}};
     const auto run_range = [&job](int64_t begin, int64_t end) {
       thread_local Buffer scratch;
       const auto& [entry, arrays, parameters, scratch_bytes] = job.round;
       void* const memory = scratch_bytes > 0 ? reserve(scratch, scratch_bytes) : nullptr;
-      if (const int32_t faults =
-              entry(arrays, parameters, job.first + begin, job.first + end, memory))
-        job.faults |= faults;
+      FaultReport report;
+      entry(arrays, parameters, job.first + begin, job.first + end, memory, &report);
+      if (report.fault == 0) return;
+      const std::scoped_lock lock(job.reporting);
+      if (begin < job.reported_by) std::tie(job.report, job.reported_by) = std::pair(report, begin);
     };
     if (work < parallel_work) {
       run_range(0, tasks);
@@ -66,7 +71,7 @@ struct Round {
       const int64_t pieces = std::min(work / piece_work, pieces_per_thread * num_threads());
       parallel_for(tasks, std::max<int64_t>(tasks / pieces, 1), run_range);
     }
-    check_faults(job.faults);
+    throw_if(job.report);
   }
 };
 
@@ -74,19 +79,20 @@ struct Round {
 
 void DeviceFaults::attach(std::string_view place, std::vector<void*>& arrays,
                           std::vector<int64_t>& parameters) {
-  const int32_t none = 0;
-  if (places_.empty()) word_ = copy_to(device_, Device::Cpu, &none, sizeof none);
-  arrays.push_back(word_.data());
+  const FaultReport none;
+  if (places_.empty()) report_ = copy_to(device_, Device::Cpu, &none, sizeof none);
+  arrays.push_back(report_.data());
   parameters.push_back(std::ssize(places_) * kinds);
   places_.push_back(place);
 }
 
 void DeviceFaults::raise() {
   if (places_.empty()) return;
-  int32_t word = 0;
-  copy_memory(Device::Cpu, &word, device_, word_.data(), sizeof word);
-  const std::string_view place = std::exchange(places_, {})[word / kinds];
-  place.empty() ? check_faults(word % kinds) : within(place, [&] { check_faults(word % kinds); });
+  FaultReport report;
+  copy_memory(Device::Cpu, &report, device_, report_.data(), sizeof report);
+  const std::string_view place = std::exchange(places_, {})[report.fault / kinds];
+  report.fault %= kinds;
+  place.empty() ? throw_if(report) : within(place, [&] { throw_if(report); });
 }
 
 void enqueue(const Launch& launch, std::vector<void*>& arrays, Sizes& sizes, Device device,

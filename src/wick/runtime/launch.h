@@ -38,13 +38,13 @@ class Sizes {
   std::array<Entry, slots> entries_;
 };
 
-/// The word through which the launches of one call report to the host. Reading it waits for them,
-/// so that is put off for as long as can be.
+/// The report that the launches of one call share. Reading it waits for them, so that is put off
+/// for as long as can be.
 class DeviceFaults {
  public:
   explicit DeviceFaults(Device device) : device_(device) {}
 
-  /// Adds the word, and the number that stands for this place, to a launch's arguments.
+  /// Adds the report, and the number that stands for this place, to a launch's arguments.
   void attach(std::string_view place, std::vector<void*>& arrays, std::vector<int64_t>& parameters);
   /// Throws if a launch so far has reported a fault.
   void raise();
@@ -52,7 +52,7 @@ class DeviceFaults {
  private:
   static constexpr int32_t kinds = 4;
   Device device_;
-  Buffer word_;
+  Buffer report_;
   std::vector<std::string_view> places_;
 };
 

@@ -33,7 +33,7 @@ class Call {
       if (&step != plan_.steps.data()) allow_interruption();
       const auto start = profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
       const size_t recorded = profile != nullptr ? profile->events.size() : 0;
-      if (std::holds_alternative<HostStep>(step.action)) faults_.raise();
+      if (is_accelerator(plan_.device) && must_not_follow_a_fault(step)) faults_.raise();
       try {
         std::visit([&](const auto& action) { perform(action, step); }, step.action);
       } catch (Error& error) {
@@ -49,6 +49,14 @@ class Call {
   }
 
  private:
+  /// After a fault the values are wrong, and neither the host nor the caller may be given them.
+  bool must_not_follow_a_fault(const Step& step) const {
+    return std::holds_alternative<HostStep>(step.action) ||
+           std::ranges::any_of(step.writes(), [&](ArrayId id) {
+             return plan_.arrays[id].kind == Array::Kind::Input;
+           });
+  }
+
   int64_t bytes_of(const Array& array) {
     return (Sym(sizes_(array.count)) * size_of(array.dtype)).value();
   }

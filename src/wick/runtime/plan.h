@@ -13,18 +13,25 @@
 
 namespace wick::runtime {
 
+/// What a kernel's first failed `kir::Check` leaves behind.
+struct FaultReport {
+  /// A `kir::Fault`, or 0.
+  int64_t fault = 0;
+  int64_t index = 0;
+  int64_t bound = 0;
+};
+
 /// Machine code, which stays loaded while a shared pointer to this lives.
 struct Code {
-  /// Runs the tasks in [begin, end) and returns the bits of any `kir::Fault`.
-  using Entry = int32_t (*)(void* const* arrays, const int64_t* parameters, int64_t begin,
-                            int64_t end, void* scratch);
+  /// Runs the tasks in [begin, end).
+  using Entry = void (*)(void* const* arrays, const int64_t* parameters, int64_t begin, int64_t end,
+                         void* scratch, FaultReport* report);
   Entry entry = nullptr;
 
   // For an accelerator, in place of that.
   std::shared_ptr<void> kernel;
   int64_t group_size = 1;
-  /// It takes one more array and parameter. At a fault it stores the sum of that and the fault
-  /// there.
+  /// It takes one more array, a `FaultReport`, and one more parameter, which it adds to a fault.
   bool reports_faults = false;
 };
 
@@ -72,6 +79,8 @@ struct Step {
   /// The arrays that it writes, then those that it only reads.
   std::vector<ArrayId> arrays;
   size_t written = 0;
+  /// Which step it is, however the compiler has moved it.
+  size_t number = 0;
 
   std::string title() const { return name.empty() ? "copy" : name; }
   std::span<const ArrayId> writes() const { return std::span(arrays).first(written); }

@@ -27,7 +27,22 @@ Sym replace_variables(const Sym& expression, const std::function<Sym(const Sym&)
   return same(args, node.args) ? expression : recombine(rebuild(node, args));
 }
 
+/// Counts each use of a shared part, as every walk over the expression does.
+int64_t nonlinear_parts(const Sym& expression) {
+  if (!has_index(expression) || is(expression, Kind::Index)) return 0;
+  int64_t count = is(expression, Kind::Sum) || is(expression, Kind::Product) ? 0 : 1;
+  for (const Sym& arg : expression.node()->args) count += nonlinear_parts(arg);
+  return count;
+}
+
 }  // namespace
+
+bool is_tangled(const Index& index) {
+  constexpr int64_t most_parts = 48;
+  int64_t count = 0;
+  for (const Sym& position : index) count += nonlinear_parts(position);
+  return count > most_parts;
+}
 
 Sym variable(int64_t id, const Sym& extent) {
   return make_node({.kind = Kind::Index, .args = {extent}, .value = id});

@@ -46,6 +46,10 @@ Sym linearize(const Index& index, const Shape& strides);
 Sym flatten(const Index& index, const Shape& sizes);
 Index unflatten(const Sym& position, const Shape& sizes);
 
+/// Whether it has so many divisions of its variables that nothing more should be built on it. Each
+/// shuffle of a chain may double their number.
+bool is_tangled(const Index& index);
+
 /// Joins `x / d * d + x % d` back into `x`.
 Sym recombine(const Sym& expression);
 

@@ -22,6 +22,7 @@ using kir::Block;
 using kir::Instruction;
 
 constexpr DType i64 = DType::Int64;
+constexpr int64_t longest_odds = 1 << 20;
 
 void collect_assigned(const Block& block, std::vector<kir::Id>& found) {
   for (const Instruction& instruction : block) {
@@ -44,10 +45,10 @@ class FunctionWriter {
 
   void write(const kir::Kernel& kernel, const std::string& symbol) {
     LLVMTypeRef pointer = LLVMPointerTypeInContext(context_, 0);
-    std::array parameters{pointer, pointer, make_.type(i64), make_.type(i64), pointer};
+    std::array parameters{pointer, pointer, make_.type(i64), make_.type(i64), pointer, pointer};
     function_ = LLVMAddFunction(
         module_, symbol.c_str(),
-        LLVMFunctionType(make_.type(DType::Int32), parameters.data(), parameters.size(), 0));
+        LLVMFunctionType(LLVMVoidTypeInContext(context_), parameters.data(), parameters.size(), 0));
     LLVMAddTargetDependentFunctionAttr(function_, "min-legal-vector-width", "512");
     constexpr std::string_view no_unwind = "nounwind";
     LLVMAddAttributeAtIndex(
@@ -55,15 +56,13 @@ class FunctionWriter {
         LLVMCreateEnumAttribute(
             context_, LLVMGetEnumAttributeKindForName(no_unwind.data(), no_unwind.size()), 0));
     LLVMPositionBuilderAtEnd(builder_, new_block());
-    faults_ = LLVMBuildAlloca(builder_, make_.type(DType::Int32), "");
-    LLVMBuildStore(builder_, make_.integer(0, DType::Int32), faults_);
     for (int64_t i = 0; i < std::ssize(kernel.parameters); ++i)
       indices_.bind(kernel.parameters[i], word(1, i));
 
     slots_.resize(kernel.id_count);
     loop(LLVMGetParam(function_, 2), LLVMGetParam(function_, 3), 1, kernel.body,
          [&](LLVMValueRef task) { indices_.bind(kernel.task, task); });
-    LLVMBuildRet(builder_, LLVMBuildLoad2(builder_, make_.type(DType::Int32), faults_, ""));
+    LLVMBuildRetVoid(builder_);
   }
 
  private:
@@ -76,10 +75,11 @@ class FunctionWriter {
 
   LLVMBasicBlockRef new_block() { return LLVMAppendBasicBlockInContext(context_, function_, ""); }
 
+  LLVMValueRef place_of_word(unsigned parameter, int64_t position) {
+    return make_.advance(LLVMGetParam(function_, parameter), i64, make_.integer(position));
+  }
   LLVMValueRef word(unsigned parameter, int64_t position) {
-    return make_.load(
-        make_.advance(LLVMGetParam(function_, parameter), i64, make_.integer(position)), i64, false,
-        nullptr);
+    return make_.load(place_of_word(parameter, position), i64, false, nullptr);
   }
 
   void write(const Block& block) {
@@ -111,7 +111,8 @@ class FunctionWriter {
   }
 
   /// Runs `inside`, which writes `body`, only where the condition holds.
-  void branch(LLVMValueRef condition, const Block& body, const std::function<void()>& inside) {
+  void branch(LLVMValueRef condition, const Block& body, const std::function<void()>& inside,
+              bool is_rare = false) {
     const std::vector<kir::Id> variables = carried_through(body);
     std::vector<LLVMValueRef> before;
     std::ranges::transform(variables, std::back_inserter(before),
@@ -120,8 +121,10 @@ class FunctionWriter {
     LLVMBasicBlockRef taken = new_block();
     LLVMBasicBlockRef after = new_block();
     const bool always = condition == make_.integer(1, DType::Bool);
-    indices_.enter(always ? LLVMBuildBr(builder_, taken)
-                          : LLVMBuildCondBr(builder_, condition, taken, after));
+    LLVMValueRef jump =
+        always ? LLVMBuildBr(builder_, taken) : LLVMBuildCondBr(builder_, condition, taken, after);
+    if (is_rare && !always) declare_odds(jump, 1, longest_odds);
+    indices_.enter(jump);
     LLVMPositionBuilderAtEnd(builder_, taken);
     inside();
     indices_.leave();
@@ -158,25 +161,25 @@ class FunctionWriter {
       LLVMBasicBlockRef done = new_block();
       LLVMValueRef back =
           LLVMBuildCondBr(builder_, make_.apply(ScalarOp::Lt, i64, {next, end}), head, done);
+      // LLVM takes all loops for equally long. It would spill the sums of a register tile to keep
+      // the constants of a short epilogue that is nested more deeply.
       if (LLVMIsAConstantInt(end) != nullptr)
-        declare_trips(back, LLVMConstIntGetSExtValue(end) / step);
+        declare_odds(back, LLVMConstIntGetSExtValue(end) / step - 1, 1);
       LLVMPositionBuilderAtEnd(builder_, done);
     });
   }
 
-  /// LLVM takes all loops for equally long. It would spill the sums of a register tile to keep the
-  /// constants of a short epilogue that is nested more deeply.
-  void declare_trips(LLVMValueRef back_edge, int64_t trips) {
+  void declare_odds(LLVMValueRef jump, int64_t taken, int64_t not_taken) {
     constexpr std::string_view kind = "prof";
     constexpr std::string_view name = "branch_weights";
     const auto weight = [&](int64_t count) {
       return LLVMValueAsMetadata(
-          make_.integer(std::clamp<int64_t>(count, 1, 1 << 20), DType::Int32));
+          make_.integer(std::clamp<int64_t>(count, 1, longest_odds), DType::Int32));
     };
-    std::array parts{LLVMMDStringInContext2(context_, name.data(), name.size()), weight(trips - 1),
-                     weight(1)};
+    std::array parts{LLVMMDStringInContext2(context_, name.data(), name.size()), weight(taken),
+                     weight(not_taken)};
     LLVMSetMetadata(
-        back_edge, LLVMGetMDKindIDInContext(context_, kind.data(), kind.size()),
+        jump, LLVMGetMDKindIDInContext(context_, kind.data(), kind.size()),
         LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, parts.data(), parts.size())));
   }
 
@@ -224,14 +227,13 @@ class FunctionWriter {
   }
 
   LLVMValueRef write(const kir::If& op, const Instruction& at) {
-    branch(any(operand(at, 0).value), op.body, [&] { write(op.body); });
+    branch(any(operand(at, 0).value), op.body, [&] { write(op.body); }, op.is_rare);
     return nullptr;
   }
 
   LLVMValueRef write(const kir::Argument& op, const Instruction&) {
-    LLVMValueRef address =
-        make_.advance(LLVMGetParam(function_, 0), i64, make_.integer(op.position));
-    return LLVMBuildLoad2(builder_, LLVMPointerTypeInContext(context_, 0), address, "");
+    return LLVMBuildLoad2(builder_, LLVMPointerTypeInContext(context_, 0),
+                          place_of_word(0, op.position), "");
   }
 
   LLVMValueRef write(const kir::Scratch& op, const Instruction&) {
@@ -369,15 +371,19 @@ class FunctionWriter {
   }
 
   LLVMValueRef write(const kir::Check& op, const Instruction& at) {
-    constexpr DType i32 = DType::Int32;
-    LLVMValueRef failed = any(make_.apply(ScalarOp::Not, DType::Bool, {operand(at, 0).value}));
-    LLVMValueRef bit = make_.apply(
-        ScalarOp::Select, i32,
-        {failed, make_.integer(static_cast<int64_t>(op.fault), i32), make_.integer(0, i32)});
-    LLVMBuildStore(builder_,
-                   make_.apply(ScalarOp::Or, i32,
-                               {LLVMBuildLoad2(builder_, make_.type(i32), faults_, ""), bit}),
-                   faults_);
+    constexpr unsigned report = 5;
+    LLVMValueRef failed = make_.apply(ScalarOp::Not, DType::Bool, {operand(at, 0).value});
+    const auto fill_in = [&] {
+      LLVMValueRef is_first = make_.apply(ScalarOp::Eq, i64, {word(report, 0), make_.integer(0)});
+      for (int64_t i = 0; i < std::ssize(at.operands); ++i) {
+        LLVMValueRef value =
+            i == 0 ? make_.integer(static_cast<int64_t>(op.fault)) : operand(at, i).value;
+        if (Instructions::is_vector(value)) value = make_.first_where(masked(failed), value);
+        make_.store(place_of_word(report, i), i64, false, nullptr,
+                    make_.apply(ScalarOp::Select, i64, {is_first, value, word(report, i)}));
+      }
+    };
+    branch(any(failed), {}, fill_in, true);
     return nullptr;
   }
 
@@ -388,7 +394,6 @@ class FunctionWriter {
   Instructions make_;
   Indices indices_;
   LLVMValueRef function_ = nullptr;
-  LLVMValueRef faults_ = nullptr;
   /// The active lanes in a vector loop's tail, else null.
   LLVMValueRef mask_ = nullptr;
   std::vector<Slot> slots_;

@@ -1,5 +1,7 @@
 // A task is one block, and the lanes run over its channels. It applies the matrix down each column
 // into scratch memory, and then along each row.
+#include <numeric>
+
 #include "wick/backends/cpu/schedules.h"
 #include "wick/compiler/term_emitter.h"
 
@@ -70,11 +72,48 @@ class Scheduler {
       std::vector<Value> values;
       for (int64_t column = 0; column < size_; ++column)
         values.push_back(builder_.load(halfway_, cell(row, column) + channel));
+      std::vector<Value> results;
+      for (int64_t column = 0; column < rows_; ++column) results.push_back(combine(column, values));
+      if (transform_.to_image) results = mended(results, row, channel);
       for (int64_t column = 0; column < rows_; ++column) {
         builder_.when(inside(1, column), [&] {
-          terms_.store_product(result_index(row, column, channel), combine(column, values));
+          terms_.store_product(result_index(row, column, channel), results[column]);
         });
       }
+    });
+  }
+
+  /// The transforms spread an infinity or a NaN over its block, and may overflow where the
+  /// convolution does not. So a row of results that is not all finite is summed directly.
+  std::vector<Value> mended(std::vector<Value> results, const Sym& row, const Sym& channel) {
+    const Value total = std::accumulate(results.begin() + 1, results.end(), results[0]);
+    for (Value& result : results) result = builder_.declare(result, lanes_);
+    const Value zero = builder_.constant(0, total.dtype);
+    builder_.rarely(total * zero != zero, [&] {
+      for (const Value sum : results) builder_.assign(sum, zero);
+      convolve(results, row, channel);
+    });
+    for (Value& result : results) result = builder_.read(result);
+    return results;
+  }
+
+  /// Adds the products of each window along the row to its variable.
+  void convolve(const std::vector<Value>& sums, const Sym& row, const Sym& channel) {
+    const compiler::Operand& patches = fusion_.operands[1];
+    const compiler::Operand& weights = fusion_.operands[2];
+    const Shape kernel = weights.sizes();
+    builder_.loop(kernel[2], [&](const Sym& down) {
+      builder_.loop(kernel[3], [&](const Sym& across) {
+        builder_.loop(kernel[1], [&](const Sym& source) {
+          const Value weight = terms_.element(weights, {channel, source, down, across});
+          for (int64_t column = 0; column < rows_; ++column) {
+            sym::Index index = block_;
+            index.insert(index.end(), {row + down, column + across, source});
+            builder_.assign(sums[column], fma(terms_.element(patches, index), weight,
+                                              builder_.read(sums[column])));
+          }
+        });
+      });
     });
   }
 

@@ -94,15 +94,16 @@ class Steps {
         tile_(claimer.tile_width(result_[1])) {}
 
   Value run(Value x, Value weight, const Shape& padding) {
+    const Value patches = cut_into_blocks(x, padding);
     const Value products =
-        claimer_.add(ir::MatMul{}, {transform_image(x, padding), transform_weights(weight)},
+        claimer_.add(ir::MatMul{}, {transform_image(patches), transform_weights(weight)},
                      {size_, size_, product(blocks_), result_[1]}, {ir::row_major(4), tile_});
     const Shape sizes = by_block(result_[1]);
     const sym::Index at = sym::axes_of(sizes);
     const Value blocks = graph_.view(
         products, sizes, {at[3], at[4], sym::flatten({at[0], at[1], at[2]}, blocks_), at[5]});
-    return claimer_.add(ir::BlockTransform{method_.result, true}, {blocks}, result_,
-                        {with_innermost(4, 1)});
+    return claimer_.add(ir::BlockTransform{method_.result, true}, {blocks, patches, weight},
+                        result_, {with_innermost(4, 1)});
   }
 
  private:
@@ -110,16 +111,20 @@ class Steps {
     return {blocks_[0], blocks_[1], blocks_[2], size_, size_, channels};
   }
 
-  /// [size, size, block, channel]
-  Value transform_image(Value x, const Shape& padding) {
+  Value cut_into_blocks(Value x, const Shape& padding) {
     const Sym channels = claimer_.sizes(x)[1];
     const Value padded = graph_.pad(
         graph_.stage(x, Need::UnitStride, with_innermost(4, 1)), {0, 0, padding[0], padding[1]},
         {result_[0], channels, blocks_[1] * side_ + taps - 1, blocks_[2] * side_ + taps - 1},
         Element::from_int(0, DType::Float32));
     const sym::Index at = sym::axes_of(by_block(channels));
-    const Value blocks = graph_.view(padded, by_block(channels),
-                                     {at[0], at[5], at[1] * side_ + at[3], at[2] * side_ + at[4]});
+    return graph_.view(padded, by_block(channels),
+                       {at[0], at[5], at[1] * side_ + at[3], at[2] * side_ + at[4]});
+  }
+
+  /// [size, size, block, channel]
+  Value transform_image(Value blocks) {
+    const Sym channels = claimer_.sizes(blocks).back();
     const Value transformed = claimer_.add(
         ir::BlockTransform{method_.image}, {blocks},
         {size_, size_, blocks_[0], blocks_[1], blocks_[2], channels}, {ir::row_major(6)});
@@ -158,8 +163,9 @@ std::optional<Value> winograd(const Claimer& claimer, Value x, Value weight,
   const Shape& kernel = claimer.sizes(weight);
   const std::vector<int64_t> ones{1, 1};
   // Transformed half weights would have to be float32, and so several times their size.
-  const bool applies = convolution.stride == ones && convolution.dilation == ones &&
-                       convolution.groups == 1 && kernel[2].is(taps) && kernel[3].is(taps) &&
+  const bool applies = claimer.target.winograd && convolution.stride == ones &&
+                       convolution.dilation == ones && convolution.groups == 1 &&
+                       kernel[2].is(taps) && kernel[3].is(taps) &&
                        claimer.graph[weight].dtype == DType::Float32 && claimer.is_weight(weight) &&
                        known(sym::min(kernel[0], kernel[1]) >= claimer.target.lanes);
   const int64_t side = applies ? fastest_side(claimer.node.sizes, kernel[1], claimer.target) : 0;

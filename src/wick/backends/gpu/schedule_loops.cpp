@@ -160,6 +160,7 @@ class Scheduler {
   }
 
   void store(const Scope& scope, Value value) {
+    if (fusion_.checks == Fusion::Checks::Only) return;
     const auto [array, offset] = scope.terms.destination();
     if (fusion_.combiner && !fusion_.scanned)
       value = builder_.apply(*fusion_.combiner, {builder_.load(array, offset), value});

@@ -212,11 +212,14 @@ class Writer {
   }
   void write(const kir::Bind& op, const Instruction& at) { define(op.variable, operand(at, 0)); }
 
-  /// Of several faults, any one may be the one that stays.
+  /// Of several faults in one launch, any may be the one that stays.
   void write(const kir::Check& op, const Instruction& at) {
     reports_faults_ = true;
-    line("if (!{}) *(GLOBAL int*){} = step + {};", operand(at, 0), array(arrays_),
-         static_cast<int>(op.fault));
+    const std::string report = fmt::format("((GLOBAL long*){})", array(arrays_));
+    std::string stores = fmt::format("{}[0] = step + {};", report, static_cast<int>(op.fault));
+    for (size_t i = 1; i < at.operands.size(); ++i)
+      stores += fmt::format(" {}[{}] = {};", report, i, operand(at, i));
+    line("if (!{} && {}[0] == 0) {{ {} }}", operand(at, 0), report, stores);
   }
 
   void write(const kir::For& op, const Instruction&) {
