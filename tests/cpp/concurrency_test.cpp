@@ -29,7 +29,7 @@ void on_each_thread(const std::function<void(int)>& work) {
 bool reads_digits(const Model& model, int64_t count, int64_t repeats) {
   const Tensor images = narrow(model.sample_inputs().args[0].tensor(), 0, 0, count);
   const Tensor read = argmax(model({repeat(images, {repeats, 1, 1, 1})})[0], 1);
-  const Tensor expected = repeat(narrow(tensor({3, 1, 4, 9, 5}), 0, 0, count), {repeats});
+  const Tensor expected = repeat(narrow(tensor<int64_t>({3, 1, 4, 9, 5}), 0, 0, count), {repeats});
   return agree(elements_of(read), elements_of(expected));
 }
 

@@ -103,8 +103,10 @@ class Evaluator {
   void operator()(const ir::Scan& p) {
     define([&](const Point& i) {
       Point previous = i;
-      return previous[p.dim]-- == 0 ? input(0).at(i)
-                                    : combine(p.combiner, result_.at(previous), input(0).at(i));
+      const bool is_first = previous[p.dim]-- == 0;
+      return combine(p.combiner,
+                     is_first ? identity(p.combiner, node_->dtype) : result_.at(previous),
+                     input(0).at(i));
     });
   }
 

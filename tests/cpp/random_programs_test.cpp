@@ -1,206 +1,199 @@
-// Random programs of views, broadcasts, reductions and writes: compiled whole, they must give what
-// the scalar evaluator gives, and what they give one operator at a time.
+// Compiled whole, random programs must give what the scalar evaluator gives, what they give one
+// operator at a time, and the same bits on any number of threads.
 #include <algorithm>
 
 #include "devices.h"
+#include "random_program.h"
 #include "wick/tensor/recorder.h"
 
 namespace wick::testing {
 namespace {
 
-/// The same seed makes the same choices on real and on traced tensors.
-class RandomProgram {
- public:
-  RandomProgram(uint64_t seed, Tensors inputs) : dice_(seed), pool_(std::move(inputs)) {}
-
-  Tensors run() {
-    for (int64_t steps = dice_.between(3, 12); steps > 0; --steps) {
-      const Tensor next = step(any());
-      if (next.dim() > 0 && next.dim() <= 5 && sym::estimate(next.numel()) <= 6000)
-        pool_.push_back(next);
-    }
-    return {pool_.back(), any()};
-  }
-
- private:
-  Tensor any() { return dice_.one_in(2) ? pool_.back() : dice_.pick(pool_); }
-  int64_t dim_of(const Tensor& x) { return dice_.below(x.dim()); }
-  static Tensor bounded(const Tensor& x) { return fmod(x, 5); }
-
-  Tensor view_of(const Tensor& x) {
-    const int64_t dim = dim_of(x);
-    if (dice_.one_in(2)) return transpose(x, dim, dim_of(x));
-    const int64_t start = dice_.between(-2, 2);
-    const int64_t end = dice_.pick<int64_t>({-1, 1000, 1000});
-    const Tensor part = slice(x, dim, start, end, dice_.between(1, 2));
-    return sym::estimate(part.numel()) > 0 ? part : x;
-  }
-
-  /// Some tensor of the pool, repeated or cut to these sizes.
-  Tensor fitted(const Shape& sizes) {
-    const Tensor source = any();
-    if (same(source.sizes(), sizes)) return source;
-    const Tensor counts = arange(0, product(sizes), 1, std::nullopt, std::nullopt, source.device());
-    const Tensor positions = remainder(counts, Scalar(source.numel()));
-    return view(index_select(flatten(source), 0, positions), sizes);
-  }
-
-  Tensor partner_of(const Tensor& x) {
-    const int64_t dim = dim_of(x);
-    switch (dice_.below(4)) {
-      case 0: return amax(x, Ints{dim}, true);
-      case 1: return flip(x, {dim});
-      case 2: return narrow(x, dim, 0, 1);
-      default: return fitted(x.sizes());
-    }
-  }
-
-  Tensor positions_along(const Tensor& x, int64_t dim) {
-    return remainder(to(fitted({dice_.between(1, 20)}), DType::Int64), Scalar(x.size(dim)));
-  }
-
-  Tensor step(const Tensor& x) {
-    const int64_t dim = dim_of(x);
-    const bool keep = dice_.one_in(2);
-    switch (dice_.below(19)) {
-      case 0:
-      case 1: return view_of(x);
-      case 2: return reshape(x, keep ? Shape{x.size(dim), -1} : Shape{-1, x.size(dim)});
-      case 3: return bounded(x + partner_of(x));
-      case 4: return bounded(x * partner_of(x));
-      case 5: return where(x < partner_of(x), x, -x);
-      case 6: return bounded(sum(x, Ints{dim}, keep, x.dtype()));
-      case 7:
-        return bounded(
-            x - sum(x, dim + 1 < x.dim() ? Ints{dim, x.dim() - 1} : Ints{dim}, true, x.dtype()));
-      case 8: return bounded(to(argmax(x, dim, keep), x.dtype()));
-      case 9: return bounded(cumsum(x, dim, x.dtype()));
-      case 10: return cat(keep ? Tensors{x, -x} : Tensors{x, narrow(x, dim, 0, 1), abs(x), x}, dim);
-      case 11: return constant_pad_nd(x, {dice_.between(0, 2), dice_.between(0, 18)}, 3);
-      case 12: return index_select(x, dim, positions_along(x, dim));
-      case 13: return bounded(unsqueeze(x, dim) + unsqueeze(x, dim + 1));
-      case 14: return bounded(matmul(x, fitted({x.size(-1), dice_.between(1, 70)})));
-      case 15: {
-        const Tensor positions = positions_along(x, dim);
-        return bounded(index_add(x, dim, positions, index_select(x, dim, flip(positions, {0}))));
-      }
-      default: {
-        const Tensor destination = keep ? x : view_of(x);
-        copy_(destination, bounded(destination + partner_of(destination)));
-        return x;
-      }
-    }
-  }
-
-  Dice dice_;
-  Tensors pool_;
+enum class Scale : uint8_t {
+  Small,
+  /// Enough for several threads.
+  Medium,
+  /// Enough for blocks, bands and reductions in two stages, and too much for the evaluator.
+  Large,
 };
 
 /// Two inputs that share their first and last size, which a trace may leave symbolic.
 struct Case {
-  Case(uint64_t seed, Device device) : seed(seed), device(device) {
+  Case(uint64_t seed, Device device, Scale scale) : seed(seed), device(device) {
     Dice dice(~seed);
-    dtype = dice.pick<DType>(
-        {DType::Float32, DType::Float32, DType::Float64, DType::Int32, DType::Int64});
-    sizes = {dice.pick<int64_t>({2, 3, 5}), dice.pick<int64_t>({1, 2, 4, 7}),
-             dice.pick<int64_t>({3, 16, 19, 37})};
+    dtype = dice.pick<DType>({DType::Float32, DType::Float32, DType::Float32, DType::Float64,
+                              DType::Float16, DType::BFloat16, DType::Int32, DType::Int64});
+    const auto one_of = [&](const Ints& choices) { return dice.pick(choices); };
+    if (scale == Scale::Small) {
+      sizes = {one_of({2, 3, 5}), one_of({1, 2, 4, 7}), one_of({3, 16, 19, 37})};
+    } else if (scale == Scale::Medium) {
+      sizes = {one_of({2, 5}), one_of({7, 24}), one_of({64, 131})};
+    } else {
+      sizes = {one_of({2, 7}), one_of({19, 70}), one_of({300, 1024, 2100})};
+    }
+    fixed = {sizes[0], sizes[2]};
+    most_elements = std::max<int64_t>(6000, 2 * sizes[0] * sizes[1] * sizes[2]);
   }
 
-  Tensors inputs() const {
-    Dice dice(seed, device);
+  Tensors inputs(uint64_t call) const {
+    Dice dice(seed + call, device);
     return {dice.tensor(dtype, sizes), dice.tensor(dtype, {sizes[0], sizes[2]})};
+  }
+
+  /// With no inputs yet.
+  Operands operands() const {
+    return {{}, Dice(~seed, device).tensor(dtype, fixed), Dice(seed << 1).tensor(dtype, fixed)};
+  }
+
+  Tensors run(Operands operands, Tensors inputs) const {
+    operands.inputs = std::move(inputs);
+    return run_random_program(seed, operands, most_elements);
   }
 
   uint64_t seed;
   Device device;
   DType dtype;
   Ints sizes;
+  /// Of the state and the weight.
+  Ints fixed;
+  int64_t most_elements;
 };
 
-std::vector<Elements> elements_of_all(const Tensors& results, const Tensors& inputs) {
-  std::vector<Elements> all;
-  std::ranges::transform(results, std::back_inserter(all), elements_of);
-  std::ranges::transform(inputs, std::back_inserter(all), elements_of);
+/// All that a call shows: its results, then the last values of its inputs and of the state.
+Tensors visible(Tensors results, const Tensors& inputs, const Tensor& state) {
+  results.insert(results.end(), inputs.begin(), inputs.end());
+  results.push_back(state);
+  return results;
+}
+
+using Outcome = std::vector<Elements>;
+
+Outcome outcome_of(const Tensors& tensors) {
+  Outcome all;
+  std::ranges::transform(tensors, std::back_inserter(all), elements_of);
   return all;
 }
 
-struct Traced {
-  ir::Graph graph;
-  Compiled compiled;
+/// A compiled program with a state of its own.
+class Traced {
+ public:
+  Traced(const Case& given, const Shape& sizes) : operands_(given.operands()) {
+    Trace trace;
+    const Shape second{sizes[0], sizes[2]};
+    const Tensors inputs{
+        trace.input(given.dtype, sizes, contiguous_strides(sizes), given.device),
+        trace.input(given.dtype, second, contiguous_strides(second), given.device)};
+    trace.constant(operands_.weight);
+    const Tensors results = given.run(operands_, inputs);
+    Recorder& recorder = Recorder::current();
+    std::vector<ir::Output> outputs;
+    for (const Tensor& tensor : visible(results, inputs, operands_.state))
+      outputs.push_back({recorder.read(tensor), ir::row_major(tensor.dim())});
+    graph_ = recorder.graph;
+    graph_.outputs = outputs;
+    externals_ = recorder.externals;
+    code_ = trace.compile(results);
+    if (is_accelerator(given.device))
+      expect_cuda_compiles(graph_, {externals_.size(), *operands_.weight.storage()->buffer});
+  }
+  explicit Traced(const Case& given) : Traced(given, {given.sizes.begin(), given.sizes.end()}) {}
+
+  bool accepts(const sym::Bindings& bindings) const { return code_->accepts(bindings); }
+
+  Outcome run(const Tensors& inputs, const sym::Bindings& bindings = {}) const {
+    return outcome_of(visible(code_->run(inputs, bindings).to<Tensors>(), inputs, operands_.state));
+  }
+
+  void expect_agreement(const Outcome& got, const Outcome& expected) const {
+    for (size_t i = 0; i < expected.size(); ++i)
+      EXPECT_TRUE(agree(got[i], expected[i])) << "output " << i << " of\n" << to_string(graph_);
+  }
+
+  void expect_as_evaluated(const Tensors& inputs, const sym::Bindings& bindings = {}) const {
+    Tensors slots;
+    for (const External& external : externals_) {
+      const bool is_state = external.captured == operands_.state.storage();
+      slots.push_back(external.input ? inputs[*external.input]
+                      : is_state     ? operands_.state
+                                     : operands_.weight);
+    }
+    const Outcome expected = evaluate(graph_, outcome_of(slots), bindings);
+    expect_agreement(run(inputs, bindings), expected);
+  }
+
+ private:
+  Operands operands_;
+  ir::Graph graph_;
+  std::vector<External> externals_;
+  std::optional<Compiled> code_;
 };
 
-/// The graph's outputs are the program's results, then the inputs' last values.
-Traced trace_program(const Case& given, const Shape& sizes) {
-  Trace trace;
-  const Shape second{sizes[0], sizes[2]};
-  const Tensors inputs{trace.input(given.dtype, sizes, contiguous_strides(sizes), given.device),
-                       trace.input(given.dtype, second, contiguous_strides(second), given.device)};
-  const Tensors results = RandomProgram(given.seed, inputs).run();
-  Recorder& recorder = Recorder::current();
-  std::vector<ir::Output> outputs;
-  for (const Tensor& tensor : {results[0], results[1], inputs[0], inputs[1]})
-    outputs.push_back({recorder.read(tensor), ir::row_major(tensor.dim())});
-  ir::Graph graph = recorder.graph;
-  graph.outputs = outputs;
-  const Compiled compiled = trace.compile(results);
-  if (is_accelerator(given.device)) expect_cuda_compiles(graph);
-  return {std::move(graph), compiled};
+/// On fractions, so that the order of a sum shows.
+void expect_same_bits_on_any_threads(const Case& given) {
+  if (is_accelerator(given.device)) return;
+  const int usual = num_threads();
+  // Each keeps its kernels loaded for the next.
+  std::vector<std::pair<Traced, Outcome>> runs;
+  for (const int threads : {1, 2, 7}) {
+    SCOPED_TRACE(fmt::format("{} threads", threads));
+    set_num_threads(threads);
+    Tensors inputs = given.inputs(0);
+    if (is_floating(given.dtype)) {
+      for (Tensor& input : inputs) input = input / 3;
+    }
+    const Traced traced(given);
+    runs.emplace_back(traced, traced.run(inputs));
+    traced.expect_agreement(runs.back().second, runs.front().second);
+  }
+  set_num_threads(usual);
 }
 
-void expect_agreement(const std::vector<Elements>& got, const std::vector<Elements>& expected,
-                      const Traced& traced) {
-  for (size_t i = 0; i < expected.size(); ++i)
-    EXPECT_TRUE(agree(got[i], expected[i])) << "output " << i << " of\n" << to_string(traced.graph);
-}
-
-/// Runs the compiled code, checks it against the evaluator, and returns what it gave.
-std::vector<Elements> run_checked(const Traced& traced, const Case& given,
-                                  const sym::Bindings& bindings = {}) {
-  const Tensors inputs = given.inputs();
-  const std::vector<Elements> expected =
-      evaluate(traced.graph, elements_of_all({}, inputs), bindings);
-  std::vector<Elements> got =
-      elements_of_all(traced.compiled.run(inputs, bindings).to<Tensors>(), inputs);
-  expect_agreement(got, expected, traced);
-  return got;
+void expect_as_eagerly(const Case& given) {
+  const Traced traced(given);
+  const Operands operands = given.operands();
+  for (const uint64_t call : {0, 1}) {
+    const Tensors inputs = given.inputs(call);
+    const Tensors results = given.run(operands, inputs);
+    traced.expect_agreement(traced.run(given.inputs(call)),
+                            outcome_of(visible(results, inputs, operands.state)));
+  }
+  expect_same_bits_on_any_threads(given);
 }
 
 WICK_ON_EACH_DEVICE(RandomPrograms);
 
 TEST_P(RandomPrograms, AgreeWithTheEvaluator) {
-  for_each_seed(seeds(200, 16), [](uint64_t seed) {
-    const Case given(seed, device());
-    run_checked(trace_program(given, {given.sizes.begin(), given.sizes.end()}), given);
+  for_each_seed(seeds(160, 12), [](uint64_t seed) {
+    const Case given(seed, device(), seed % 20 == 19 ? Scale::Medium : Scale::Small);
+    const Traced traced(given);
+    for (const uint64_t call : {0, 1}) traced.expect_as_evaluated(given.inputs(call));
+    expect_same_bits_on_any_threads(given);
   });
 }
 
 TEST_P(RandomPrograms, AgreeWithEagerExecution) {
-  for_each_seed(seeds(60, 2), [](uint64_t seed) {
-    const Case given(seed, device());
-    const Traced traced = trace_program(given, {given.sizes.begin(), given.sizes.end()});
-    const Tensors inputs = given.inputs();
-    expect_agreement(elements_of_all(RandomProgram(given.seed, inputs).run(), inputs),
-                     run_checked(traced, given), traced);
+  for_each_seed(seeds(40, 1), [](uint64_t seed) {
+    expect_as_eagerly({seed, device(), seed % 10 == 9 ? Scale::Large : Scale::Small});
   });
 }
 
 TEST_P(RandomPrograms, RunAtOtherSizesThanTheyWereTracedAt) {
   int64_t accepted = 0;
-  for_each_seed(seeds(80, 6), [&](uint64_t seed) {
-    Case given(seed, device());
+  for_each_seed(seeds(50, 5), [&](uint64_t seed) {
+    Case given(seed, device(), Scale::Small);
     const Sym rows = Sym::symbol("rows", {.min = 2}, given.sizes[0]);
     const Sym columns = Sym::symbol("columns", {.min = 3}, given.sizes[2]);
-    const Traced traced = trace_program(given, {rows, given.sizes[1], columns});
+    const Traced traced(given, {rows, given.sizes[1], columns});
     for (const int64_t growth : {0, 1, 6}) {
       sym::Bindings bindings;
       bindings.bind(rows, given.sizes[0] += growth % 2);
       bindings.bind(columns, given.sizes[2] += growth);
-      if (!traced.compiled.accepts(bindings)) continue;
-      run_checked(traced, given, bindings);
+      if (!traced.accepts(bindings)) continue;
+      traced.expect_as_evaluated(given.inputs(0), bindings);
       accepted += growth > 0 ? 1 : 0;
     }
   });
-  EXPECT_GT(accepted, seeds(80, 6));
+  EXPECT_GT(accepted, seeds(50, 5));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "evaluator.h"
@@ -61,17 +62,25 @@ inline Elements elements_of(const Tensor& tensor) {
   return elements;
 }
 
+/// The tolerance is only for finite floats, and not for the sign of a zero.
+inline bool is_close(const Element& got, const Element& expected, double tolerance) {
+  if (got.dtype() != expected.dtype() || !is_floating(got.dtype())) return got == expected;
+  const double a = got.to_double();
+  const double b = expected.to_double();
+  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) && std::isnan(b);
+  if (a == b || std::isinf(a) || std::isinf(b)) return got == expected;
+  return std::abs(a - b) <= tolerance * (1 + std::abs(b));
+}
+
 inline ::testing::AssertionResult agree(const Elements& got, const Elements& expected,
                                         double tolerance = 0) {
   if (got.size() != expected.size())
     return ::testing::AssertionFailure() << got.size() << " elements, not " << expected.size();
   for (size_t i = 0; i < got.size(); ++i) {
-    const double a = got[i].to_double();
-    const double b = expected[i].to_double();
-    if (a == b || std::abs(a - b) <= tolerance * (1 + std::abs(b)) ||
-        (std::isnan(a) && std::isnan(b)))
-      continue;
-    return ::testing::AssertionFailure() << "element " << i << " is " << a << ", not " << b;
+    if (is_close(got[i], expected[i], tolerance)) continue;
+    return ::testing::AssertionFailure()
+           << fmt::format("element {} is {} {}, not {} {}", i, got[i].dtype(), got[i],
+                          expected[i].dtype(), expected[i]);
   }
   return ::testing::AssertionSuccess();
 }
