@@ -1,5 +1,6 @@
 """Valid inputs for each fuzz target to start from."""
 
+import functools
 import io
 import json
 import random
@@ -120,7 +121,12 @@ def pickle():
         ((x, x[1, :, ::2], nn.Parameter(x)), {"n": 2**40, "name": "text"}),
         (({"a": [x.view(torch.uint16), None, 0.5, True]},), {}),
     ]
-    files = [entries_of(saved(lambda file, call=call: torch.save(call, file))) for call in calls]
+    savers = [
+        functools.partial(torch.save, call, pickle_protocol=protocol)
+        for call in calls
+        for protocol in (1, 2, 5)
+    ]
+    files = [entries_of(saved(save)) for save in savers]
     return [data for file in files for name, data in file.items() if name.endswith("data.pkl")]
 
 

@@ -1,6 +1,7 @@
 #include "wick/formats/pickle.h"
 
 #include <bit>
+#include <charconv>
 #include <unordered_map>
 
 #include "wick/base/limits.h"
@@ -15,9 +16,15 @@ enum class Opcode : uint8_t {
   Mark = '(',
   EmptyTuple = ')',
   Stop = '.',
+  Pop = '0',
+  PopMark = '1',
+  BinBytes = 'B',
+  ShortBinBytes = 'C',
   BinFloat = 'G',
+  Int = 'I',
   BinInt = 'J',
   BinInt1 = 'K',
+  Long = 'L',
   BinInt2 = 'M',
   None = 'N',
   BinPersId = 'Q',
@@ -44,6 +51,18 @@ enum class Opcode : uint8_t {
   NewTrue = 0x88,
   NewFalse = 0x89,
   Long1 = 0x8a,
+  Long4 = 0x8b,
+  ShortBinUnicode = 0x8c,
+  BinUnicode8 = 0x8d,
+  BinBytes8 = 0x8e,
+  EmptySet = 0x8f,
+  AddItems = 0x90,
+  FrozenSet = 0x91,
+  NewObjEx = 0x92,
+  StackGlobal = 0x93,
+  Memoize = 0x94,
+  Frame = 0x95,
+  ByteArray8 = 0x96,
 };
 
 class Machine {
@@ -65,7 +84,10 @@ class Machine {
   void step(Opcode opcode) {
     switch (opcode) {
       case Opcode::Proto: code_.take(1); break;
+      case Opcode::Frame: code_.take(8); break;
       case Opcode::Mark: marks_.push_back(stack_.size()); break;
+      case Opcode::Pop: pop(1); break;
+      case Opcode::PopMark: pop_to_mark(); break;
 
       case Opcode::None: push(Kind::None); break;
       case Opcode::NewTrue: push(Kind::Bool).integer = 1; break;
@@ -73,9 +95,18 @@ class Machine {
       case Opcode::BinInt: push(Kind::Integer).integer = code_.read<int32_t>(); break;
       case Opcode::BinInt1: push(Kind::Integer).integer = code_.read<uint8_t>(); break;
       case Opcode::BinInt2: push(Kind::Integer).integer = code_.read<uint16_t>(); break;
-      case Opcode::Long1: push(Kind::Integer).integer = read_long(); break;
+      case Opcode::Long1: push_long(counted<uint8_t>()); break;
+      case Opcode::Long4: push_long(counted<uint32_t>()); break;
+      case Opcode::Int:
+      case Opcode::Long: push_decimal(code_.line()); break;
       case Opcode::BinFloat: push(Kind::Float).real = read_big_endian_double(); break;
-      case Opcode::BinUnicode: push(Kind::String).text = code_.take(code_.read<uint32_t>()); break;
+      case Opcode::ShortBinUnicode: push(Kind::String).text = counted<uint8_t>(); break;
+      case Opcode::BinUnicode: push(Kind::String).text = counted<uint32_t>(); break;
+      case Opcode::BinUnicode8: push(Kind::String).text = counted<uint64_t>(); break;
+      case Opcode::ShortBinBytes: push(Kind::Opaque).text = counted<uint8_t>(); break;
+      case Opcode::BinBytes: push(Kind::Opaque).text = counted<uint32_t>(); break;
+      case Opcode::BinBytes8:
+      case Opcode::ByteArray8: push(Kind::Opaque).text = counted<uint64_t>(); break;
 
       case Opcode::EmptyTuple: push(Kind::Tuple); break;
       case Opcode::Tuple1: push_tuple(pop(1)); break;
@@ -88,13 +119,22 @@ class Machine {
       case Opcode::EmptyDict: push(Kind::Dict); break;
       case Opcode::SetItem: set_items(pop(2)); break;
       case Opcode::SetItems: set_items(pop_to_mark()); break;
+      case Opcode::EmptySet: push(Kind::Opaque); break;
+      case Opcode::AddItems: pop_to_mark(); break;
+      case Opcode::FrozenSet:
+        pop_to_mark();
+        push(Kind::Opaque);
+        break;
 
       case Opcode::BinPut: memo_[code_.read<uint8_t>()] = &top(); break;
       case Opcode::LongBinPut: memo_[code_.read<uint32_t>()] = &top(); break;
+      case Opcode::Memoize: memoize(); break;
       case Opcode::BinGet: recall(code_.read<uint8_t>()); break;
       case Opcode::LongBinGet: recall(code_.read<uint32_t>()); break;
 
       case Opcode::Global: push_global(); break;
+      case Opcode::StackGlobal: push_global(pop(2)); break;
+      case Opcode::NewObjEx: push_instance(pop(3)); break;
       case Opcode::Reduce:
       case Opcode::NewObj: push_instance(pop(2)); break;
       case Opcode::Build: set_state(pop(1)); break;
@@ -106,12 +146,29 @@ class Machine {
     }
   }
 
-  int64_t read_long() {
-    const std::string_view bytes = code_.take(code_.read<uint8_t>());
-    check<UnsupportedError>(bytes.size() <= sizeof(int64_t), "a pickled integer exceeds 64 bits");
+  /// The bytes that follow their own count.
+  template <class Count>
+  std::string_view counted() {
+    return code_.take(code_.read<Count>());
+  }
+
+  void push_long(std::string_view bytes) {
+    if (bytes.size() > sizeof(int64_t)) {
+      push(Kind::Opaque);
+      return;
+    }
     int64_t value = !bytes.empty() && static_cast<int8_t>(bytes.back()) < 0 ? -1 : 0;
     bytes.copy(reinterpret_cast<char*>(&value), bytes.size());
-    return value;
+    push(Kind::Integer).integer = value;
+  }
+
+  /// Protocol 1 spells out its long integers, and its bools as 00 and 01.
+  void push_decimal(std::string_view digits) {
+    int64_t value = 0;
+    const std::errc error = std::from_chars(digits.begin(), digits.end(), value).ec;
+    check_sound(error != std::errc::invalid_argument);
+    const Kind kind = digits == "00" || digits == "01" ? Kind::Bool : Kind::Integer;
+    push(error == std::errc() ? kind : Kind::Opaque).integer = value;
   }
 
   double read_big_endian_double() {
@@ -132,6 +189,13 @@ class Machine {
     global.text = code_.line();
   }
 
+  void push_global(const Objects& names) {
+    check_sound(names[0]->kind == Kind::String && names[1]->kind == Kind::String);
+    Pickled& global = push(Kind::Global);
+    global.module = names[0]->text;
+    global.text = names[1]->text;
+  }
+
   void push_instance(const Objects& call) {
     Pickled& instance = push(Kind::Instance);
     instance.callee = call[0];
@@ -150,6 +214,8 @@ class Machine {
   }
 
   void set_state(const Objects& state) { top().state = state[0]; }
+
+  void memoize() { memo_.insert_or_assign(static_cast<uint32_t>(memo_.size()), &top()); }
 
   void recall(uint32_t key) {
     check_sound(memo_.contains(key));

@@ -28,6 +28,8 @@ struct Pickled {
     Instance,
     /// Data that lies outside the pickle, as described by `arguments`.
     External,
+    /// Bytes, a set, or an integer beyond 64 bits. No input or weight is made of these.
+    Opaque,
   };
 
   Kind kind = Kind::None;
@@ -45,7 +47,7 @@ struct Pickled {
 /// Owns the objects of one pickle.
 class Pickle {
  public:
-  /// Protocol 2, which `torch.save` writes.
+  /// Protocols 1 to 5, with no data out of band.
   explicit Pickle(Buffer data);
   Pickle(const Pickle&) = delete;
   Pickle& operator=(const Pickle&) = delete;
