@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "wick/formats/json.h"
 #include "wick/tensor/argument.h"
 
 namespace wick::formats {
@@ -85,6 +86,8 @@ struct Weight {
   std::string name;
   bool is_parameter = false;
   Tensor tensor;
+  /// Whether it was given other values than the archive's.
+  bool is_replaced = false;
 };
 
 /// An output of the graph that is the new value of one of its inputs.
@@ -101,6 +104,10 @@ struct Tree {
   std::vector<Tree> children;
   /// One for each child, if they have keys or field names.
   std::vector<std::variant<std::string, int64_t>> keys;
+  /// A named tuple's, if they were recorded.
+  std::vector<std::string> fields;
+  /// Whatever else the class chose to record, such as a dict's keys.
+  Json context;
 };
 
 struct Program {

@@ -297,9 +297,12 @@ Tree parse_tree(const Json& node, const Json* named_tuples) {
   if (tree.is_named_tuple) {
     tree.type = node["context"].string();
     const Json* fields = named_tuples == nullptr ? nullptr : named_tuples->find(tree.type);
-    if (fields != nullptr) tree.keys = parse_keys((*fields)["field_names"]);
+    if (fields == nullptr) return tree;
+    tree.keys = parse_keys((*fields)["field_names"]);
+    for (const Json& name : (*fields)["field_names"].array()) tree.fields.push_back(name.string());
   } else if (const Json* context = node.find("context")) {
     tree.keys = keys_in_context(*context);
+    tree.context = *context;
   }
   if (tree.keys.size() != tree.children.size()) tree.keys.clear();
   return tree;
