@@ -6,6 +6,7 @@
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/layout.h"
 #include "wick/tensor/transfer.h"
+#include "wick/tensor/write_protection.h"
 
 namespace wick {
 namespace {
@@ -82,6 +83,7 @@ Argument Compiled::run(std::span<const Tensor> inputs, sym::Bindings bindings) c
           "an input belongs to a trace");
     if (storage && is_accelerator(storage->device) && !is_accelerator(parts.plan.device))
       fail("expected tensors on the cpu, but got one on {}", storage->device);
+    if (storage && external.written) check_writable(*storage);
     addresses.push_back(storage && storage->buffer ? storage->buffer->data() + shift : nullptr);
   }
   for (const RandomStream& stream : parts.streams) stream.draw(bindings);
