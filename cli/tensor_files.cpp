@@ -7,6 +7,7 @@
 #include "wick/formats/npy.h"
 #include "wick/formats/safetensors.h"
 #include "wick/formats/zip.h"
+#include "wick/model/input_layout.h"
 #include "wick/ops/conversion.h"
 
 namespace wick::cli {
@@ -37,12 +38,10 @@ NamedTensors read_argument(const std::string& argument) {
   return {{argument.substr(0, equals), tensors[0].second}};
 }
 
-/// NumPy's default dtypes are often not PyTorch's. The library refuses any other difference.
+/// The model refuses any difference that is left.
 Tensor converted(const Tensor& tensor, const TensorInfo& input) {
   const DType from = tensor.dtype();
-  const bool widens = is_integer(from) && from != DType::UInt64 && input.dtype == DType::Int64;
-  const bool among_floats = is_floating(from) && is_floating(input.dtype);
-  if (from == input.dtype || !(widens || among_floats)) return tensor;
+  if (!model::is_converted(from, input.dtype)) return tensor;
   print_note(fmt::format("input '{}': converted from {} to {}", input.name, from, input.dtype));
   return to(tensor, input.dtype);
 }

@@ -7,6 +7,11 @@
 
 namespace wick::model {
 
+bool is_converted(DType given, DType input) {
+  const bool widens = is_integer(given) && given != DType::UInt64 && input == DType::Int64;
+  return given != input && (widens || (is_floating(given) && is_floating(input)));
+}
+
 bool lies_in_order(const Tensor& tensor, const DimOrder& order) {
   int64_t count = 1;
   bool dense = true;
