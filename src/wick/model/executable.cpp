@@ -14,6 +14,7 @@
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/recorder.h"
 #include "wick/tensor/transfer.h"
+#include "wick/tensor/write_protection.h"
 
 namespace wick::model {
 namespace {
@@ -68,6 +69,21 @@ Compiled Executable::compile_with_text() const {
       .compiled;
 }
 
+std::vector<Tensor> Executable::converted(std::vector<Tensor> inputs) const {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const TensorInfo& info = checker_.inputs()[i];
+    Tensor& x = inputs[i];
+    if (!x.defined() || x.is_number() || !is_converted(x.dtype(), info.dtype)) continue;
+    // Converting back would round the elements that the model left alone, or wrap those it wrote.
+    check(
+        std::ranges::count(first_.mutated, i) == 0,
+        "input '{}': expected {}, but got {}, which is not converted since the model writes to it",
+        info.name, info.dtype, x.dtype());
+    x = write_protected(to(x, info.dtype), fmt::format("an input converted from {}", x.dtype()));
+  }
+  return inputs;
+}
+
 Argument Executable::run(std::span<const Tensor> inputs, const NamedTensors& state) const {
   Example call{checker_.solve(inputs)};
   if (sym::Bindings bindings = first_.bind(call.values); first_.compiled.accepts(bindings)) {
@@ -115,6 +131,12 @@ bool Executable::passes_as_is(const Specialisation& code, std::span<const Tensor
 Argument Executable::run(const Specialisation& code, sym::Bindings bindings, Example call,
                          std::span<const Tensor> inputs, const NamedTensors& state) const {
   if (passes_as_is(code, inputs)) return code.compiled.run(inputs, std::move(bindings));
+
+  for (const size_t i : code.mutated) {
+    const Storage& storage = *inputs[i].storage();
+    if (!is_write_protected(storage)) continue;
+    within(fmt::format("input '{}'", checker_.inputs()[i].name), [&] { check_writable(storage); });
+  }
 
   const Overlap overlap = overlap_of(code, inputs, state);
   const auto block_of = [&](size_t operand) -> const Tensor* {

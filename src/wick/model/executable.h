@@ -30,8 +30,11 @@ class Executable {
   bool has_state() const { return !first_.state.empty(); }
   /// New copies of the weights that a call writes to.
   NamedTensors initial_state() const;
-  /// Gives such copies the archive's values again.
+  /// Gives such copies the weights' values again.
   void reset(const NamedTensors& state) const;
+
+  /// The inputs, in their exported dtypes wherever `is_converted` allows.
+  std::vector<Tensor> converted(std::vector<Tensor> inputs) const;
 
   /// Returns the list of the result's leaves.
   Argument run(std::span<const Tensor> inputs, const NamedTensors& state) const;

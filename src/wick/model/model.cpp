@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <mutex>
 
+#include "wick/base/excerpt.h"
+#include "wick/formats/extra_files.h"
 #include "wick/formats/file.h"
 #include "wick/formats/pt2.h"
 #include "wick/model/executable.h"
-#include "wick/model/input_layout.h"
 #include "wick/model/programs.h"
+#include "wick/model/replacement.h"
 #include "wick/model/sample_inputs.h"
-#include "wick/tensor/primitives.h"
-#include "wick/tensor/transfer.h"
 
 namespace wick {
 
@@ -24,8 +24,8 @@ struct Model::Session {
 
   Argument run(std::span<const Tensor> inputs) {
     if (Trace::active()) {
-      NamedTensors replaced = state;
-      replaced.insert(replaced.end(), traced_parameters.begin(), traced_parameters.end());
+      NamedTensors replaced = traced_parameters;
+      replaced.insert(replaced.end(), state.begin(), state.end());
       return executable->trace(inputs, replaced);
     }
     check(traced_parameters.empty(), "the model's parameters belong to a trace that has ended");
@@ -48,8 +48,9 @@ std::string to_string(const TensorInfo& info) {
 
 Model load(const std::filesystem::path& path, Device device) {
   check<UnsupportedError>(device != Device::Meta, "a model cannot be loaded on {}", device);
+  constexpr size_t longest_path = 500;
   synchronize(device);  // If it is missing, that is not the file's fault.
-  return within(path.string(), [&] {
+  return within(excerpt(path.string(), longest_path), [&] {
     formats::Program program = formats::parse_pt2(formats::map_file(path));
     program.device = device;
     return model::Programs::compile(std::move(program));
@@ -91,7 +92,8 @@ Call Model::sample_inputs() const {
 }
 
 std::vector<Tensor> Model::flatten(const Call& arguments) const {
-  return session_->executable->signature().flatten(arguments);
+  const model::Executable& executable = *session_->executable;
+  return executable.converted(executable.signature().flatten(arguments));
 }
 
 NamedTensors Model::parameters() const {
@@ -107,31 +109,26 @@ NamedTensors Model::parameters() const {
 }
 
 Model Model::with_parameters(const NamedTensors& replacements) const {
-  formats::Program program = session_->executable->program();
-  NamedTensors copies;
-  for (const auto& [name, tensor] : replacements) {
-    const auto weight = std::ranges::find(program.weights, name, &formats::Weight::name);
-    check(weight != program.weights.end() && weight->is_parameter,
-          "the model has no parameter '{}'", name);
-    const Tensor old = weight->tensor;
-    check(tensor.dtype() == old.dtype() && same(tensor.sizes(), old.sizes()),
-          "parameter '{}': expected {}, but got {}", name, describe(old), describe(tensor));
-    // A copy, since the caller may go on writing to the tensor.
-    const Tensor copy = Trace::active() ? prim::with_order(tensor, memory_order(old))
-                                        : on_host(model::copy_in_order(tensor, memory_order(old)));
-    for (formats::Weight& tied : program.weights) {
-      if (is_same_view(tied.tensor, old)) copies.emplace_back(tied.name, tied.tensor = copy);
-    }
-  }
+  const formats::Program& old = session_->executable->program();
   if (Trace::active()) {
-    std::ranges::reverse(copies);  // Of two for one weight, the later counts.
+    NamedTensors copies = model::traced_replacements(old.weights, replacements);
     std::ranges::copy(session_->traced_parameters, std::back_inserter(copies));
     return Model(std::make_shared<Session>(session_, std::move(copies)));
   }
+  formats::Program program = old;
+  program.weights = model::with_replacements(old.weights, replacements);
   return model::Programs::compile(std::move(program));
 }
 
-NamedTensors Model::state() const { return session_->state; }
+NamedTensors Model::state() const {
+  const NamedTensors& traced = session_->traced_parameters;
+  NamedTensors state = session_->state;
+  for (auto& [name, tensor] : state) {
+    const auto replaced = std::ranges::find(traced, name, &NamedTensors::value_type::first);
+    if (replaced != traced.end()) tensor = replaced->second;
+  }
+  return state;
+}
 
 void Model::reset() const {
   const std::lock_guard lock(session_->mutex);
@@ -140,6 +137,12 @@ void Model::reset() const {
 
 Model Model::session() const {
   return Model(std::make_shared<Session>(session_->executable, session_->traced_parameters));
+}
+
+std::map<std::string, std::string> Model::extra_files() const {
+  const Buffer& archive = session_->executable->program().archive;
+  if (archive.size() == 0) return {};
+  return within("extra files", [&] { return formats::read_extra_files(archive); });
 }
 
 std::string Model::graph_text() const {

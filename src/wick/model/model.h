@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -42,6 +43,8 @@ class Model {
 
   /// The exported call, with its own nesting in and out. A positional argument may also be given by
   /// name. Any sequence serves as a tuple or a list, and anything with keys as a dict or an object.
+  /// A float of another width is converted, and so is a narrower integer for an int64 input, unless
+  /// the program writes to that input.
   Value call(const Call& arguments) const;
 
   /// The leaves of the arguments, except for the plain values that export fixed.
@@ -51,22 +54,26 @@ class Model {
 
   /// A new copy of the arguments that the model was exported with. Throws if the archive has none.
   Call sample_inputs() const;
-  /// The tensors of a call, in the order of `inputs()`.
+  /// The tensors of a call, in the order of `inputs()`, converted as `call` converts them.
   std::vector<Tensor> flatten(const Call& arguments) const;
 
   /// By exported name, with tied ones under the first of their names. The compiled code takes them
   /// as constants, so they must not be written to.
   NamedTensors parameters() const;
-  /// The same program, compiled with these parameters in place of its own, and with fresh state.
-  /// Inside a trace it shares this model's state, so that training updates a norm's statistics.
+  /// The same program, compiled with these parameters and buffers in place of its own, and with
+  /// fresh state. Inside a trace it shares the state that is not replaced, so that training updates
+  /// a norm's statistics.
   Model with_parameters(const NamedTensors& replacements) const;
 
   /// The buffers that calls write to, such as a KV cache. They are the very ones, not copies.
   NamedTensors state() const;
-  /// Gives those buffers the values that they have in the archive.
+  /// Gives those buffers the values that they began with.
   void reset() const;
   /// A model that shares this one's weights and compiled code, and has fresh state of its own.
   Model session() const;
+
+  /// The `extra_files` that the archive was saved with: each one's contents by its name.
+  std::map<std::string, std::string> extra_files() const;
 
   /// The graph of primitives and the kernels made from it, at the sizes of the export's example.
   std::string graph_text() const;

@@ -1,57 +1,32 @@
 #include "wick/model/signature.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "wick/base/element.h"
 #include "wick/base/error.h"
+#include "wick/base/excerpt.h"
+#include "wick/model/containers.h"
 
 namespace wick::model {
 namespace {
 
 using enum Value::Kind;
 
-Value::Kind kind_of(const formats::Tree& tree) {
-  if (tree.type == "builtins.list" || tree.type == "collections.deque" ||
-      tree.type.ends_with(".immutable_list")) {
-    return List;
-  }
-  if (tree.type == "builtins.tuple" || tree.keys.size() != tree.children.size()) return Tuple;
-  if (tree.is_named_tuple) return NamedTuple;
-  const bool is_dict = tree.type == "builtins.dict" || tree.type.starts_with("collections.") ||
-                       tree.type.ends_with(".immutable_dict");
-  return is_dict ? Dict : Object;
-}
-
-/// The tree as a value whose leaves count up from `next_leaf`.
-Value pattern_of(const formats::Tree& tree, size_t& next_leaf) {
-  if (tree.type.empty()) return next_leaf++;
-  std::vector<Value> items;
-  items.reserve(tree.children.size());
-  for (const formats::Tree& child : tree.children) items.push_back(pattern_of(child, next_leaf));
-  const Value::Kind kind = kind_of(tree);
-  if (kind == Tuple || kind == List) return {kind, std::move(items)};
-  return {kind, std::move(items), tree.keys, kind == Dict ? "" : tree.type};
-}
-
 size_t index_of(const Value& leaf) { return leaf.number().to_int(); }
-
-std::string label(const Value& container, size_t index) {
-  if (container.keys().empty()) return std::to_string(index);
-  return std::visit([](const auto& key) { return fmt::format("{}", key); },
-                    container.keys()[index]);
-}
 
 std::vector<std::string> labels(const Value& container) {
   std::vector<std::string> all(container.items().size());
-  for (size_t i = 0; i < all.size(); ++i) all[i] = label(container, i);
+  for (size_t i = 0; i < all.size(); ++i) all[i] = label_at(container, i);
   return all;
 }
+
+std::string shown(const Value& value) { return excerpt(to_string(value)); }
 
 void collect_names(const Value& pattern, const std::string& path, std::vector<std::string>& names) {
   if (pattern.kind() == Leaf) names.push_back(path);
   for (size_t i = 0; i < pattern.items().size(); ++i) {
-    collect_names(pattern.items()[i], path + (path.empty() ? "" : ".") + label(pattern, i), names);
+    collect_names(pattern.items()[i], path + (path.empty() ? "" : ".") + label_at(pattern, i),
+                  names);
   }
 }
 
@@ -60,44 +35,50 @@ Value fill(const Value& pattern, const Argument::List& leaves) {
   std::vector<Value> items;
   items.reserve(pattern.items().size());
   for (const Value& item : pattern.items()) items.push_back(fill(item, leaves));
-  return {pattern.kind(), std::move(items), pattern.keys(), pattern.type_name()};
-}
-
-bool same_plain_value(const Argument& a, const Argument& b) {
-  const auto* x = a.get_if<Scalar>();
-  const auto* y = b.get_if<Scalar>();
-  if (x != nullptr && y != nullptr) {
-    if (x->dtype() != y->dtype()) return false;
-    if (!is_floating(x->dtype())) return x->to_int() == y->to_int();
-    return x->to_double() == y->to_double() ||
-           (std::isnan(x->to_double()) && std::isnan(y->to_double()));
-  }
-  const auto* s = a.get_if<std::string>();
-  const auto* t = b.get_if<std::string>();
-  return s != nullptr && t != nullptr ? *s == *t : a.is_none() && b.is_none();
+  return with_items(pattern, std::move(items));
 }
 
 bool goes_by_key(const Value& pattern, const Value& given) {
   return !pattern.keys().empty() && !given.keys().empty();
 }
 
-void check_container(const Value& pattern, const Value& given) {
-  const size_t count = pattern.items().size();
-  if (goes_by_key(pattern, given)) {
-    // Export leaves out the fields of an object that are None.
-    const auto is_expected = [&](const Value::Key& key) {
-      return pattern.find(key) != nullptr || (pattern.kind() == Object && given[key].is_none());
-    };
-    const auto is_given = [&](const Value::Key& key) { return given.find(key) != nullptr; };
-    if (std::ranges::all_of(given.keys(), is_expected) &&
-        std::ranges::all_of(pattern.keys(), is_given)) {
-      return;
-    }
-  } else if (given.kind() != Leaf && given.items().size() == count) {
-    if (count == 0 || (pattern.kind() != Dict && given.kind() != Dict)) return;
+[[noreturn]] void refuse_keys(const Value& pattern, const Value& given, std::string_view why = "") {
+  fail("expected the keys {}, but got {}{}", excerpt(join(labels(pattern))), shown(given), why);
+}
+
+void check_keys(const Value& pattern, const Value& given) {
+  for (size_t i = 0; i < pattern.keys().size(); ++i) {
+    if (given.find(pattern.keys()[i]) != nullptr) continue;
+    refuse_keys(pattern, given, fmt::format(": {} is missing", excerpt(label_at(pattern, i))));
   }
-  if (pattern.keys().empty()) fail("expected a sequence of {} items, but got {}", count, given);
-  fail("expected the keys {}, but got {}", join(labels(pattern)), given);
+  for (size_t i = 0; i < given.keys().size(); ++i) {
+    // Export leaves out the fields of an object that are None.
+    if (pattern.kind() == Object && given.items()[i].is_none()) continue;
+    if (pattern.find(given.keys()[i]) != nullptr) continue;
+    refuse_keys(pattern, given, fmt::format(": {} is unexpected", excerpt(label_at(given, i))));
+  }
+}
+
+void check_sequence(const Value& pattern, const Value& given) {
+  const size_t count = pattern.items().size();
+  // Keys that are not all strings and integers may also be left out.
+  const bool needs_keys = pattern.kind() == Dict && !pattern.context();
+  if (given.kind() != Leaf && given.items().size() == count &&
+      (count == 0 || (!needs_keys && given.kind() != Dict))) {
+    return;
+  }
+  if (!pattern.keys().empty()) refuse_keys(pattern, given);
+  fail("expected a sequence of {} items, but got {}", count, shown(given));
+}
+
+void check_container(const Value& pattern, const Value& given) {
+  goes_by_key(pattern, given) ? check_keys(pattern, given) : check_sequence(pattern, given);
+  // The graph holds only for what the class recorded beside its items.
+  if (is_registered(pattern) && is_registered(given) && pattern.type_name() == given.type_name() &&
+      !same_context(pattern, given)) {
+    fail("expected a {} with the context {}, which the export fixed, but got one with {}",
+         excerpt(pattern.type_name()), shown(*pattern.context()), shown(*given.context()));
+  }
 }
 
 }  // namespace
@@ -153,7 +134,7 @@ std::vector<Tensor> Signature::flatten(const Call& call) const {
     const size_t index =
         std::ranges::find(arguments_.keys(), name, name_of) - arguments_.keys().begin();
     if (index == count) {
-      fail("unexpected argument '{}'; the model takes {}", name, join(labels(arguments_)));
+      fail("unexpected argument '{}'; the model takes {}", excerpt(name), join(labels(arguments_)));
     }
     check(index >= call.args.size(), "the argument '{}' is given twice", name);
   }
@@ -163,7 +144,7 @@ std::vector<Tensor> Signature::flatten(const Call& call) const {
     try {
       gather(arguments_.items()[i], given, inputs);
     } catch (Error& error) {
-      error.add_context(fmt::format("input '{}'", label(arguments_, i)));
+      error.add_context(fmt::format("input '{}'", label_at(arguments_, i)));
       throw;
     }
   }
@@ -191,7 +172,7 @@ void Signature::gather(const Value& pattern, const Value& given,
     try {
       gather(pattern.items()[i], item, inputs);
     } catch (Error& error) {
-      error.add_context(fmt::format("item {}", label(pattern, i)));
+      error.add_context(fmt::format("item {}", excerpt(label_at(pattern, i))));
       throw;
     }
   }
@@ -200,9 +181,9 @@ void Signature::gather(const Value& pattern, const Value& given,
 void Signature::gather_leaf(const Slot& slot, const Value& given, std::vector<Tensor>& inputs) {
   if (slot.input) {
     inputs[*slot.input] = slot.is_integer ? number_tensor(given.number()) : given.tensor();
-  } else {
-    check(given.kind() == Leaf && same_plain_value(slot.fixed, given.leaf()),
-          "expected {}, the value that the export fixed, but got {}", slot.fixed, given);
+  } else if (given.kind() != Leaf || !same_plain_value(slot.fixed, given.leaf())) {
+    fail("expected {}, the value that the export fixed, but got {}", shown(slot.fixed),
+         shown(given));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wick/base/error.h"
+#include "wick/base/excerpt.h"
 
 namespace wick {
 namespace {
@@ -17,13 +18,19 @@ std::string quoted(const Value::Key& key) {
   return std::holds_alternative<std::string>(key) ? "'" + plain(key) + "'" : plain(key);
 }
 
+[[noreturn]] void refuse(std::string_view expected, const Value& given) {
+  fail("expected {}, but got {}", expected, excerpt(to_string(given)));
+}
+
 }  // namespace
 
-Value::Value(Kind kind, std::vector<Value> items, std::vector<Key> keys, std::string type_name)
+Value::Value(Kind kind, std::vector<Value> items, std::vector<Key> keys, std::string type_name,
+             std::shared_ptr<const Value> context)
     : kind_(kind),
       items_(std::move(items)),
       keys_(std::move(keys)),
-      type_name_(std::move(type_name)) {
+      type_name_(std::move(type_name)),
+      context_(std::move(context)) {
   check(kind != Kind::Leaf, "a leaf has no items");
   const size_t expected = has_keys(kind) ? items_.size() : 0;
   check(keys_.size() == expected, "expected {} keys, but got {}", expected, keys_.size());
@@ -40,18 +47,18 @@ Value Value::dict(std::vector<std::pair<Key, Value>> entries) {
 }
 
 const Argument& Value::leaf() const {
-  check(kind_ == Kind::Leaf, "expected a tensor or a plain value, but got {}", *this);
+  if (kind_ != Kind::Leaf) refuse("a tensor or a plain value", *this);
   return leaf_;
 }
 
 const Tensor& Value::tensor() const {
   if (const auto* tensor = leaf_.get_if<Tensor>()) return *tensor;
-  fail("expected a tensor, but got {}", *this);
+  refuse("a tensor", *this);
 }
 
 const Scalar& Value::number() const {
   if (const auto* number = leaf_.get_if<Scalar>()) return *number;
-  fail("expected a number, but got {}", *this);
+  refuse("a number", *this);
 }
 
 const Value* Value::find(const Key& key) const {
@@ -65,7 +72,7 @@ const Value* Value::find(const Key& key) const {
 
 const Value& Value::operator[](const Key& key) const {
   if (const Value* item = find(key)) return *item;
-  fail("there is no item {} in {}", quoted(key), *this);
+  fail("there is no item {} in {}", excerpt(quoted(key)), excerpt(to_string(*this)));
 }
 
 std::string to_string(const Value& value) {

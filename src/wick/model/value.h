@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <variant>
@@ -24,7 +25,8 @@ class Value {
     /// An instance of any other class, as its named fields.
     Object,
   };
-  /// A dict's key, or a field's name.
+  /// A dict's key, or a field's name. A key of another type goes by the integer that it equals, or
+  /// else by its spelling: "0.5", "None", "(1, 'a')" or "Colour.RED".
   using Key = std::variant<std::string, int64_t>;
 
   /// None.
@@ -33,8 +35,8 @@ class Value {
     requires(!std::same_as<T, Value> && std::convertible_to<T, Argument>)
   Value(T leaf) : leaf_(std::move(leaf)) {}
   /// A container. Tuples and lists have no keys; the other kinds have one for each item.
-  Value(Kind kind, std::vector<Value> items, std::vector<Key> keys = {},
-        std::string type_name = {});
+  Value(Kind kind, std::vector<Value> items, std::vector<Key> keys = {}, std::string type_name = {},
+        std::shared_ptr<const Value> context = {});
 
   static Value tuple(std::vector<Value> items) { return {Kind::Tuple, std::move(items)}; }
   static Value list(std::vector<Value> items) { return {Kind::List, std::move(items)}; }
@@ -52,6 +54,9 @@ class Value {
   const std::vector<Key>& keys() const { return keys_; }
   /// The Python class of a named tuple or an object, with its module.
   const std::string& type_name() const { return type_name_; }
+  /// What else Python needs to make the container: the context of a registered class, or a dict's
+  /// keys unless all are strings and integers. Otherwise null.
+  const std::shared_ptr<const Value>& context() const { return context_; }
 
   /// The item with this key; null if there is none.
   const Value* find(const Key& key) const;
@@ -64,6 +69,7 @@ class Value {
   std::vector<Value> items_;
   std::vector<Key> keys_;
   std::string type_name_;
+  std::shared_ptr<const Value> context_;
 };
 
 /// A short description in Python's notation, with each tensor as its dtype and sizes.
