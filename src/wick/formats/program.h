@@ -102,8 +102,6 @@ struct Tree {
   std::string type;
   bool is_named_tuple = false;
   std::vector<Tree> children;
-  /// One for each child, if they have keys or field names.
-  std::vector<std::variant<std::string, int64_t>> keys;
   /// A named tuple's, if they were recorded.
   std::vector<std::string> fields;
   /// Whatever else the class chose to record, such as a dict's keys.

@@ -258,35 +258,6 @@ void parse_output_specs(const Json& module, const Positions& positions, Program&
   }
 }
 
-/// Empty unless this is a list of strings and integers.
-decltype(Tree::keys) parse_keys(const Json& list) {
-  decltype(Tree::keys) keys;
-  if (!list.is<Json::Array>()) return keys;
-  for (const Json& key : list.array()) {
-    if (key.is<std::string>()) {
-      keys.emplace_back(key.string());
-    } else if (key.is<int64_t>()) {
-      keys.emplace_back(key.integer());
-    } else {
-      return {};
-    }
-  }
-  return keys;
-}
-
-/// A container's context is whatever its class chose to record. These are the forms that hold keys.
-decltype(Tree::keys) keys_in_context(const Json& context) {
-  if (context.is<Json::Object>()) {
-    const Json* of_default_dict = context.find("dict_context");
-    return of_default_dict == nullptr ? decltype(Tree::keys)() : parse_keys(*of_default_dict);
-  }
-  if (!context.is<std::string>() || !context.string().starts_with('[')) return {};
-  const Json list = Json::parse(context.string());
-  // A dataclass lists the fields that are present, and then those that are None.
-  const bool of_dataclass = list.array().size() == 2 && list.array()[0].is<Json::Array>();
-  return parse_keys(of_dataclass ? list.array()[0] : list);
-}
-
 Tree parse_tree(const Json& node, const Json* named_tuples) {
   const Json* type = node.find("type");
   if (type == nullptr) return {};
@@ -298,13 +269,10 @@ Tree parse_tree(const Json& node, const Json* named_tuples) {
     tree.type = node["context"].string();
     const Json* fields = named_tuples == nullptr ? nullptr : named_tuples->find(tree.type);
     if (fields == nullptr) return tree;
-    tree.keys = parse_keys((*fields)["field_names"]);
     for (const Json& name : (*fields)["field_names"].array()) tree.fields.push_back(name.string());
   } else if (const Json* context = node.find("context")) {
-    tree.keys = keys_in_context(*context);
     tree.context = *context;
   }
-  if (tree.keys.size() != tree.children.size()) tree.keys.clear();
   return tree;
 }
 
