@@ -7,6 +7,8 @@
 
 #include "python/bindings/dlpack.h"
 #include "wick/base/error.h"
+#include "wick/base/excerpt.h"
+#include "wick/model/containers.h"
 
 namespace wick::python {
 namespace {
@@ -22,9 +24,22 @@ class RecursionGuard {
   RecursionGuard& operator=(const RecursionGuard&) = delete;
 };
 
-[[noreturn]] void refuse(nb::handle object) {
-  fail("expected a tensor, an array, a number, a string, None or a container of these, got {}",
-       nb::inst_name(object).c_str());
+[[noreturn]] void refuse(nb::handle object, std::string_view advice = "") {
+  fail("expected a tensor, an array, a number, a string, None or a container of these, got {}{}",
+       nb::inst_name(object).c_str(), advice);
+}
+
+/// A function of the package's Python part. `kept` is never released: a static's destructor would
+/// run after the interpreter has gone.
+nb::handle cached_function(nb::handle& kept, const char* module, const char* name) {
+  if (!kept) kept = nb::getattr(nb::module_::import_(module), name).release();
+  return kept;
+}
+
+nb::object make_record(std::string_view name, nb::handle keys, nb::handle items,
+                       nb::handle context) {
+  static nb::handle make;
+  return cached_function(make, "wick._records", "make_record")(name, keys, items, context);
 }
 
 bool is_list_or_tuple(nb::handle object) {
@@ -39,7 +54,7 @@ bool is_instance(nb::handle object, const char* module, const char* name) {
 Scalar to_integer(nb::handle object) {
   int64_t value = 0;
   if (!nb::try_cast(object, value)) {
-    fail("expected an integer that fits in int64, got {}", nb::str(object).c_str());
+    fail("expected an integer that fits in int64, got {}", excerpt(nb::str(object).c_str()));
   }
   return value;
 }
@@ -54,12 +69,30 @@ nb::object from_scalar(const Scalar& scalar) {
   }
 }
 
-Value::Key to_key(nb::handle object) {
-  Value::Key key;
-  if (!nb::try_cast(object, key, /*convert=*/false)) {
-    fail("expected a string or an integer as a key, got {}", nb::repr(object).c_str());
+Value to_key(nb::handle object) {
+  if (nb::isinstance<nb::tuple>(object)) {
+    const RecursionGuard guard;
+    std::vector<Value> items;
+    for (const nb::handle item : object) items.push_back(to_key(item));
+    return Value::tuple(std::move(items));
   }
-  return key;
+  if (const std::optional<Argument> leaf = to_leaf(object)) {
+    if (leaf->is_none() || leaf->get_if<Scalar>() || leaf->get_if<std::string>()) return *leaf;
+  }
+  if (is_instance(object, "enum", "Enum")) {
+    return model::enum_key(nb::str(object.type().attr("__qualname__")).c_str(),
+                           nb::str(object.attr("name")).c_str());
+  }
+  fail("expected a string, a number, None, a member of an enum or a tuple as a key, got {}",
+       nb::inst_name(object).c_str());
+}
+
+nb::object from_key(const Value& key) {
+  if (key.kind() == Value::Kind::Leaf) return to_python(key.leaf());
+  if (key.kind() == Value::Kind::Tuple) return to_tuple(key.items(), from_key);
+  static nb::handle find;
+  return cached_function(find, "wick._enums", "enum_member")(key.type_name(),
+                                                             to_python(key["name"]));
 }
 
 Value from_sequence(Value::Kind kind, nb::handle object) {
@@ -69,9 +102,25 @@ Value from_sequence(Value::Kind kind, nb::handle object) {
 }
 
 Value from_mapping(nb::handle object) {
-  std::vector<std::pair<Value::Key, Value>> entries;
-  for (const nb::handle key : object) entries.emplace_back(to_key(key), to_value(object[key]));
-  return Value::dict(std::move(entries));
+  std::vector<Value> keys;
+  std::vector<Value> items;
+  for (const nb::handle key : object) {
+    keys.push_back(to_key(key));
+    items.push_back(to_value(object[key]));
+  }
+  return model::make_dict(std::move(keys), std::move(items));
+}
+
+/// Nothing unless the object's class has a way of its own to take it apart.
+std::optional<Value> from_registered(nb::handle object) {
+  PyObject* const raw = object.ptr();
+  if (PyTuple_CheckExact(raw) || PyList_CheckExact(raw) || PyDict_CheckExact(raw))
+    return std::nullopt;
+  static nb::handle take_apart;
+  const nb::object parts = cached_function(take_apart, "wick._registered", "take_apart")(object);
+  if (parts.is_none()) return std::nullopt;
+  return model::make_container(nb::cast<std::string>(parts[0]), to_value(parts[1]),
+                               from_sequence(Value::Kind::List, parts[2]).items());
 }
 
 Value from_fields(Value::Kind kind, nb::handle object, nb::handle names) {
@@ -79,7 +128,7 @@ Value from_fields(Value::Kind kind, nb::handle object, nb::handle names) {
   std::vector<Value::Key> keys;
   for (const nb::handle name : names) {
     items.push_back(to_value(object.attr(name)));
-    keys.push_back(to_key(name));
+    keys.emplace_back(nb::cast<std::string>(name));
   }
   return {kind, std::move(items), std::move(keys), nb::inst_name(object).c_str()};
 }
@@ -128,6 +177,7 @@ Value to_value(nb::handle object) {
   using enum Value::Kind;
   if (std::optional<Argument> leaf = to_leaf(object)) return *std::move(leaf);
   const RecursionGuard guard;
+  if (std::optional<Value> registered = from_registered(object)) return *std::move(registered);
   if (nb::isinstance<nb::tuple>(object)) {
     if (!nb::hasattr(object, "_fields")) return from_sequence(Tuple, object);
     return from_fields(NamedTuple, object, nb::getattr(object, "_fields"));
@@ -140,7 +190,7 @@ Value to_value(nb::handle object) {
     return from_fields(Object, object, dataclass_fields(object));
   }
   if (is_instance(object, "collections", "deque")) return from_sequence(List, object);
-  refuse(object);
+  refuse(object, "; a class of your own must be registered with torch.utils._pytree");
 }
 
 nb::object to_python(const Argument& argument) {
@@ -164,20 +214,20 @@ nb::object to_python(const Value& value) {
   using enum Value::Kind;
   if (value.kind() == Leaf) return to_python(value.leaf());
   nb::tuple items = to_tuple(value.items(), [](const Value& item) { return to_python(item); });
-  if (value.kind() == Tuple) return items;
   if (value.kind() == List) return nb::list(nb::handle(items));
+  if (value.kind() == Dict) {
+    nb::dict dict;
+    for (size_t i = 0; i < items.size(); ++i) dict[from_key(model::key_at(value, i))] = items[i];
+    return dict;
+  }
+  if (value.kind() == Tuple && !value.context()) return items;
   const nb::tuple keys = to_tuple(value.keys(), [](const auto& key) { return nb::cast(key); });
-  if (value.kind() != Dict) return named_tuple(value.type_name(), keys, items);
-  nb::dict dict;
-  for (size_t i = 0; i < keys.size(); ++i) dict[nb::object(keys[i])] = items[i];
-  return dict;
+  return make_record(value.type_name(), keys, items,
+                     value.context() ? to_python(*value.context()) : nb::none());
 }
 
 nb::object named_tuple(std::string_view name, const nb::tuple& fields, const nb::tuple& items) {
-  // Never released: a static's destructor would run after the interpreter has gone.
-  static nb::handle make;
-  if (!make) make = nb::getattr(nb::module_::import_("wick._records"), "make_record").release();
-  return make(name, fields, items);
+  return make_record(name, fields, items, nb::none());
 }
 
 }  // namespace wick::python

@@ -18,7 +18,7 @@ std::optional<Argument> to_leaf(nb::handle object);
 /// A leaf, or a list or tuple of arguments.
 Argument to_argument(nb::handle object);
 
-/// A leaf, or a sequence, mapping, named tuple or dataclass of values.
+/// A leaf, or values in a sequence, a mapping, a named tuple, a dataclass or a registered class.
 Value to_value(nb::handle object);
 
 nb::object to_python(const Argument& argument);

@@ -10,6 +10,7 @@
 
 #include "wick/base/error.h"
 #include "wick/formats/dlpack.h"
+#include "wick/tensor/write_protection.h"
 
 namespace wick::python {
 namespace {
@@ -19,16 +20,9 @@ using namespace nb::literals;
 /// Writable memory of any dtype, shape and strides.
 using Array = nb::ndarray<>;
 
-/// PyTorch does not export a tensor that requires grad, and DLPack cannot say that one is lazily
-/// conjugated or negated. These calls copy only a tensor that is.
-nb::object without_lazy_state(nb::handle object) {
-  if (!nb::hasattr(object, "resolve_neg")) return nb::borrow(object);
-  return object.attr("detach")().attr("resolve_conj")().attr("resolve_neg")();
-}
-
 nb::object capsule_of(nb::handle object) {
   if (PyCapsule_CheckExact(object.ptr())) return nb::borrow(object);
-  const nb::object method = without_lazy_state(object).attr("__dlpack__");
+  const nb::object method = object.attr("__dlpack__");
   try {
     return method("max_version"_a = nb::make_tuple(1, 0));
   } catch (const nb::python_error& error) {
@@ -49,6 +43,24 @@ std::optional<Tensor> share(nb::handle capsule) {
                            .shape = const_cast<int64_t*>(array->shape_ptr()),
                            .strides = const_cast<int64_t*>(array->stride_ptr())},
                           array);
+}
+
+std::optional<Tensor> share_or_copy(nb::handle object) {
+  if (std::optional<Tensor> shared = share(capsule_of(object))) return shared;
+  if (!nb::hasattr(object, "__dlpack__")) return std::nullopt;
+  const std::optional<Tensor> copy = share(object.attr("__dlpack__")("copy"_a = true));
+  if (!copy) return std::nullopt;
+  return write_protected(*copy, "an array that is read-only, reversed or misaligned");
+}
+
+/// PyTorch does not export a tensor that requires grad, and DLPack cannot say that one is lazily
+/// conjugated or negated. These calls copy only a tensor that is.
+std::optional<Tensor> from_torch(nb::handle object) {
+  const nb::object detached = object.attr("detach")();
+  const nb::object resolved = detached.attr("resolve_conj")().attr("resolve_neg")();
+  std::optional<Tensor> tensor = share_or_copy(resolved);
+  if (!tensor || resolved.is(detached)) return tensor;
+  return write_protected(*tensor, "a tensor that is conjugated or negated lazily");
 }
 
 template <class... Framework>
@@ -77,10 +89,8 @@ Tensor from_dlpack(nb::handle object) {
   const auto type_name = [object] { return std::string(nb::inst_name(object).c_str()); };
   if (!has_dlpack(object)) fail("expected a tensor or an array, got {}", type_name());
   try {
-    std::optional<Tensor> tensor = share(capsule_of(object));
-    if (!tensor && nb::hasattr(object, "__dlpack__")) {
-      tensor = share(object.attr("__dlpack__")("copy"_a = true));
-    }
+    std::optional<Tensor> tensor =
+        nb::hasattr(object, "resolve_neg") ? from_torch(object) : share_or_copy(object);
     if (tensor) return *std::move(tensor);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
@@ -95,7 +105,9 @@ nb::object to_capsule(const Tensor& tensor) { return export_as<>(tensor); }
 
 nb::object to_numpy(const Tensor& tensor) {
   check(tensor.dtype() != DType::BFloat16, "NumPy has no bfloat16: use .to(wick.float32) first");
-  return export_as<nb::numpy>(tensor);
+  nb::object array = export_as<nb::numpy>(tensor);
+  if (is_write_protected(*tensor.storage())) array.attr("setflags")("write"_a = false);
+  return array;
 }
 
 }  // namespace wick::python

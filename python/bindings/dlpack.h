@@ -12,7 +12,8 @@ namespace nb = nanobind;
 /// Whether the object is a DLPack capsule or can make one.
 bool has_dlpack(nb::handle object);
 
-/// Shares the object's memory, or copies it where a tensor could not use that memory safely.
+/// Shares the object's memory, or copies it where a tensor could not use that memory safely. Such a
+/// copy refuses writes, which would not reach the object.
 Tensor from_dlpack(nb::handle object);
 
 /// An object whose `__dlpack__` offers the tensor's memory.

@@ -5,6 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 
+#include <algorithm>
+
 #include "python/bindings/bindings.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/dlpack.h"
@@ -13,6 +15,7 @@
 #include "wick/formats/pt2.h"
 #include "wick/model/programs.h"
 #include "wick/ops/conversion.h"
+#include "wick/tensor/layout.h"
 
 namespace wick::python {
 namespace {
@@ -69,16 +72,30 @@ Model with_parameters(const Model& model, const nb::mapping& parameters) {
   return model.with_parameters(replacements);
 }
 
-/// The archive, the device, the parameters that do not lie in the archive, and the state.
+/// As PyTorch's strings. Bytes that are not UTF-8 come back from
+/// `encode(errors="surrogateescape")`.
+nb::dict extra_files(const Model& model) {
+  const auto decoded = [](const std::string& text) {
+    return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "surrogateescape");
+  };
+  nb::dict files;
+  for (const auto& [name, contents] : model.extra_files()) files[decoded(name)] = decoded(contents);
+  return files;
+}
+
+/// The archive, the device, the weights that were replaced, and the state.
 using Pickled = std::tuple<nb::bytes, std::string, nb::dict, nb::dict>;
 
 Pickled pickled(const Model& model) {
   const Buffer& archive = model::Programs::of(model).archive;
-  NamedTensors replaced = model.parameters();
-  std::erase_if(replaced, [&](const auto& entry) {
-    const auto* data = static_cast<const std::byte*>(entry.second.data());
-    return data >= archive.data() && data < archive.data() + archive.size();
-  });
+  NamedTensors replaced;
+  for (const formats::Weight& weight : model::Programs::of(model).weights) {
+    const auto is_tied = [&](const auto& other) {
+      return is_same_view(other.second, weight.tensor);
+    };
+    if (weight.is_replaced && std::ranges::none_of(replaced, is_tied))
+      replaced.emplace_back(weight.name, weight.tensor);
+  }
   return {nb::bytes(archive.data(), archive.size()), to_string(model::Programs::of(model).device),
           to_dict(replaced), to_dict(model.state())};
 }
@@ -111,11 +128,12 @@ void bind_model(nb::module_& module) {
           "parameters", [](const Model& self) { return to_dict(self.parameters()); },
           "The weights by exported name. They must not be written to.")
       .def("with_parameters", &with_parameters, "parameters"_a,
-           "The same program, compiled over other weights.")
+           "The same program, compiled over other parameters and buffers.")
+      .def("extra_files", &extra_files, "The text of each of the archive's extra files, by name.")
       .def(
           "state", [](const Model& self) { return to_dict(self.state()); },
           "The buffers that calls write to; not copies.")
-      .def("reset", &Model::reset, WithoutGil(), "Gives the state the archive's values again.")
+      .def("reset", &Model::reset, WithoutGil(), "Gives the state the values that it began with.")
       .def("session", &Model::session, WithoutGil(),
            "A model that shares the weights and the compiled code, and has fresh state.");
 

@@ -10,6 +10,7 @@
 #include "cli/cli.h"
 #include "python/bindings/bindings.h"
 #include "wick/base/error.h"
+#include "wick/base/excerpt.h"
 #include "wick/runtime/interruption.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
@@ -20,7 +21,7 @@ namespace {
 
 using namespace nb::literals;
 
-/// A message may quote a damaged file, so it need not be UTF-8.
+/// A message may quote a damaged file, so it need not be UTF-8, or an argument of any size.
 template <class E>
 nb::object bind_error(nb::module_& module, const char* name, nb::handle base) {
   nb::object type =
@@ -31,7 +32,7 @@ nb::object bind_error(nb::module_& module, const char* name, nb::handle base) {
         try {
           std::rethrow_exception(thrown);
         } catch (const E& error) {
-          const std::string text = error.what();
+          const std::string text = excerpt_lines(error.what());
           const nb::object message =
               nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
           if (message) PyErr_SetObject(static_cast<PyObject*>(raised), message.ptr());

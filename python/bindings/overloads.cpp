@@ -7,6 +7,7 @@
 
 #include "python/bindings/convert.h"
 #include "wick/base/error.h"
+#include "wick/base/excerpt.h"
 
 namespace wick::python {
 namespace {
@@ -83,6 +84,16 @@ nb::tuple result_names(std::string_view returns) {
   return nb::tuple(nb::handle(names));
 }
 
+/// Another library's array cannot be resized, so the result would not arrive in it.
+void check_arrived(const Schema& schema, const Parameter& out, const Keywords& keywords,
+                   const Tensor& result) {
+  const auto given = std::ranges::find(keywords, out.name, &Keywords::value_type::first);
+  const auto* array = given == keywords.end() ? nullptr : given->second.get_if<Tensor>();
+  if (array == nullptr || same(array->sizes(), result.sizes())) return;
+  fail("{}: expected {} as {}, but got {}; only a wick.Tensor can be resized", schema.name,
+       describe(result), out.name, describe(*array));
+}
+
 /// In C++ a tensor's sizes never change. Where ATen changes those of an argument, as `squeeze_` or
 /// a resized `out` does, the result takes its place inside the Python object. Returns that object,
 /// if it is the only result.
@@ -103,6 +114,8 @@ nb::object rebind_written(const Schema& schema, const Arguments& arguments,
     if (object && nb::isinstance<Tensor>(object)) {
       nb::cast<Tensor&>(object) = next->to<Tensor>();
       if (several == nullptr) return nb::borrow(object);
+    } else if (const auto* tensor = next->get_if<Tensor>(); tensor && parameter.keyword_only) {
+      check_arrived(schema, parameter, arguments.keywords, *tensor);
     }
     ++next;
   }
@@ -148,9 +161,10 @@ nb::object dispatch(const Overloads& overloads, bool is_method, Arguments argume
     }
   }
   std::vector<std::string> given;
-  for (const Argument& argument : arguments.positional) given.push_back(to_string(argument));
+  for (const Argument& argument : arguments.positional)
+    given.push_back(excerpt(to_string(argument)));
   for (const auto& [name, value] : arguments.keywords) {
-    given.push_back(fmt::format("{}={}", name, value));
+    given.push_back(excerpt(fmt::format("{}={}", name, value)));
   }
   fail("{}: got ({}), but expected one of\n{}", overloads.name, join(given), overloads.schemas());
 }

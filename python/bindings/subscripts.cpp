@@ -4,6 +4,7 @@
 #include "python/bindings/bindings.h"
 #include "python/bindings/convert.h"
 #include "wick/base/error.h"
+#include "wick/base/excerpt.h"
 #include "wick/ops/subscript.h"
 
 namespace wick::python {
@@ -39,7 +40,7 @@ Subscript to_subscript(nb::handle object) {
   const auto* number = leaf.get_if<Scalar>();
   if (number == nullptr || category(number->dtype()) > 1)
     fail("expected an integer, a slice, None, ... or a tensor as an index, got {}",
-         nb::repr(object).c_str());
+         excerpt(nb::repr(object).c_str()));
   if (number->dtype() == DType::Bool) return from_python_data(object);
   return number->to_sym();
 }

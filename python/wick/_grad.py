@@ -43,7 +43,7 @@ def value_and_grad(
         if len({i % len(args) for i in positions if -len(args) <= i < len(args)}) != len(positions):
             raise _core.Error(
                 f"grad: expected argnums among {len(args)} positional arguments, each once, "
-                f"but got {argnums}"
+                f"but got {argnums!r:.80}"
             )
 
         def of_chosen(chosen: tuple[Any, ...]) -> Any:
@@ -97,7 +97,7 @@ def _in_order_of(model: Any, tree: Any) -> Any:
     """The tree with its dicts' keys in the model's order, so that their leaves pair up."""
     if isinstance(model, dict):
         if not isinstance(tree, dict) or tree.keys() != model.keys():
-            raise _core.Error(f"vjp: expected a gradient with the keys {list(model)}")
+            raise _core.Error(f"vjp: expected a gradient with the keys {list(model)!r:.200}")
         return [_in_order_of(item, tree[key]) for key, item in model.items()]
     if isinstance(model, list | tuple) and isinstance(tree, list | tuple):
         return [*map(_in_order_of, model, tree), *tree[len(model) :]]

@@ -58,7 +58,7 @@ def cross_entropy(
     reductions = "none", "mean", "sum"
     if reduction not in reductions:
         raise Error(
-            f"cross_entropy: expected a reduction among {reductions}, but got {reduction!r}"
+            f"cross_entropy: expected a reduction among {reductions}, but got {reduction!r:.80}"
         )
     return aten.cross_entropy_loss.default(
         input, target, weight, reductions.index(reduction), ignore_index, label_smoothing

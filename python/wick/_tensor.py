@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from wick import _spellings
 from wick._core import Error, Symbolic, Tensor, dtype, from_dlpack, nested
 from wick._creation import tensor
+from wick._tree import flatten, unflatten
 from wick.ops import aten
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -62,6 +63,22 @@ def _array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
 
 
 @_method
+def _array_function(self: Tensor, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    """NumPy's functions get arrays. Else they would call a tensor's methods with NumPy's names."""
+    import numpy as np
+
+    leaves: list[Any] = []
+    outline = flatten((args, kwargs), leaves)
+    # The first two only read metadata, which even a tensor with no array has. A container that
+    # `flatten` does not know would lead back here.
+    if function in (np.shape, np.ndim) or not any(isinstance(leaf, Tensor) for leaf in leaves):
+        return getattr(function, "_implementation", function)(*args, **kwargs)
+    arrays = (leaf.numpy() if isinstance(leaf, Tensor) else leaf for leaf in leaves)
+    args, kwargs = unflatten(outline, arrays)
+    return function(*args, **kwargs)
+
+
+@_method
 def _complex(self: Tensor) -> complex:
     return complex(self.item())
 
@@ -95,6 +112,8 @@ def _reduce(self: Tensor) -> tuple[Any, ...]:
 
 
 def _rebuild(array: Any, dtype_name: str, device: str) -> Tensor:
+    # Out of band, a pickle's memory may be read-only.
+    array = array if array.flags.behaved else array.copy(order="K")
     return from_dlpack(array).view(dtype[dtype_name]).to(device)
 
 

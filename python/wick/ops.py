@@ -11,11 +11,11 @@ class _MissingOperatorError(_core.UnsupportedError, AttributeError):
 
 class _Namespace(_types.SimpleNamespace):
     def __getattr__(self, name: str) -> _core.Overloads:
-        raise _MissingOperatorError(f"wick has no operator aten.{name}")
+        raise _MissingOperatorError(f"wick has no operator aten.{name:.200}")
 
 
 def _refuse_overload(self: _core.Overloads, overload: str) -> None:
-    raise _MissingOperatorError(f"wick has no overload {overload} beside\n{self!r}")
+    raise _MissingOperatorError(f"wick has no overload {overload:.200} beside\n{self!r}")
 
 
 setattr(_core.Overloads, "__getattr__", _refuse_overload)  # noqa: B010
@@ -27,7 +27,7 @@ def __getattr__(space: str) -> _types.SimpleNamespace:
     """The operators that `define_operator` has added under another namespace."""
     if operators := _core.overloads_in(space):
         return _types.SimpleNamespace(**operators)
-    raise AttributeError(f"wick has no operators in the namespace {space!r}")
+    raise AttributeError(f"wick has no operators in the namespace {space!r:.200}")
 
 
 def names() -> list[str]:

@@ -82,8 +82,8 @@ def test_a_bad_argument_is_named(load):
     model = load(nn.Linear(3, 2), torch.randn(4, 3))
     with pytest.raises(wick.Error, match=r"argument 0: expected a tensor.*got set"):
         model({1})
-    with pytest.raises(wick.Error, match=r"input.*float64"):
-        model(np.zeros((4, 3)))
+    with pytest.raises(wick.Error, match=r"input.*int64"):
+        model(np.zeros((4, 3), np.int64))
     endless = []
     endless.append(endless)
     with pytest.raises(RecursionError):
