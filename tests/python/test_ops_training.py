@@ -74,6 +74,7 @@ GROUP_STATISTICS = aten.native_group_norm(IMAGE, None, None, 2, 4, 42, 2, 1e-5)[
         [True] * 3,
     ),
     call("_softmax_backward_data", Y, X.softmax(1), 1, torch.float32),
+    call("unfold_backward", randn(1, 4, 5), [3, 11], 1, 5, 2),
 )
 def test_gradients(call):
     assert_agrees(call)

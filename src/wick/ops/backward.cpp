@@ -218,8 +218,10 @@ const bool segments = define(
 const Op unfold_backward{
     "unfold_backward(Tensor grad_in, SymInt[] input_sizes, int dim, int size, int step) -> Tensor",
     Plain, [](const Tensor& gradient, const Shape& sizes, int64_t dim, int64_t size, int64_t step) {
-      return autodiff::pull_back(gradient, zeros(sizes, gradient.dtype()),
-                                 [&](const Tensor& x) { return unfold(x, dim, size, step); });
+      const auto windows = [&](const Tensor& x) { return unfold(x, dim, size, step); };
+      const Tensor x = zeros(sizes, gradient.dtype());
+      // A traced `istft` gives one gradient for a whole batch.
+      return autodiff::pull_back(expand(gradient, windows(x).sizes()), x, windows);
     }};
 
 const Op masked_scatter_backward{
