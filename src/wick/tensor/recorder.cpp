@@ -130,7 +130,8 @@ sym::Index Recorder::locate(const Tensor& tensor, const Contents& contents) cons
 ir::Value Recorder::reinterpret(ir::Value value, DType dtype) {
   const DType held = graph[value].dtype;
   check<UnsupportedError>(!is_complex(dtype), "does not support {} tensors", dtype);
-  check<UnsupportedError>(size_of(held) == size_of(dtype), "cannot view elements of {} as {}", held,
+  check<UnsupportedError>(size_of(held) == size_of(dtype),
+                          "aten.view.dtype is not supported between widths, as from {} to {}", held,
                           dtype);
   return graph.map(ir::ScalarOp::Bitcast, {value}, dtype);
 }
