@@ -1,13 +1,20 @@
 #include "wick/runtime/cpu_limits.h"
 
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <memory>
+#include <mutex>
 #include <sstream>
 #include <string>
 #include <vector>
+
+#include "wick/base/fork.h"
 
 namespace wick::runtime {
 namespace {
@@ -45,6 +52,73 @@ std::optional<fs::path> own_group(const fs::path& root, bool is_version_2) {
   return std::nullopt;
 }
 
+using Mask = std::array<cpu_set_t, 8>;  // One holds only 1024 CPUs.
+
+/// Empty if the system does not tell.
+Mask own_mask() {
+  Mask mask{};
+  sched_getaffinity(0, sizeof mask, mask.data());
+  return mask;
+}
+
+/// GCC's, LLVM's and Intel's. Python's packages each bring a copy, with a suffix to its name.
+std::vector<std::string> openmp_libraries() {
+  std::vector<std::string> paths;
+  const auto note = [](dl_phdr_info* library, size_t, void* found) {
+    const std::string name = fs::path(library->dlpi_name).filename();
+    if (name.starts_with("libgomp") || name.starts_with("libomp") || name.starts_with("libiomp"))
+      static_cast<decltype(paths)*>(found)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(note, &paths);
+  return paths;
+}
+
+template <class Function>
+Function* function_in(void* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+/// The CPUs of each place to which the library binds threads. It chose them from the process's
+/// mask.
+std::vector<std::vector<int>> places_of(const std::string& path) {
+  const std::unique_ptr<void, int (*)(void*)> library(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD),
+                                                      dlclose);
+  if (!library) return {};
+  const auto count = function_in<int()>(library.get(), "omp_get_num_places");
+  const auto size = function_in<int(int)>(library.get(), "omp_get_place_num_procs");
+  const auto list = function_in<void(int, int*)>(library.get(), "omp_get_place_proc_ids");
+  if (count == nullptr || size == nullptr || list == nullptr) return {};
+  std::vector<std::vector<int>> places(count());
+  for (int i = 0; i < std::ssize(places); ++i) {
+    places[i].resize(size(i));
+    list(i, places[i].data());
+  }
+  return places;
+}
+
+Mask mask_of(std::span<const std::vector<int>> places) {
+  Mask mask{};
+  for (const std::vector<int>& place : places) {
+    for (const int cpu : place) CPU_SET_S(cpu, sizeof mask, mask.data());
+  }
+  return mask;
+}
+
+/// With `OMP_PROC_BIND` and its like, OpenMP binds the thread that loads it to its first place, and
+/// later threads inherit that. Any other mask is the user's choice.
+Mask usable_mask() {
+  ForkDelay delay;
+  const std::lock_guard no_fork(delay);  // The loader has locks of its own.
+  for (const std::string& library : openmp_libraries()) {
+    const std::vector<std::vector<int>> places = places_of(library);
+    if (places.size() < 2) continue;
+    const Mask first = mask_of(std::span(places).first(1));
+    if (CPU_EQUAL_S(sizeof first, first.data(), own_mask().data())) return mask_of(places);
+  }
+  return own_mask();
+}
+
 }  // namespace
 
 std::optional<double> cpu_quota(const fs::path& root) {
@@ -72,11 +146,17 @@ std::optional<double> cpu_quota(const fs::path& root) {
 }
 
 int usable_cpus() {
-  std::array<cpu_set_t, 8> mask{};  // One holds only 1024 CPUs.
-  const bool has_mask = sched_getaffinity(0, sizeof mask, mask.data()) == 0;
-  const double allowed = has_mask ? CPU_COUNT_S(sizeof mask, mask.data()) : 1;
+  const Mask mask = usable_mask();
+  const double allowed = CPU_COUNT_S(sizeof mask, mask.data());
   // Rounded down, since a group that overspends is stopped whole until its next period.
   return std::max(static_cast<int>(std::min(cpu_quota().value_or(allowed), allowed)), 1);
+}
+
+void spread_over_usable_cpus(std::span<std::jthread> threads) {
+  const Mask mask = usable_mask();
+  // The system leaves out what a cpuset forbids. If it refuses, the inherited mask stays.
+  for (std::jthread& thread : threads)
+    pthread_setaffinity_np(thread.native_handle(), sizeof mask, mask.data());
 }
 
 }  // namespace wick::runtime

@@ -3,6 +3,8 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
+#include <thread>
 
 namespace wick::runtime {
 
@@ -11,6 +13,10 @@ namespace wick::runtime {
 std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 
 /// The CPUs in the affinity mask, or the quota's whole number of them if that is less; at least 1.
+/// Where OpenMP has bound this thread, the mask is that of all of OpenMP's places.
 int usable_cpus();
+
+/// Lets threads that this one has started run on all of that mask, whatever they inherited.
+void spread_over_usable_cpus(std::span<std::jthread> threads);
 
 }  // namespace wick::runtime

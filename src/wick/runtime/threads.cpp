@@ -117,6 +117,7 @@ class Pool {
     } catch (const std::exception&) {
       // The system allows no more threads. The others take their shares.
     }
+    runtime::spread_over_usable_cpus(workers_);
   }
 
   ~Pool() {
