@@ -76,7 +76,9 @@ target_link_options(wick PRIVATE
   LINKER:--gc-sections
   LINKER:-Bsymbolic-functions
   # Its worker threads would outlive a `dlclose`.
-  LINKER:-z,nodelete)
+  LINKER:-z,nodelete
+  # See base/lasting_statics.cpp.
+  LINKER:--wrap=__cxa_atexit)
 
 # The command is a library too, since the Python package offers it as its entry point.
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
