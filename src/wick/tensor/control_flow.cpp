@@ -12,8 +12,10 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 using Body = std::function<Tensors(const Tensors&)>;
+using Condition = std::function<Tensor(const Tensors&)>;
 
 enum class Runs : uint8_t { Once, Repeatedly };
+enum class Role : uint8_t { Body, Condition };
 
 /// A graph holds a complex tensor as pairs.
 Tensor as_real(const Tensor& tensor) {
@@ -85,10 +87,10 @@ class Step {
           results.insert(results.begin(), updated_.begin(), updated_.end());
           return results;
         },
-        holds, &overlooked_);
+        holds, Role::Body);
   }
 
-  ir::Region record_condition(const std::function<Tensor(const Tensors&)>& more) {
+  ir::Region record_condition(const Condition& more) {
     return record_exactly(
         [&](const Tensors& carried) {
           const Tensor flag = more(carried);
@@ -96,7 +98,7 @@ class Step {
                 "expected the condition to give one bool, but got {}", describe(flag));
           return Tensors{flag};
         },
-        true, nullptr);
+        true, Role::Condition);
   }
 
   std::vector<ir::Type> parameter_types() const {
@@ -123,8 +125,7 @@ class Step {
     return {storage, dtype, {storage->bytes / size_of(dtype)}, {1}};
   }
 
-  /// The region may write to the outside only if there is a list to note that in.
-  ir::Region record_exactly(const Body& body, const SymBool& holds, Tensors* overlooked) {
+  ir::Region record_exactly(const Body& body, const SymBool& holds, Role role) {
     Recorder inner(&outer_);
     inner.repeats |= runs_ == Runs::Repeatedly;
     inner.assumptions.assume(holds);
@@ -144,15 +145,15 @@ class Step {
 
     ir::Region region;
     for (const External& external : inner.externals) {
-      check<UnsupportedError>(!external.written || overlooked != nullptr,
-                              "a loop's condition cannot write to a tensor from outside it");
+      check<UnsupportedError>(!external.written || external.captured || role == Role::Body,
+                              "a loop's condition cannot write to a carried tensor");
       if (!external.captured) continue;
       const Tensor whole = all_of(external.captured);
       const auto lists_it = [&](const Tensors& list) {
         return std::ranges::count(list, external.captured, &Tensor::storage) > 0;
       };
-      if (external.written && !lists_it(updated_) && !lists_it(*overlooked))
-        overlooked->push_back(whole);
+      if (external.written && !lists_it(updated_) && !lists_it(overlooked_))
+        overlooked_.push_back(whole);
       region.captures.push_back(inputs_.size());
       inputs_.push_back(outer_.read_storage(whole));
     }
@@ -205,6 +206,28 @@ ir::Host merge_results(ir::Branch branch) {
   return host;
 }
 
+bool writes_outside(const Condition& more, const Tensors& carried) {
+  Step trial(Runs::Repeatedly, {}, carried);
+  trial.record_condition(more);
+  return !trial.overlooked().empty();
+}
+
+/// A condition's region gives only its flag. So one that writes runs before the loop and at the end
+/// of the body instead, and the loop carries the flag.
+Tensors loop_on_carried_flag(const Tensors& initial, const Condition& more, const Body& body) {
+  const auto with_flag = [&](Tensors carried) {
+    check(carried.size() == initial.size(), "expected the body to return {} tensors, but got {}",
+          initial.size(), carried.size());
+    carried.push_back(more(carried));
+    return carried;
+  };
+  Tensors results = loop_while(
+      with_flag(initial), [](const Tensors& all) { return all.back(); },
+      [&](const Tensors& all) { return with_flag(body({all.begin(), all.end() - 1})); });
+  results.pop_back();
+  return results;
+}
+
 }  // namespace
 
 Tensors branch(const SymBool& condition, const Branch& if_true, const Branch& if_false) {
@@ -243,8 +266,8 @@ Tensors loop(const Sym& count, const Tensors& initial,
   });
 }
 
-Tensors loop_while(const Tensors& initial, const std::function<Tensor(const Tensors&)>& more,
-                   const Body& body) {
+Tensors loop_while(const Tensors& initial, const Condition& more, const Body& body) {
+  if (writes_outside(more, initial)) return loop_on_carried_flag(initial, more, body);
   const Sym counter = Recorder::current().data_symbol({.min = 0});
   return add_step(Runs::Repeatedly, initial, [&](Step& step) {
     const ir::Region condition = step.record_condition(more);
