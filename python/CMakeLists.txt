@@ -10,6 +10,9 @@ file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${binding_sources})
 target_compile_definitions(_core PRIVATE WICK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE wick wick_cli)
+# See bindings/daemon_threads.cpp.
+target_link_options(_core PRIVATE
+  LINKER:--wrap=PyObject_Vectorcall,--wrap=PyObject_VectorcallMethod,--wrap=PyGILState_Ensure)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN")
 
 file(GLOB_RECURSE package_files CONFIGURE_DEPENDS wick/*.py wick/*.pyi wick/py.typed)

@@ -20,5 +20,7 @@ void bind_torch_backend(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_custom_operators(nb::module_& module);
+/// Comes after every other exception translator, so that its own is tried first.
+void let_daemon_threads_outlive_python();
 
 }  // namespace wick::python

@@ -122,6 +122,7 @@ void bind(nb::module_& module) {
 
   runtime::set_interruption_check(handle_signals);
   bind_errors(module);
+  let_daemon_threads_outlive_python();
   bind_dtypes(module);
   bind_random(module);
   nb::class_<Tensor> tensor_class = bind_tensor(module);

@@ -1,5 +1,6 @@
 """Inside another program: signals, forks, a shared cache, and limits that the system sets."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -87,6 +88,117 @@ def test_the_default_thread_count_follows_the_affinity():
     print(wick.get_num_threads())
     """
     assert python(script, WICK_NUM_THREADS="") == "1\n"
+
+
+# Prints the number of threads, and then the CPUs that each of wick's workers may run on.
+WORKERS = """
+import os, wick
+{prepare}
+others = set(os.listdir("/proc/self/task"))
+wick.ones(2**22).sin()
+workers = set(os.listdir("/proc/self/task")) - others
+print(wick.get_num_threads(), *[sorted(os.sched_getaffinity(int(each))) for each in workers])
+"""
+# Loading it binds the thread, as importing PyTorch does.
+OPENMP = """
+import ctypes, importlib.util, pathlib
+lib = pathlib.Path(importlib.util.find_spec("torch").origin).parent / "lib"
+ctypes.CDLL(next(lib.glob("libgomp*"), "libgomp.so.1"))
+assert len(os.sched_getaffinity(0)) == 1
+"""
+
+
+@pytest.mark.parametrize("binding", [{"OMP_PROC_BIND": "close"}, {"OMP_PLACES": "threads"}])
+def test_openmp_binding_costs_no_cpus(binding):
+    unbound = python(WORKERS.format(prepare=""))
+    assert python(WORKERS.format(prepare=OPENMP), **binding) == unbound
+
+
+@pytest.mark.parametrize("prepare", ["{pin}\n{openmp}", "{openmp}\n{pin}"], ids=["before", "after"])
+def test_openmp_binding_leaves_the_users_affinity(prepare):
+    cpu = max(os.sched_getaffinity(0))
+    prepare = prepare.format(pin=f"os.sched_setaffinity(0, [{cpu}])", openmp=OPENMP)
+    script = WORKERS.format(prepare=prepare)
+    assert python(script, OMP_PROC_BIND="close", WICK_NUM_THREADS="") == "1\n"
+    assert python(script, OMP_PROC_BIND="close", WICK_NUM_THREADS=2) == f"2 [{cpu}]\n"
+
+
+# The interpreter's end lingers, so that the daemon thread is sure to ask for the GIL meanwhile.
+DAEMON = """
+import collections, itertools, sys, threading, time, types, numpy, wick
+
+class Lingering:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
+def stall(*_):
+    busy.set()
+    while True:
+        time.sleep(0.001)
+
+class Array:
+    __dlpack__ = stall
+
+class Table(collections.UserDict):
+    __iter__ = stall
+
+def serve():
+    for i in itertools.count():
+        {call}
+        busy.set()
+
+model, busy = wick.load(sys.argv[1]), threading.Event()
+x = numpy.ones(model.sample_inputs()[0][0].shape, numpy.float32)
+sys.modules["lingering"] = Lingering()
+threading.Thread(target=serve, daemon=True).start()
+busy.wait()
+"""
+DAEMON_CALLS = {
+    "model": "model(x)",
+    "operator": "wick.from_dlpack(x).sin()[0]",
+    "loading": "wick.load(sys.argv[1])",
+    "compiling": "wick.compile(lambda t: (t + i).sin().sum())(x)",
+    "tracing": "wick.compile(stall)(x)",
+    "differentiating": "wick.grad(stall)(wick.ones(2))",
+    "converting an array": "model(Array())",
+    "converting a mapping": "model(Table())",
+}
+
+
+@pytest.mark.parametrize("call", DAEMON_CALLS.values(), ids=DAEMON_CALLS)
+def test_python_ends_while_a_daemon_thread_calls(call):
+    python(DAEMON.format(call=call), DIGITS, WICK_CACHE_MB=0)
+
+
+def test_a_program_ends_while_a_detached_thread_compiles(build_and_run, monkeypatch):
+    text = """
+    #include <wick/wick.h>
+
+    #include <atomic>
+    #include <cstdio>
+    #include <cstdlib>
+    #include <thread>
+
+    std::atomic<int64_t> calls;
+
+    void wait_for_calls() {
+      for (const int64_t enough = calls + 3; calls < enough;) std::this_thread::yield();
+      std::puts("called");
+    }
+
+    int main() {
+      std::atexit(wait_for_calls);  // Runs after the destructors of what the first call sets up.
+      std::thread([] {
+        for (;; ++calls) {
+          const auto add = [](const wick::Tensor& x) { return wick::sin(x + calls.load()); };
+          wick::compile(add)(wick::ones({100'000}));
+        }
+      }).detach();
+      wait_for_calls();
+    }
+    """
+    monkeypatch.setenv("WICK_CACHE_MB", "0")
+    assert build_and_run(text, "cpp") == "called\n" * 2
 
 
 def test_too_little_memory_is_an_error_at_any_point():
