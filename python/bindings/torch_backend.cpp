@@ -139,6 +139,7 @@ class OpenMP {
 
 void bind_torch_backend(nb::module_& module) {
   bind_graph(module);
+  bind_storage_marks(module);
   module.def("compile_graph", &compile_graph);
   module.def("to_capsule", &to_capsule);
   module.def("checksum", [](const Tensor& x) {

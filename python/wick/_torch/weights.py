@@ -1,8 +1,7 @@
 """Which weights a graph may take as constants, and so pack only once.
 
 A tensor's version misses writes through `.data` or NumPy, so a checksum decides whether it has
-changed. To spare most calls that read, its storage is marked copy-on-write, with no second owner:
-PyTorch clears that mark, at no cost, when anything asks for a pointer to write through.
+changed. A mark on its storage spares most calls that read.
 """
 
 from collections.abc import Mapping
@@ -11,8 +10,8 @@ from typing import Any
 import torch
 
 from wick import _core
+from wick._torch.marks import is_marked, mark
 
-_is_marked = torch._C._is_cow_tensor
 _address = torch.Tensor.const_data_ptr
 
 # How often marks were set. Another graph's marking may have hidden a write from this one.
@@ -20,15 +19,10 @@ _markings = 0
 
 
 def _mark(x: torch.Tensor) -> bool:
-    """False for memory that is written to from elsewhere, as NumPy's or another process's is."""
     global _markings
-    if _is_marked(x):
+    if is_marked(x):
         return True
-    if not x.untyped_storage().resizable() or x.is_shared():
-        return False
-    try:
-        torch._lazy_clone(x)
-    except RuntimeError:
+    if not mark(x):
         return False
     _markings += 1
     return True
@@ -63,7 +57,7 @@ class Weights:
         if (
             not (self._varying or self._fresh or self._unmarked)
             and self._markings == _markings
-            and all(map(_is_marked, watched))
+            and all(map(is_marked, watched))
             and list(map(_address, watched)) == self._addresses
         ):
             return False
@@ -95,7 +89,7 @@ class Weights:
             moved = {i for i, now, before in pairs if now != before}
         touched = self._marked
         if self._markings == _markings:
-            touched = [i for i in touched if not _is_marked(arguments[i])]
+            touched = [i for i in touched if not is_marked(arguments[i])]
         changed = moved | {
             i
             for i in (*touched, *self._unmarked)
