@@ -6,11 +6,13 @@ import subprocess
 import sys
 import warnings
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from exporting import program
+from exporting import program, python
 from torch import nn
+from torch._higher_order_ops import map as map_rows, scan, while_loop
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.testing import assert_close
 
@@ -145,6 +147,55 @@ def test_weights_are_packed_once_and_changes_are_seen(change):
     assert counted("launches", lambda: model(x)) == 1
 
 
+def emptied_and_refilled(weight):
+    storage = weight.untyped_storage()
+    size = storage.nbytes()
+    storage.resize_(0).resize_(size)
+    weight.normal_()
+
+
+RESIZES = {
+    "grown": lambda weight: weight.resize_(80, 64).normal_(),
+    "grown twice, then written": lambda weight: weight.resize_(70, 64).resize_(80, 64).normal_(),
+    "grown and shrunk": lambda weight: weight.resize_(80, 64).resize_(64, 64),
+    "through data": lambda weight: weight.data.resize_(80, 64).normal_(),
+    "by out": lambda weight: torch.cat([torch.randn(40, 64)] * 2, out=weight.resize_(0)),
+    "emptied and refilled": emptied_and_refilled,
+}
+
+
+@pytest.mark.parametrize("resize", RESIZES.values(), ids=RESIZES)
+@pytest.mark.parametrize("kind", [nn.Buffer, lambda x: nn.Parameter(x, False)], ids=["buffer", ""])
+def test_a_weight_stays_resizable(kind, resize):
+    module = program(lambda self, x: x @ self.weight.T, weight=kind(torch.randn(64, 64)))
+    model, x = compiled(module), torch.randn(16, 64)
+    model(x)
+    resize(module.weight)
+    for _ in range(40):
+        assert_close(model(x), module(x))
+    module.weight.data[3, 5].add_(1)
+    assert_close(model(x), module(x))
+
+
+@torch.no_grad()
+def test_a_quiet_weight_is_not_read_again(monkeypatch):
+    layer, x = nn.Linear(64, 64), torch.randn(16, 64)
+    model = compiled(layer)
+    model(x)
+    monkeypatch.delattr(wick._core, "checksum")
+    assert_close(model(x), layer(x))
+
+
+@torch.no_grad()
+def test_a_users_lazy_clone_of_a_weight_keeps_its_values():
+    layer, x = nn.Linear(64, 64), torch.randn(16, 64)
+    model, before = compiled(layer), layer.weight.clone()
+    model(x)
+    lazy = torch._lazy_clone(layer.weight)
+    layer.weight.mul_(2)
+    assert_close((lazy, model(x)), (before, layer(x)))
+
+
 @torch.no_grad()
 def test_a_write_through_an_older_array_is_seen():
     layer, x = nn.Linear(64, 64), torch.randn(16, 64)
@@ -228,6 +279,195 @@ def test_a_case_that_wick_lacks_runs_in_pytorch():
     x = torch.randn(4)
     with pytest.warns(UserWarning, match="wick cannot run aten"):
         assert_close(torch.compile(function, backend="wick")(x), function(x))
+
+
+def test_what_a_branch_lacks_is_named():
+    def function(x):
+        return torch.cond(x.sum() > 0, lambda t: halves(t)[0], torch.sin, (x,))
+
+    with pytest.raises(Exception, match=r"cond \(it needs elsewhere\.halves\.default\)"):
+        compiled(function)(torch.ones(2))
+
+
+def test_a_view_between_widths_is_named():
+    with pytest.raises(wick.UnsupportedError, match=r"cannot run aten\.view\.dtype"):
+        compiled(lambda x: (x * 2).view(torch.int16) + 1)(torch.ones(2))
+
+
+STAGES = {
+    "tracing": "wick._torch._partition",
+    "translating": "wick._torch.fallback.CompiledGraph",
+    "the first call": "wick._core.compile_graph",
+}
+
+
+@pytest.mark.parametrize("kind", [wick.Error, KeyError])
+@pytest.mark.parametrize("stage", STAGES.values(), ids=STAGES)
+def test_a_graph_that_fails_to_compile_runs_in_pytorch(stage, kind, monkeypatch):
+    def fail(*_, **__):
+        raise kind("no way")
+
+    def function(x, calls):
+        return x.sin() * calls.add_(1)
+
+    monkeypatch.setattr(stage, fail)
+    model = torch.compile(function, backend="wick")
+    x, calls = torch.randn(3, requires_grad=True), torch.zeros(())
+    with pytest.warns(UserWarning, match="wick cannot run this graph .*no way") as caught:
+        results = [model(x, calls) for _ in range(2)]
+    assert_close(results, [x.sin(), x.sin() * 2])
+    assert len([each for each in caught if "wick" in str(each.message)]) == 1
+    torch._dynamo.reset()
+    with pytest.raises(Exception, match="no way"):
+        compiled(function)(x, calls)
+
+
+@torch.library.custom_op("elsewhere::positive", mutates_args=())
+def positive(x: torch.Tensor) -> torch.Tensor:
+    return x.clamp(min=0)
+
+
+positive.register_fake(torch.empty_like)
+
+
+def test_a_node_that_fails_at_new_sizes_runs_in_pytorch():
+    def only_short(x):
+        if x.shape[0] > 4:
+            raise wick.Error("too long")
+        return wick.relu(x)
+
+    def function(x, calls):
+        return positive(x * calls.add_(1)) + 1
+
+    wick.define_operator("elsewhere::positive(Tensor x) -> Tensor", only_short)
+    model, calls = torch.compile(function, backend="wick", dynamic=True), torch.zeros(())
+    assert model(torch.ones(3), calls).tolist() == [2] * 3
+    with pytest.warns(UserWarning, match="wick cannot run .*too long"):
+        assert model(torch.ones(5), calls).tolist() == [3] * 5
+
+
+@pytest.mark.filterwarnings("error:wick")
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_wrong_call_stays_an_error(writes):
+    def function(x, index, calls):
+        return x[index] * (calls.add_(1) if writes else 2)
+
+    model, x, calls = torch.compile(function, backend="wick"), torch.ones(3), torch.zeros(())
+    with pytest.raises(wick.Error, match="out of range"):
+        model(x, torch.tensor([7]), calls)
+    assert calls <= 1
+    assert counted("launches", lambda: model(x, torch.tensor([1]), calls)) > 0
+
+
+@pytest.mark.filterwarnings("error:wick")
+def test_a_wrong_buffer_stays_an_error():
+    module = program(lambda self, x: x[self.index], index=nn.Buffer(torch.tensor([7])))
+    model, x = torch.compile(module, backend="wick"), torch.randn(3)
+    with pytest.raises((IndexError, wick.Error), match=r"out of (range|bounds)"):
+        model(x)
+    module.index.fill_(1)
+    assert counted("launches", lambda: assert_close(model(x), x[1:2])) > 0
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_istft_of_a_batch(dynamic):
+    def function(spectra):
+        return torch.istft(spectra, 16, 4, window=torch.hann_window(16))
+
+    x = torch.randn(3, 9, 7, dtype=torch.complex64)
+    assert_close(compiled(function, dynamic=dynamic, fullgraph=True)(x), function(x))
+
+
+def writing_branch(self, x):
+    return torch.cond(x.sum() > 0, lambda t: t + self.seen.add_(t), torch.sin, (x,))
+
+
+def writing_through(view):
+    def forward(self, x):
+        def write(part):
+            return part.mul_(2).add_(1).sum()
+
+        return torch.cond(x.sum() > 0, write, torch.mean, (view(self.seen),)) + self.seen
+
+    return forward
+
+
+def writing_loop(self, x):
+    def body(step, value):
+        return step + 1, value + self.seen.add_(1)
+
+    self.seen.mul_(2)
+    return while_loop(lambda step, _: step < 3, body, (torch.tensor(0), x))[1], self.seen + 0
+
+
+def writing_scan(self, x):
+    return scan(lambda total, row: (total + self.seen.add_(row), total * 2), x, x)
+
+
+def writing_map(self, x):
+    return map_rows(lambda row: row.add_(1) * 2, self.seen.T) + x.T
+
+
+def writing_branch_in_a_loop(self, x):
+    def body(step, value):
+        return step + 1, writing_branch(self, value - 1)
+
+    return while_loop(lambda step, _: step < 3, body, (torch.tensor(0), x))[1]
+
+
+def writing_condition(self, x):
+    return while_loop(lambda _: self.seen.add_(1)[0, 1] % 3 != 0, lambda t: (t + self.seen,), (x,))
+
+
+@torch.compiler.nested_compile_region
+def writing_region(seen, x):
+    return x + seen.add_(x)
+
+
+WRITERS = {
+    "branch": writing_branch,
+    "slice": writing_through(lambda x: x[1:]),
+    "column": writing_through(lambda x: x[:, 1]),
+    "loop": writing_loop,
+    "scan": writing_scan,
+    "map": writing_map,
+    "nested": writing_branch_in_a_loop,
+    "condition": writing_condition,
+    "region": lambda self, x: writing_region(self.seen, writing_region(self.seen, x)),
+}
+
+
+@pytest.mark.parametrize("forward", WRITERS.values(), ids=WRITERS)
+@torch.no_grad()
+def test_control_flow_writes_a_buffer(forward):
+    mine, theirs = (program(forward, seen=nn.Buffer(torch.eye(3, 4))) for _ in range(2))
+    model = compiled(mine, fullgraph=True)
+    reference = torch.compile(theirs, backend="eager", fullgraph=True)
+    for x in torch.rand(3, 4) + 2, -torch.rand(3, 4), torch.rand(3, 4):
+        assert_close((model(x), mine.seen), (reference(x), theirs.seen))
+    assert not torch.equal(mine.seen, torch.eye(3, 4))
+
+
+@pytest.mark.parametrize("part", [np.s_[1:], np.s_[:, 1::2]], ids=["offset", "gaps"])
+@torch.no_grad()
+def test_a_branch_writes_a_buffer_that_is_part_of_a_tensor(part):
+    whole, want = torch.eye(4, 6), torch.eye(4, 6)
+    module = program(WRITERS["column"], seen=nn.Buffer(whole[part]))
+    total = want[part][:, 1].mul_(2).add_(1).sum()
+    assert_close(compiled(module, fullgraph=True)(torch.ones(2)), total + want[part])
+    assert_close(whole, want)
+
+
+def test_a_pytorch_that_is_too_old_is_named():
+    script = """
+    import torch
+    torch.__version__ = "2.12.1+cpu"
+    try:
+        torch.compile(torch.sin, backend="wick")(torch.ones(2))
+    except RuntimeError as error:
+        print(error)
+    """
+    assert "PyTorch 2.12.1+cpu is too old for wick's back end, which needs 2.13" in python(script)
 
 
 def test_an_unknown_option_is_refused():

@@ -1,5 +1,8 @@
 """The back end of `torch.compile`, which PyTorch finds through the package's entry point."""
 
+import wick._torch.version  # noqa: F401
+
+# isort: split
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -42,7 +45,7 @@ def backend(
         decompositions=_decompositions(),
         keep_inference_input_mutations=True,
     )
-    return compiler(module, example_inputs)
+    return fallback.attempt(lambda: compiler(module, example_inputs), module.forward)
 
 
 def _weights(graph: GraphModule, trains: bool) -> dict[str, bool]:

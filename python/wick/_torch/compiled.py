@@ -10,7 +10,7 @@ from torch.fx import GraphModule, Node
 
 from wick import _core
 from wick._torch.inputs import Inputs, seen_whole
-from wick._torch.nodes import Translation, arguments_by_name, storage_of
+from wick._torch.nodes import Translation, arguments_by_name, storage_of, written_storages
 from wick._torch.outputs import Outputs
 from wick._torch.weights import Weights
 
@@ -18,6 +18,14 @@ _threads = _core.OpenMP(torch._C.__file__)
 
 # After so many sets of weights have come and gone, they are taken for ordinary inputs.
 _MOST_LOST = 16
+
+
+class NotCompiledError(Exception):
+    """A call failed before any of the graph had run."""
+
+    def __init__(self, reason: Exception) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 def _draws_random_numbers(module: GraphModule) -> bool:
@@ -32,12 +40,7 @@ def _draws_random_numbers(module: GraphModule) -> bool:
 
 
 def _worth_packing(module: GraphModule, weights: Mapping[str, bool]) -> dict[int, bool]:
-    nodes = module.graph.nodes
-    excluded = seen_whole(nodes) | {
-        storage_of(node.args[0])
-        for node in nodes
-        if isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
-    }
+    excluded = seen_whole(module.graph.nodes) | written_storages(module)
 
     def qualifies(node: Node) -> bool:
         value = node.meta.get("val")
@@ -50,6 +53,10 @@ def _worth_packing(module: GraphModule, weights: Mapping[str, bool]) -> dict[int
 
     inputs = enumerate(module.graph.find_nodes(op="placeholder"))
     return {i: weights[node.name] for i, node in inputs if node.name in weights and qualifies(node)}
+
+
+def _sizes_of(arguments: list[Any]) -> list[Any]:
+    return [x.shape if torch.is_tensor(x) else x for x in arguments]
 
 
 class _Program:
@@ -81,6 +88,7 @@ class CompiledGraph:
         # One graph serves all the instances of a class, each with its own weights.
         self._instances: dict[tuple[int, ...], tuple[Weights, _Program | None]] = {}
         self._lost = 0
+        self._good_sizes: list[Any] = []
         self._plain: _Program | None = None
         self._lock = threading.Lock()
 
@@ -88,11 +96,33 @@ class CompiledGraph:
         return _threads.run(torch.get_num_threads(), self._run, arguments)
 
     def _run(self, arguments: list[Any]) -> Any:
-        with self._lock:
-            program = self._with_constants(arguments) or self._plain
-            if program is None:
-                program = self._plain = _Program(self._module, arguments, {})
-        return program(arguments)
+        try:
+            with self._lock:
+                program = self._with_constants(arguments) or self._plain
+                if program is None:
+                    program = self._plain = self._compile(arguments, {})
+        except Exception as error:
+            raise NotCompiledError(error) from None
+        try:
+            return program(arguments)
+        except _core.Error as error:
+            if isinstance(error, _core.UnsupportedError) or not self._compiles_for(arguments):
+                raise NotCompiledError(error) from None
+            raise
+
+    def _compile(self, arguments: list[Any], constants: Mapping[int, _core.Tensor]) -> _Program:
+        program = _Program(self._module, arguments, constants)
+        self._good_sizes = _sizes_of(arguments)
+        return program
+
+    def _compiles_for(self, arguments: list[Any]) -> bool:
+        """A call at new sizes may compile again, and its error does not say if it got past that."""
+        try:
+            if _sizes_of(arguments) != self._good_sizes:
+                self._compile(arguments, {})
+        except _core.Error:
+            return False
+        return True
 
     def _with_constants(self, arguments: list[Any]) -> _Program | None:
         key = tuple(map(id, map(arguments.__getitem__, self._weights)))
@@ -106,7 +136,7 @@ class CompiledGraph:
         if weights.update(arguments) or (program is None and weights.constants):
             self._instances[key] = weights, None  # In case compiling fails.
             constants = weights.constants
-            program = _Program(self._module, arguments, constants) if constants else None
+            program = self._compile(arguments, constants) if constants else None
             self._instances[key] = weights, program
         return program
 

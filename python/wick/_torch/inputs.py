@@ -87,6 +87,8 @@ class Inputs:
         elif type(number) is int:
             extent = self._extent(node.meta.get("val"), number, node)
             self._declare(node.name, i, int, None, [extent], [])
+        elif not isinstance(number, bool | float):
+            raise _core.UnsupportedError(f"wick has no form for a {type(number).__name__}")
         else:
             dtype = torch.bool if isinstance(number, bool) else torch.float64
             boxed = self._declare(
