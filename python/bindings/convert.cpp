@@ -156,7 +156,7 @@ std::optional<Argument> to_leaf(nb::handle object) {
   if (DType dtype{}; nb::try_cast(object, dtype, /*convert=*/false)) return dtype;
   if (nb::isinstance<Scalar>(object)) return nb::cast<const Scalar&>(object);
   if (nb::isinstance<Generator>(object)) return nb::cast<const Generator&>(object);
-  if (has_dlpack(object)) return from_dlpack(object);
+  if (has_dlpack(object)) return operand_from_dlpack(object);
   if (is_instance(object, "numpy", "generic")) {
     const nb::object item = object.attr("item")();
     if (!item.type().is(object.type())) return to_leaf(item);

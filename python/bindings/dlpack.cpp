@@ -10,6 +10,7 @@
 
 #include "wick/base/error.h"
 #include "wick/formats/dlpack.h"
+#include "wick/tensor/transfer.h"
 #include "wick/tensor/write_protection.h"
 
 namespace wick::python {
@@ -45,26 +46,51 @@ std::optional<Tensor> share(nb::handle capsule) {
                           array);
 }
 
-std::optional<Tensor> share_or_copy(nb::handle object) {
-  if (std::optional<Tensor> shared = share(capsule_of(object))) return shared;
-  if (!nb::hasattr(object, "__dlpack__")) return std::nullopt;
-  const std::optional<Tensor> copy = share(object.attr("__dlpack__")("copy"_a = true));
-  if (!copy) return std::nullopt;
-  return write_protected(*copy, "an array that is read-only, reversed or misaligned");
+/// PyTorch does not export a tensor that requires grad, and DLPack cannot say that one is lazily
+/// conjugated or negated.
+std::optional<Tensor> share_from_torch(nb::handle object) {
+  const nb::object detached = object.attr("detach")();
+  const auto ask = [&](const char* question) { return nb::cast<bool>(detached.attr(question)()); };
+  const bool is_negated = ask("is_neg");
+  if (is_negated && !ask("is_floating_point")) return std::nullopt;
+  const bool is_conjugated = ask("is_conj");
+  const std::optional<Tensor> plain = share(capsule_of(is_conjugated ? detached.attr("conj")()
+                                                       : is_negated  ? detached.attr("_neg_view")()
+                                                                     : detached));
+  return plain ? std::optional(plain->mirrored(is_conjugated || is_negated)) : std::nullopt;
 }
 
-/// PyTorch does not export a tensor that requires grad, and DLPack cannot say that one is lazily
-/// conjugated or negated. These calls copy only a tensor that is.
-std::optional<Tensor> from_torch(nb::handle object) {
-  const nb::object detached = object.attr("detach")();
-  const nb::object resolved = detached.attr("resolve_conj")().attr("resolve_neg")();
-  std::optional<Tensor> tensor = share_or_copy(resolved);
-  if (!tensor || resolved.is(detached)) return tensor;
-  return write_protected(*tensor, "a tensor that is conjugated or negated lazily");
+struct Imported {
+  Tensor tensor;
+  bool is_copy = false;
+};
+
+Imported share_or_copy(nb::handle object) {
+  if (nb::isinstance<Tensor>(object)) return {nb::cast<const Tensor&>(object)};
+  const auto type_name = [object] { return std::string(nb::inst_name(object).c_str()); };
+  if (!has_dlpack(object)) fail("expected a tensor or an array, got {}", type_name());
+  try {
+    const bool is_torchs = nb::hasattr(object, "resolve_neg");
+    std::optional<Tensor> tensor = is_torchs ? share_from_torch(object) : share(capsule_of(object));
+    if (tensor) return {*std::move(tensor)};
+    if (is_torchs) {
+      tensor = share_from_torch(object.attr("clone")());
+    } else if (nb::hasattr(object, "__dlpack__")) {
+      tensor = share(object.attr("__dlpack__")("copy"_a = true));
+    }
+    if (tensor) return {*std::move(tensor), true};
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    fail("cannot use this {}: {}", type_name(), nb::str(error.value()).c_str());
+  }
+  fail("expected a new DLPack capsule of writable, aligned memory with no negative stride");
 }
 
 template <class... Framework>
 nb::object export_as(const Tensor& tensor) {
+  // No array can say that it is conjugated.
+  if (tensor.is_mirrored() && tensor.device() == Device::Cpu && tensor.storage()->buffer)
+    return export_as<Framework...>(on_host(tensor));
   void* const data = tensor.data();
   const std::vector<int64_t> sizes = tensor.shape();
   const std::vector<size_t> shape(sizes.begin(), sizes.end());
@@ -84,19 +110,12 @@ bool has_dlpack(nb::handle object) {
   return PyCapsule_CheckExact(object.ptr()) || nb::hasattr(object, "__dlpack__");
 }
 
-Tensor from_dlpack(nb::handle object) {
-  if (nb::isinstance<Tensor>(object)) return nb::cast<const Tensor&>(object);
-  const auto type_name = [object] { return std::string(nb::inst_name(object).c_str()); };
-  if (!has_dlpack(object)) fail("expected a tensor or an array, got {}", type_name());
-  try {
-    std::optional<Tensor> tensor =
-        nb::hasattr(object, "resolve_neg") ? from_torch(object) : share_or_copy(object);
-    if (tensor) return *std::move(tensor);
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    fail("cannot use this {}: {}", type_name(), nb::str(error.value()).c_str());
-  }
-  fail("expected a new DLPack capsule of writable, aligned memory with no negative stride");
+Tensor from_dlpack(nb::handle object) { return share_or_copy(object).tensor; }
+
+Tensor operand_from_dlpack(nb::handle object) {
+  const auto [tensor, is_copy] = share_or_copy(object);
+  return is_copy ? write_protected(tensor, "an array that is read-only, reversed or misaligned")
+                 : tensor;
 }
 
 nb::object to_dlpack_source(const Tensor& tensor) { return export_as<nb::array_api>(tensor); }

@@ -12,9 +12,11 @@ namespace nb = nanobind;
 /// Whether the object is a DLPack capsule or can make one.
 bool has_dlpack(nb::handle object);
 
-/// Shares the object's memory, or copies it where a tensor could not use that memory safely. Such a
-/// copy refuses writes, which would not reach the object.
+/// Shares the object's memory, or copies it where a tensor could not use that memory safely.
 Tensor from_dlpack(nb::handle object);
+/// Likewise for an argument, whose copy the caller never sees. It refuses writes, which would be
+/// lost.
+Tensor operand_from_dlpack(nb::handle object);
 
 /// An object whose `__dlpack__` offers the tensor's memory.
 nb::object to_dlpack_source(const Tensor& tensor);

@@ -69,9 +69,12 @@ def _array_function(self: Tensor, function: Any, types: Any, args: Any, kwargs: 
 
     leaves: list[Any] = []
     outline = flatten((args, kwargs), leaves)
-    # The first two only read metadata, which even a tensor with no array has. A container that
-    # `flatten` does not know would lead back here.
-    if function in (np.shape, np.ndim) or not any(isinstance(leaf, Tensor) for leaf in leaves):
+    # These need no elements, and their views stay tensors. A container that `flatten` does not
+    # know would lead back here.
+    on_metadata = function in (np.shape, np.ndim, np.swapaxes, np.real) or (
+        function is np.squeeze and len(args) + len(kwargs) == 1
+    )
+    if on_metadata or not any(isinstance(leaf, Tensor) for leaf in leaves):
         return getattr(function, "_implementation", function)(*args, **kwargs)
     arrays = (leaf.numpy() if isinstance(leaf, Tensor) else leaf for leaf in leaves)
     args, kwargs = unflatten(outline, arrays)
@@ -112,8 +115,6 @@ def _reduce(self: Tensor) -> tuple[Any, ...]:
 
 
 def _rebuild(array: Any, dtype_name: str, device: str) -> Tensor:
-    # Out of band, a pickle's memory may be read-only.
-    array = array if array.flags.behaved else array.copy(order="K")
     return from_dlpack(array).view(dtype[dtype_name]).to(device)
 
 

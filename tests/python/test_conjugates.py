@@ -84,6 +84,13 @@ def test_a_model_takes_a_tensor_and_its_conjugate(tmp_path):
     assert_same(model(mine, mine.conj()), module(theirs, theirs.conj()))
 
 
+@each_write
+def test_under_torch_compile(write):
+    torch._dynamo.reset()
+    compiled = torch.compile(write, backend="wick", options={"strict": True})
+    assert_writes_agree(compiled, write, convert=lambda z: z)
+
+
 def test_torch_compile_returns_a_tensor_beside_its_conjugate():
     def function(z):
         y = z * 2j

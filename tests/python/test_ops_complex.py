@@ -5,7 +5,6 @@ import torch
 from against_torch import (
     assert_agrees,
     assert_refused,
-    assert_values_agree,
     call,
     crandn,
     each,

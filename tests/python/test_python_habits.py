@@ -85,8 +85,7 @@ UNSHARED = {
 }
 WRITERS = {
     "in place": lambda x: aten.add_(x, 1),
-    "method": lambda x: wick.from_numpy(x).add_(1),
-    "item": lambda x: wick.as_tensor(x).__setitem__(0, 1),
+    "item": lambda x: wick.alias(x).__setitem__(0, 1),
     "view": lambda x: wick.select(x, 0, 1).fill_(1),
     "out": lambda x: wick.add(wick.ones(3), 1, out=x),
     "compile": wick.compile(lambda x: x.mul_(2).sum()),
@@ -117,15 +116,14 @@ def test_a_model_refuses_such_a_write_before_any_other(load, decompose):
     assert x.tolist() == [3, 2, 1]
 
 
-def test_other_copies_refuse_writes_too():
-    with refused("conjugated or negated lazily"):
-        aten.add_(torch.tensor([1j]).conj(), 1)
+def test_a_view_of_such_an_array_is_read_only():
     with pytest.raises(ValueError, match="read-only"):
-        wick.from_dlpack(UNSHARED["reversed"]()).numpy()[0] = 1
+        wick.alias(UNSHARED["reversed"]()).numpy()[0] = 1
 
 
 def test_copies_that_were_asked_for_take_writes():
-    assert wick.tensor(UNSHARED["read-only"]()).add_(1).tolist() == [1, 1, 1]
+    for convert in (wick.tensor, wick.as_tensor, wick.from_numpy, wick.from_dlpack):
+        assert convert(UNSHARED["read-only"]()).add_(1).tolist() == [1, 1, 1]
     buffers = []
     data = pickle.dumps(wick.ones(2), protocol=5, buffer_callback=buffers.append)
     assert pickle.loads(data, buffers=map(bytes, buffers)).add_(1).tolist() == [2, 2]
@@ -164,10 +162,11 @@ def test_an_input_that_is_written_to_is_not_converted(load):
 # NumPy's functions
 
 FUNCTIONS = [
-    *(np.argmax, np.argmin, np.argsort, np.squeeze, np.mean, np.sum, np.prod, np.std, np.var),
+    *(np.argmax, np.argmin, np.argsort, np.mean, np.sum, np.prod, np.std, np.var),
     *(np.max, np.min, np.all, np.any, np.cumsum, np.round, np.transpose, np.nonzero, np.size),
     lambda x: np.mean(x, axis=-1, keepdims=True, dtype=np.float64),
     lambda x: np.clip(a=x, a_min=1, a_max=2),
+    lambda x: np.squeeze(x, axis=0),
     lambda x: np.take(x, [1], axis=1),
     lambda x: np.repeat(x, 2),
     lambda x: np.concatenate([x, x]),
@@ -182,6 +181,7 @@ def test_numpys_functions_take_a_tensor():
         assert type(got) is type(want)
         np.testing.assert_array_equal(got, want, strict=True)
     assert np.shape(wick.ones(2, 3, device="meta")) == (2, 3)
+    assert np.squeeze(wick.from_dlpack(x)).numpy().tolist() == x[0].tolist()
 
 
 # Extra files

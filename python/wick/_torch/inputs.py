@@ -19,8 +19,9 @@ def seen_whole(nodes: Sequence[Node]) -> set[int | None]:
     return {storage_of(node.args[0]) for node in nodes if "as_strided" in str(node.target)}
 
 
-def _resolved(x: torch.Tensor) -> torch.Tensor:
-    return x.resolve_conj().resolve_neg()
+def _crossing(x: torch.Tensor) -> Any:
+    """A capsule is faster, but cannot say that a tensor is lazily conjugated or negated."""
+    return x if x.is_conj() or x.is_neg() else to_dlpack(x)
 
 
 def _from_first_to_last(x: torch.Tensor) -> torch.Tensor:
@@ -102,8 +103,7 @@ class Inputs:
     def _add_dense(self, node: Node, i: int, x: torch.Tensor, traced: torch.Tensor) -> None:
         sizes = [self._extent(traced.size(d), x.size(d), (node, d)) for d in range(x.ndim)]
         order = order_of(x) or list(range(x.ndim))
-        is_lazy = x.is_conj() or x.is_neg()
-        convert = (lambda t: to_dlpack(_resolved(t))) if is_lazy else to_dlpack
+        convert = _crossing if x.is_conj() or x.is_neg() else to_dlpack
         if order_of(traced) in (order, None) or (x.is_contiguous() and traced.is_contiguous()):
             self._declare(node.name, i, convert, to_dtype(x.dtype), sizes, order)
             return
@@ -129,7 +129,7 @@ class Inputs:
         name = f"{node.name}.memory"
         extent = self._extent(length if is_static and not whole else None, length, name)
         memory = self._declare(
-            name, i, lambda t: to_dlpack(_resolved(flat(t))), to_dtype(x.dtype), [extent], [0]
+            name, i, lambda t: _crossing(flat(t)), to_dtype(x.dtype), [extent], [0]
         )
         dims = range(x.ndim)
         inputs = {

@@ -45,10 +45,17 @@ def _as_view_of(x: torch.Tensor, base: torch.Tensor) -> torch.Tensor:
     return base.as_strided(x.shape, x.stride(), offset // x.itemsize)
 
 
+def _is_lazy(x: _core.Tensor) -> bool:
+    return bool(ops.aten.is_conj.default(x) or ops.aten.is_neg.default(x))
+
+
 def _sharing_memory(views: list[_core.Tensor]) -> list[torch.Tensor]:
     """DLPack alone would give each a storage of its own, that starts at its first element."""
     first = views[0]
-    if not all(x.is_alias_of(first) and x.dtype == first.dtype and x.numel() for x in views):
+    if not all(
+        x.is_alias_of(first) and x.dtype == first.dtype and x.numel() and not _is_lazy(x)
+        for x in views
+    ):
         return list(map(_to_torch, views))
     end = max(
         x.storage_offset() + sum(map(operator.mul, x.shape, x.stride())) - sum(x.stride())

@@ -72,7 +72,8 @@ class Finder {
           size_of(tensor.dtype()) == element && bytes % element == 0,
           "the model writes to memory that {} and {} share, but their elements do not line up",
           describe(lowest), describe(tensor));
-      Alias& alias = overlap_.aliases.emplace_back(Alias{extent.operand, overlap_.blocks.size()});
+      Alias& alias = overlap_.aliases.emplace_back(
+          Alias{extent.operand, overlap_.blocks.size(), tensor.is_mirrored()});
       if (order == nullptr || !lies_in_order(tensor, *order)) {
         for (const Sym& stride : tensor.strides()) alias.strides.push_back(stride.value());
       }

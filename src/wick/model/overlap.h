@@ -20,6 +20,7 @@ struct Operand {
 struct Alias {
   size_t operand;
   size_t block;
+  bool is_mirrored;
   /// Empty if it is dense in the expected order.
   std::vector<int64_t> strides;
 

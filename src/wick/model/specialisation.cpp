@@ -37,7 +37,8 @@ class Blocks {
     trace.input(Tensor(storage, dtype, {length}, {1}));
     const Shape strides(alias->strides.begin(), alias->strides.end());
     return Tensor(storage, dtype, sizes, strides.empty() ? dense : strides,
-                  offsets_[alias - aliases_.begin()]);
+                  offsets_[alias - aliases_.begin()])
+        .mirrored(alias->is_mirrored);
   }
 
  private:

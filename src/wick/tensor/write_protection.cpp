@@ -27,8 +27,9 @@ Tensor write_protected(const Tensor& copy, std::string origin) {
   storage.buffer =
       Buffer(memory.data(), memory.size(),
              std::shared_ptr<void>(memory.data(), Protection{memory, std::move(origin)}));
-  return {std::make_shared<Storage>(std::move(storage)), copy.dtype(), copy.sizes(), copy.strides(),
-          copy.offset()};
+  return Tensor(std::make_shared<Storage>(std::move(storage)), copy.dtype(), copy.sizes(),
+                copy.strides(), copy.offset())
+      .mirrored(copy.is_mirrored());
 }
 
 bool is_write_protected(const Storage& storage) { return protection_of(storage) != nullptr; }
