@@ -45,6 +45,8 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/wick/*.cpp)
 if(WICK_CPU_BACKEND)
@@ -61,13 +63,14 @@ include(cmake/licences.cmake)
 target_compile_features(wick PUBLIC cxx_std_20)
 target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_include_directories(wick SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
-target_include_directories(wick SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR})
+target_include_directories(wick SYSTEM PRIVATE
+  ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR} ${DEFLATE_INCLUDE_DIR})
 target_compile_definitions(wick PRIVATE WICK_VERSION="${PROJECT_VERSION}")
 target_compile_options(wick PRIVATE -fno-semantic-interposition)
 target_link_libraries(wick
   PUBLIC fmt::fmt
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB
-          ${CMAKE_DL_LIBS} ${llvm_libraries})
+          ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS} ${llvm_libraries})
 target_link_options(wick PRIVATE
   # Other libraries bring their own LLVM into the same process, so none of ours is exported.
   LINKER:--exclude-libs,ALL

@@ -5,6 +5,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "wick/formats/abridge.h"
 #include "wick/formats/bytes.h"
 #include "wick/formats/file.h"
 #include "wick/formats/program_json.h"
@@ -105,7 +106,7 @@ class SavedTensors {
 
   void add(const std::string& entry) {
     if (!zip_.contains(entry)) return;
-    const Buffer data = zip_.read(entry);
+    const Buffer data = zip_.read_nested(entry);
     if (data.size() == 0) return;
     within(entry, [&] {
       if (entry.ends_with(".json")) {
@@ -141,7 +142,7 @@ class SavedTensors {
     if (record["use_pickle"].boolean()) {
       TorchFile& file = pickles_.contains(entry)
                             ? pickles_.at(entry)
-                            : pickles_.try_emplace(entry, zip_.read(entry)).first->second;
+                            : pickles_.try_emplace(entry, zip_.read_nested(entry)).first->second;
       return file.tensor(file.root());
     }
     const Json& description = record["tensor_meta"];
@@ -168,9 +169,7 @@ class SavedTensors {
   std::unordered_map<std::string, TorchFile> pickles_;
 };
 
-}  // namespace
-
-Program parse_pt2(const Buffer& data) {
+Program read_archive(const Buffer& data) {
   if (!Zip::recognises(data)) refuse_other_file(data);
   const Zip zip(data);
   const Layout layout = find_layout(zip);
@@ -188,6 +187,12 @@ Program parse_pt2(const Buffer& data) {
   if (zip.contains(layout.sample_inputs)) program.sample_inputs = zip.read(layout.sample_inputs);
   program.archive = data;
   return program;
+}
+
+}  // namespace
+
+Program parse_pt2(const Buffer& data) {
+  return with_brief_errors([&] { return read_archive(data); });
 }
 
 }  // namespace wick::formats

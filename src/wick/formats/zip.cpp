@@ -1,28 +1,23 @@
 #include "wick/formats/zip.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <memory>
 #include <new>
 
 #include "wick/formats/bytes.h"
-#include "wick/formats/file.h"
+#include "wick/formats/zip_records.h"
+#include "wick/runtime/checksum.h"
 
 namespace wick::formats {
 namespace {
 
-constexpr std::string_view local_signature = "PK\3\4";
-constexpr std::string_view central_signature = "PK\1\2";
-constexpr std::string_view end_signature = "PK\5\6";
-constexpr std::string_view end64_signature = "PK\6\6";
-constexpr std::string_view locator64_signature = "PK\6\7";
+using namespace zip;
 
-constexpr uint16_t encrypted_flag = 1;
-constexpr uint16_t stored_method = 0;
-constexpr uint16_t deflate_method = 8;
+/// What `torch.save` records for every entry after `set_crc32_options(False)`.
+constexpr uint32_t no_checksum = 0;
 
 ByteReader open_record(ByteReader reader, std::string_view signature) {
   const int64_t offset = reader.position();
@@ -60,43 +55,37 @@ Directory find_directory(std::string_view data) {
   return {count, record.read<uint32_t>()};
 }
 
-/// A field that 32 bits could not hold is all ones, and has its value in the ZIP64 extension.
 void widen_fields(std::string_view extensions, const std::array<uint64_t*, 3>& fields) {
-  constexpr uint16_t zip64_extension = 1;
   for (ByteReader reader(extensions); reader.remaining() >= 4;) {
     const auto id = reader.read<uint16_t>();
     ByteReader body(reader.take(reader.read<uint16_t>()));
     if (id != zip64_extension) continue;
     for (uint64_t* field : fields) {
-      if (*field == std::numeric_limits<uint32_t>::max()) *field = body.read<uint64_t>();
+      if (*field == widened) *field = body.read<uint64_t>();
     }
   }
 }
 
-Buffer inflate_entry(std::string_view stored, uint64_t size, uint32_t checksum) {
+Buffer inflate_entry(std::string_view stored, uint64_t size) {
   constexpr uint64_t best_deflate_ratio = 1032;
   check(size / best_deflate_ratio <= stored.size(), "is damaged: {} bytes cannot inflate to {}",
         stored.size(), size);
-  // One spare byte shows a stream that is too long, and gives an empty entry an address.
-  const Buffer result = Buffer::allocate(static_cast<int64_t>(size) + 1);
-  auto* start = reinterpret_cast<Bytef*>(result.data());
+  Buffer result = Buffer::allocate(static_cast<int64_t>(size));
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!inflater) throw std::bad_alloc();
+  check(libdeflate_deflate_decompress(inflater.get(), stored.data(), stored.size(), result.data(),
+                                      size, nullptr) == LIBDEFLATE_SUCCESS,
+        "is damaged: it does not inflate to its recorded size");
+  return result;
+}
 
-  z_stream stream{};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  stream.next_in = reinterpret_cast<const Bytef*>(stored.data());
-  stream.next_out = start;
-  int status = Z_OK;
-  while (status == Z_OK) {  // zlib counts in 32 bits, so a large entry takes several rounds.
-    constexpr uint64_t most = std::numeric_limits<uInt>::max();
-    stream.avail_in = std::min<uint64_t>(stored.size() - stream.total_in, most);
-    stream.avail_out = std::min<uint64_t>(size + 1 - stream.total_out, most);
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  const bool complete = status == Z_STREAM_END && stream.total_out == size;
-  inflateEnd(&stream);
-  check(complete && crc32_z(0, start, size) == checksum,
-        "is damaged: it does not inflate to its recorded size and checksum");
-  return result.slice(0, static_cast<int64_t>(size));
+void verify(const Buffer& contents, uint32_t recorded) {
+  if (recorded == no_checksum) return;
+  const uint32_t actual = runtime::crc32(as_text(contents));
+  contents.release_pages();  // Else all of an embedding table would be resident, used or not.
+  check(actual == recorded, "is damaged: expected the checksum {:08x}, but its bytes give {:08x}",
+        recorded, actual);
 }
 
 }  // namespace
@@ -157,12 +146,36 @@ std::optional<std::string> Zip::folder_of(std::string_view file_name) const {
 }
 
 Buffer Zip::read(std::string_view name) const {
-  const auto found = entries_.find(name);
-  check(found != entries_.end(), "the entry '{}' is missing", name);
-  return within(name, [&] { return read(found->second); });
+  const Entry& entry = at(name);
+  return within(name, [&] {
+    Buffer data = contents(entry);
+    verify(data, entry.checksum);
+    return data;
+  });
 }
 
-Buffer Zip::read(const Entry& entry) const {
+Buffer Zip::read_nested(std::string_view name) const {
+  const Entry& entry = at(name);
+  return within(name, [&] {
+    Buffer data = contents(entry);
+    if (!recognises(data) || !Zip(data).has_checksums()) verify(data, entry.checksum);
+    return data;
+  });
+}
+
+const Zip::Entry& Zip::at(std::string_view name) const {
+  const auto found = entries_.find(name);
+  check(found != entries_.end(), "the entry '{}' is missing", name);
+  return found->second;
+}
+
+bool Zip::has_checksums() const {
+  return std::ranges::all_of(entries_, [](const auto& named) {
+    return named.second.size == 0 || named.second.checksum != no_checksum;
+  });
+}
+
+Buffer Zip::contents(const Entry& entry) const {
   check<UnsupportedError>((entry.flags & encrypted_flag) == 0, "is encrypted");
   // The local header has lengths of its own: PyTorch pads it to align the data.
   ByteReader reader = open_record(ByteReader(as_text(data_), entry.header_offset), local_signature);
@@ -176,7 +189,7 @@ Buffer Zip::read(const Entry& entry) const {
   check<UnsupportedError>(entry.method == deflate_method,
                           "expected a stored or deflated entry, but got compression method {}",
                           entry.method);
-  return inflate_entry(stored, entry.size, entry.checksum);
+  return inflate_entry(stored, entry.size);
 }
 
 }  // namespace wick::formats

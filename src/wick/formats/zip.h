@@ -26,8 +26,12 @@ class Zip {
   /// The shortest folder that holds an entry with this name: "a/b/", or "" for the top.
   std::optional<std::string> folder_of(std::string_view file_name) const;
 
-  /// A stored entry is a slice of the archive itself. A compressed one is inflated.
+  /// A stored entry is a slice of the archive itself. A compressed one is inflated. Either is
+  /// held to its checksum.
   Buffer read(std::string_view name) const;
+  /// Likewise, for an entry that is a zip archive too. If its own entries have checksums, reading
+  /// those is left to check them: then no byte is read twice, and an error names the damaged part.
+  Buffer read_nested(std::string_view name) const;
 
  private:
   struct Entry {
@@ -39,7 +43,9 @@ class Zip {
     uint64_t header_offset;
   };
 
-  Buffer read(const Entry& entry) const;
+  const Entry& at(std::string_view name) const;
+  bool has_checksums() const;
+  Buffer contents(const Entry& entry) const;
 
   Buffer data_;
   std::map<std::string, Entry, std::less<>> entries_;

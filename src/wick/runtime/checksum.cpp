@@ -1,10 +1,13 @@
 #include "wick/runtime/checksum.h"
 
 #define XXH_INLINE_ALL
+#include <libdeflate.h>
 #include <xxhash.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "wick/runtime/threads.h"
 
@@ -18,6 +21,23 @@ uint64_t checksum(const Buffer& bytes) {
       total += XXH3_64bits(bytes.data() + i * piece, std::min(piece, bytes.size() - i * piece)) *
                (2 * i + 1);
   });
+  return total;
+}
+
+// libdeflate reads at the speed of memory, several times as fast as zlib, but cannot join results.
+uint32_t crc32(std::string_view bytes, uint32_t before) {
+  constexpr size_t piece = 256 << 10;
+  const auto piece_at = [&](size_t i) { return bytes.substr(i * piece, piece); };
+  std::vector<uint32_t> sums((bytes.size() + piece - 1) / piece);
+  parallel_for(std::ssize(sums), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const std::string_view part = piece_at(i);
+      sums[i] = libdeflate_crc32(0, part.data(), part.size());
+    }
+  });
+  uint32_t total = before;
+  for (size_t i = 0; i < sums.size(); ++i)
+    total = crc32_combine(total, sums[i], std::ssize(piece_at(i)));
   return total;
 }
 
