@@ -29,6 +29,12 @@ DType dtype_from(DLDataType type) {
                          type.code, type.bits, type.lanes);
 }
 
+/// Pinned and managed memory belong to an accelerator's driver, but the processor addresses them.
+bool is_on_host(DLDeviceType device) {
+  return device == kDLCPU || device == kDLCUDAHost || device == kDLROCMHost ||
+         device == kDLCUDAManaged;
+}
+
 }  // namespace
 
 DLDataType dlpack_type(DType dtype) {
@@ -36,7 +42,7 @@ DLDataType dlpack_type(DType dtype) {
 }
 
 std::optional<Tensor> view_of(const DLTensor& array, std::shared_ptr<void> owner) {
-  check<UnsupportedError>(array.device.device_type == kDLCPU,
+  check<UnsupportedError>(is_on_host(array.device.device_type),
                           "expected an array in CPU memory, got one on DLPack's device type {}",
                           static_cast<int>(array.device.device_type));
   const DType dtype = dtype_from(array.dtype);

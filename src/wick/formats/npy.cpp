@@ -2,17 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <optional>
 
+#include "wick/formats/abridge.h"
 #include "wick/formats/bytes.h"
 #include "wick/formats/file.h"
 #include "wick/formats/scanner.h"
 #include "wick/formats/zip.h"
+#include "wick/formats/zip_writer.h"
 
 namespace wick::formats {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view extension = ".npy";
 
 /// NumPy's kind and size, as "f4". It has no bfloat16.
 std::optional<std::string> type_code(DType dtype) {
@@ -33,7 +37,8 @@ DType parse_type(std::string_view description) {
   for (int i = 0; i < dtype_count; ++i) {
     if (type_code(static_cast<DType>(i)) == description.substr(start)) return static_cast<DType>(i);
   }
-  fail<UnsupportedError>("expected an array of numbers, but got the dtype '{}'", description);
+  fail<UnsupportedError>("expected an array of numbers, but got the dtype '{}'",
+                         abridged(description));
 }
 
 /// The header is a Python dict: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
@@ -53,9 +58,10 @@ Header parse_header(std::string_view text) {
     } else if (key == "fortran_order") {
       header.fortran_order = scanner.name() == "True";
     } else {
-      check(key == "shape", "has the unknown header field '{}'", key);
+      check(key == "shape", "has the unknown header field '{}'", abridged(key));
       for (scanner.expect("("); !scanner.accept(")"); scanner.accept(",")) {
         header.sizes.push_back(scanner.integer());
+        scanner.accept("L");  // As Python 2 wrote integers.
       }
     }
     scanner.accept(",");
@@ -74,6 +80,19 @@ Buffer swap_bytes(const Buffer& data, int64_t width) {
 
 Shape reversed(const Shape& shape) { return {shape.rbegin(), shape.rend()}; }
 
+/// All that comes before the elements.
+std::string preamble(const Tensor& tensor) {
+  const std::optional<std::string> code = type_code(tensor.dtype());
+  if (!code) fail("NumPy's files cannot hold {}; use .safetensors", tensor.dtype());
+  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{})}}",
+                                   *code, join(tensor.sizes()), tensor.dim() == 1 ? "," : "");
+  constexpr std::string_view version{"\1\0", 2};
+  constexpr size_t alignment = 64;
+  const size_t used = magic.size() + version.size() + sizeof(uint16_t) + header.size();
+  header += std::string(alignment - 1 - used % alignment, ' ') + '\n';
+  return fmt::format("{}{}{}{}", magic, version, to_bytes<uint16_t>(header.size()), header);
+}
+
 }  // namespace
 
 bool is_npy(const Buffer& data) { return as_text(data).starts_with(magic); }
@@ -88,7 +107,9 @@ Tensor parse_npy(const Buffer& data) {
   Header header = parse_header(
       reader.take(major_version == 1 ? reader.read<uint16_t>() : reader.read<uint32_t>()));
 
-  Buffer elements = data.slice(reader.position(), data.size() - reader.position());
+  const int64_t size =
+      std::min(data.size() - reader.position(), checked_bytes(header.dtype, header.sizes));
+  Buffer elements = data.slice(reader.position(), size);
   if (header.big_endian) elements = swap_bytes(elements, size_of(real_type(header.dtype)));
   if (!header.fortran_order) return dense_tensor(elements, header.dtype, header.sizes);
   std::ranges::reverse(header.sizes);
@@ -97,32 +118,34 @@ Tensor parse_npy(const Buffer& data) {
 }
 
 NamedTensors parse_npz(const Buffer& data) {
-  constexpr std::string_view extension = ".npy";
   const Zip zip(data);
   NamedTensors tensors;
   for (const std::string_view name : zip.names()) {
     if (!name.ends_with(extension)) continue;
-    const Buffer entry = zip.read(name);
+    const Buffer entry = with_brief_errors([&] { return zip.read(name); });
     tensors.emplace_back(name.substr(0, name.size() - extension.size()),
-                         within(name, [&] { return parse_npy(entry); }));
+                         within(abridged(name), [&] { return parse_npy(entry); }));
   }
   return tensors;
 }
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
-  const std::optional<std::string> code = type_code(tensor.dtype());
-  if (!code) fail("a .npy file cannot hold {}; use .safetensors", tensor.dtype());
-  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{})}}",
-                                   *code, join(tensor.sizes()), tensor.dim() == 1 ? "," : "");
-  constexpr std::string_view version{"\1\0", 2};
-  constexpr size_t alignment = 64;
-  const size_t used = magic.size() + version.size() + sizeof(uint16_t) + header.size();
-  header += std::string(alignment - 1 - used % alignment, ' ') + '\n';
-
-  const std::string length = to_bytes(static_cast<uint16_t>(header.size()));
+  const std::string start = preamble(tensor);
   const Buffer elements = dense_bytes(tensor);
-  write_file(path,
-             std::array<std::string_view, 5>{magic, version, length, header, as_text(elements)});
+  write_file(path, std::array<std::string_view, 2>{start, as_text(elements)});
+}
+
+void write_npz(const std::filesystem::path& path, const NamedTensors& tensors) {
+  std::deque<std::string> starts;
+  std::vector<Buffer> elements;
+  std::vector<ZipEntry> entries;
+  for (const auto& named : tensors) {
+    starts.push_back(within(named.first, [&] { return preamble(named.second); }));
+    elements.push_back(dense_bytes(named.second));
+    entries.push_back(
+        {named.first + std::string(extension), {starts.back(), as_text(elements.back())}});
+  }
+  write_zip(path, entries);
 }
 
 }  // namespace wick::formats

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "wick/formats/abridge.h"
 #include "wick/formats/bytes.h"
 #include "wick/formats/file.h"
 #include "wick/formats/json.h"
@@ -29,13 +30,18 @@ constexpr std::array<TypeCode, 14> type_codes{{
     {"C64", DType::Complex64},
 }};
 
+/// The header's one key that names no tensor.
+constexpr std::string_view metadata_key = "__metadata__";
+
 Tensor parse_tensor(const Json& description, const Buffer& body) {
   const std::string_view code = description["dtype"].string();
   const auto* type = std::ranges::find(type_codes, code, &TypeCode::first);
-  check<UnsupportedError>(type != type_codes.end(), "the dtype {} is not supported", code);
+  check<UnsupportedError>(type != type_codes.end(), "the dtype {} is not supported",
+                          abridged(code));
   const std::vector<int64_t> span = description["data_offsets"].integers();
   check(span.size() == 2 && 0 <= span[0] && span[0] <= span[1] && span[1] <= body.size(),
-        "the offsets {} do not lie in the file's {} bytes of data", to_string(span), body.size());
+        "the offsets {} do not lie in the file's {} bytes of data", abridged(to_string(span)),
+        body.size());
   return dense_tensor(body.slice(span[0], span[1] - span[0]), type->second,
                       description["shape"].integers());
 }
@@ -55,9 +61,9 @@ NamedTensors parse_safetensors(const Buffer& data) {
   NamedTensors tensors;
   int64_t unclaimed = body.size();
   for (const auto& entry : header.object()) {
-    if (entry.first == "__metadata__") continue;
-    tensors.emplace_back(entry.first,
-                         within(entry.first, [&] { return parse_tensor(entry.second, body); }));
+    if (entry.first == metadata_key) continue;
+    tensors.emplace_back(entry.first, within(abridged(entry.first),
+                                             [&] { return parse_tensor(entry.second, body); }));
     unclaimed -= tensors.back().second.storage()->bytes.value();
     check(unclaimed >= 0, "is damaged: its tensors overlap");
   }
@@ -78,6 +84,7 @@ void write_safetensors(const std::filesystem::path& path, const NamedTensors& te
     const auto* type = std::ranges::find(type_codes, tensor.dtype(), &TypeCode::second);
     check(type != type_codes.end(), "'{}' is {}, which a .safetensors file cannot hold", name,
           tensor.dtype());
+    check(name != metadata_key, "a .safetensors file cannot hold a tensor named '{}'", name);
     check(names.insert(name).second, "two tensors are named '{}'", name);
     const int64_t end = offset + bodies.emplace_back(dense_bytes(tensor)).size();
     entries.push_back(fmt::format(R"({}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})",

@@ -19,7 +19,8 @@ int64_t multiply_add(int64_t a, int64_t b, int64_t c = 0) {
   return result;
 }
 
-/// The size in bytes of a contiguous tensor.
+}  // namespace
+
 int64_t checked_bytes(DType dtype, const std::vector<int64_t>& sizes) {
   check(std::ssize(sizes) <= limits::rank, "expected at most {} dimensions, but got {}",
         limits::rank, sizes.size());
@@ -30,8 +31,6 @@ int64_t checked_bytes(DType dtype, const std::vector<int64_t>& sizes) {
   }
   return std::ranges::count(sizes, 0) > 0 ? 0 : bytes;
 }
-
-}  // namespace
 
 std::shared_ptr<Storage> storage_of(Buffer bytes, int64_t alignment) {
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignment != 0) {

@@ -12,6 +12,9 @@ namespace wick::formats {
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
+/// The size of a contiguous tensor. Refuses negative numbers and overflow.
+int64_t checked_bytes(DType dtype, const std::vector<int64_t>& sizes);
+
 /// The bytes themselves, or a copy of them if they do not lie at a multiple of `alignment`.
 std::shared_ptr<Storage> storage_of(Buffer bytes, int64_t alignment = 8);
 
