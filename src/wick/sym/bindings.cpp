@@ -91,7 +91,7 @@ int64_t estimate(const Sym& expression) {
   if (expression.is_constant()) return expression.value();
   const Node& node = *expression.node();
   if (node.kind == Kind::Index) return 0;
-  if (node.kind == Kind::Float && !has_examples(expression)) return moderate;
+  if (node.kind >= Kind::Float && !has_examples(expression)) return moderate;
   if (node.kind != Kind::Symbol) return compute(node, estimate);
   return node.example.value_or(std::min(std::max(moderate, node.range.min), node.range.max));
 }

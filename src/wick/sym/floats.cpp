@@ -1,15 +1,64 @@
 // Run-time floats. Nothing is simplified but constants: float arithmetic obeys too few laws.
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 
 #include "wick/base/error.h"
+#include "wick/sym/functions.h"
 #include "wick/sym/node.h"
 
 namespace wick {
 namespace {
 
 using sym::FloatOp;
+
+struct MathFunction {
+  std::string_view name;
+  double (*apply)(double);
+};
+
+constexpr auto math_functions = std::to_array<MathFunction>({
+    {"acos", ::acos},
+    {"asin", ::asin},
+    {"asinh", ::asinh},
+    {"atan", ::atan},
+    {"cos", ::cos},
+    {"cosh", ::cosh},
+    {"exp", ::exp},
+    {"log", ::log},
+    {"log2", ::log2},
+    {"sin", ::sin},
+    {"sinh", ::sinh},
+    {"tan", ::tan},
+    {"tanh", ::tanh},
+});
+
+size_t math_number(std::string_view name) {
+  return std::ranges::find(math_functions, name, &MathFunction::name) - math_functions.begin();
+}
+
+double floor_remainder(double x, double y) {
+  const double remainder = std::fmod(x, y);
+  if (remainder == 0) return std::copysign(0.0, y);
+  return (remainder < 0) == (y < 0) ? remainder : remainder + y;
+}
+
+/// Scaling by a power of ten would round twice, and so break ties that are none: 2.675 lies below
+/// its text.
+double round_decimal(double x, int64_t places) {
+  constexpr int64_t most_places = 324;
+  if (!std::isfinite(x) || places > most_places) return x;
+  if (places < 0)
+    return std::copysign(x - std::remainder(x, std::pow(10.0, -static_cast<double>(places))), x);
+  std::array<char, 2 * most_places> text{};
+  const char* end = std::to_chars(text.data(), text.data() + text.size(), x,
+                                  std::chars_format::fixed, static_cast<int>(places))
+                        .ptr;
+  std::from_chars(text.data(), end, x);
+  return x;
+}
 
 int64_t bits_of(double value) { return std::bit_cast<int64_t>(value); }
 
@@ -25,9 +74,11 @@ const sym::Node* as_float_op(const Sym& bits) {
 bool is_non_negative(const Sym& bits) {
   if (bits.is_constant()) return std::bit_cast<double>(bits.value()) >= 0;
   const sym::Node* node = as_float_op(bits);
-  if (node == nullptr || static_cast<FloatOp>(node->value) == FloatOp::Sub) return false;
-  if (static_cast<FloatOp>(node->value) == FloatOp::FromInt)
-    return sym::range_of(node->args[0]).min >= 0;
+  if (node == nullptr) return false;
+  const auto op = static_cast<FloatOp>(node->value);
+  if (op == FloatOp::Sub || op == FloatOp::Math) return false;
+  if (op == FloatOp::FromInt) return sym::range_of(node->args[0]).min >= 0;
+  if (op == FloatOp::RoundDecimal) return is_non_negative(node->args[0]);
   return std::ranges::all_of(node->args, is_non_negative);
 }
 
@@ -69,6 +120,9 @@ int64_t sym::compute(FloatOp op, int64_t a, int64_t b) {
     case FloatOp::Div: return bits_of(x / y);
     case FloatOp::Pow: return bits_of(std::pow(x, y));
     case FloatOp::Sqrt: return bits_of(std::sqrt(x));
+    case FloatOp::Mod: return bits_of(floor_remainder(x, y));
+    case FloatOp::RoundDecimal: return bits_of(round_decimal(x, b));
+    case FloatOp::Math: return bits_of(math_functions.at(b).apply(x));
     case FloatOp::Floor: return to_integer(std::floor(x));
     case FloatOp::Ceil: return to_integer(std::ceil(x));
     case FloatOp::Trunc: return to_integer(std::trunc(x));
@@ -128,5 +182,17 @@ Sym sym::floor(const SymFloat& x) { return apply(FloatOp::Floor, {x.bits()}); }
 Sym sym::ceil(const SymFloat& x) { return apply(FloatOp::Ceil, {x.bits()}); }
 Sym sym::trunc(const SymFloat& x) { return apply(FloatOp::Trunc, {x.bits()}); }
 Sym sym::round(const SymFloat& x) { return apply(FloatOp::Round, {x.bits()}); }
+SymFloat sym::round(const SymFloat& x, const Sym& places) {
+  return SymFloat::from_bits(apply(FloatOp::RoundDecimal, {x.bits(), places}));
+}
+SymFloat sym::mod(const SymFloat& a, const SymFloat& b) { return arithmetic(FloatOp::Mod, a, b); }
+
+bool sym::is_math(std::string_view function) {
+  return math_number(function) < math_functions.size();
+}
+SymFloat sym::math(std::string_view function, const SymFloat& x) {
+  return SymFloat::from_bits(apply(FloatOp::Math, {x.bits(), math_number(function)}));
+}
+std::string_view sym::math_name(int64_t number) { return math_functions.at(number).name; }
 
 }  // namespace wick

@@ -75,7 +75,8 @@ Range derive_range(const Node& node) {
     case Kind::Mod: return arg(1).min >= 0 ? below(arg(1)) : Range{};
     case Kind::Min: return {std::min(arg(0).min, arg(1).min), std::min(arg(0).max, arg(1).max)};
     case Kind::Max: return {std::max(arg(0).min, arg(1).min), std::max(arg(0).max, arg(1).max)};
-    case Kind::Float: return node.range;
+    case Kind::Float:
+    case Kind::Integer: return node.range;
     default: return {0, 1};
   }
 }
@@ -129,6 +130,7 @@ Sym rebuild(const Node& node, const std::vector<Sym>& args) {
     case Kind::And: return (SymBool(args[0]) && SymBool(args[1])).as_int();
     case Kind::Or: return (SymBool(args[0]) || SymBool(args[1])).as_int();
     case Kind::Float: return apply(static_cast<FloatOp>(node.value), args);
+    case Kind::Integer: return apply(static_cast<IntegerOp>(node.value), args[0], args[1]);
     default: internal_error("a leaf has no operation");
   }
 }
@@ -159,6 +161,7 @@ int64_t compute(const Node& node, const std::function<int64_t(const Sym&)>& valu
     case Kind::And: return a & b;
     case Kind::Or: return a | b;
     case Kind::Float: return compute(static_cast<FloatOp>(node.value), a, b);
+    case Kind::Integer: return compute(static_cast<IntegerOp>(node.value), a, b);
     default: internal_error("a leaf has no operation");
   }
 }

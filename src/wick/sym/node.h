@@ -24,8 +24,12 @@ enum class Kind : uint8_t {
   NonZero,
   And,
   Or,
-  Float,  ///< A `FloatOp`, which only the host evaluates.
+  // What only the host evaluates
+  Float,    ///< A `FloatOp`.
+  Integer,  ///< An `IntegerOp`.
 };
+
+enum class IntegerOp : uint8_t { And, Or, Xor, Pow };
 
 /// Doubles go in and come out as bit patterns.
 enum class FloatOp : uint8_t {
@@ -36,6 +40,9 @@ enum class FloatOp : uint8_t {
   Div,
   Pow,
   Sqrt,
+  Mod,
+  RoundDecimal,  ///< To the integer args[1] of places.
+  Math,          ///< The function whose number is args[1].
   Floor,
   Ceil,
   Trunc,
@@ -51,7 +58,7 @@ struct Node {
   std::vector<Sym> args;
   /// A sum's coefficient for each argument.
   std::vector<int64_t> coefficients;
-  /// A sum's constant, an index's number, or a `FloatOp`.
+  /// A sum's constant, an index's number, a `FloatOp` or an `IntegerOp`.
   int64_t value = 0;
   std::string name;
   std::optional<int64_t> example;
@@ -87,7 +94,11 @@ Sym rebuild(const Node& node, const std::vector<Sym>& args);
 /// only a stride of an empty tensor does it.
 int64_t compute(const Node& node, const std::function<int64_t(const Sym&)>& value_of);
 int64_t compute(FloatOp op, int64_t a, int64_t b);
+int64_t compute(IntegerOp op, int64_t a, int64_t b);
 Sym apply(FloatOp op, const std::vector<Sym>& args);
+Sym apply(IntegerOp op, const Sym& a, const Sym& b);
+/// The name of a `FloatOp::Math` function.
+std::string_view math_name(int64_t number);
 
 /// Arithmetic that throws when it overflows.
 int64_t checked_add(int64_t a, int64_t b);

@@ -48,10 +48,15 @@ std::string comparison(const Sym& gap, std::string_view relation, std::string_vi
 }
 
 std::string float_text(const sym::Node& node) {
-  constexpr std::array names{"float", "fadd", "fsub",  "fmul",  "fdiv", "pow", "sqrt",
-                             "floor", "ceil", "trunc", "round", "feq",  "flt", "fle"};
-  if (static_cast<FloatOp>(node.value) == FloatOp::FromInt)
-    return fmt::format("float({})", node.args[0]);
+  constexpr std::array names{"float", "fadd",  "fsub",  "fmul", "fdiv",  "pow",
+                             "sqrt",  "fmod",  "round", "",     "floor", "ceil",
+                             "trunc", "round", "feq",   "flt",  "fle"};
+  const auto op = static_cast<FloatOp>(node.value);
+  const SymFloat first = SymFloat::from_bits(node.args[0]);
+  if (op == FloatOp::FromInt) return fmt::format("float({})", node.args[0]);
+  if (op == FloatOp::RoundDecimal) return fmt::format("round({}, {})", first, node.args[1]);
+  if (op == FloatOp::Math)
+    return fmt::format("{}({})", sym::math_name(node.args[1].value()), first);
   std::vector<SymFloat> args;
   args.reserve(node.args.size());
   for (const Sym& bits : node.args) args.push_back(SymFloat::from_bits(bits));
@@ -84,6 +89,7 @@ std::string to_string(const Sym& expression) {
     case Kind::And: return infix(" and ");
     case Kind::Or: return infix(" or ");
     case Kind::Float: return float_text(node);
+    case Kind::Integer: return infix(std::array{" & ", " | ", " ^ ", "**"}.at(node.value));
   }
   return {};
 }

@@ -145,7 +145,7 @@ LLVMValueRef Indices::compute(const Sym& expression, bool vector, DType dtype) {
     return product;
   }
   if (is_condition(expression)) return make_.cast(condition(expression), DType::Bool, dtype);
-  invariant(node.args.size() == 2 && node.kind != Kind::Float, "the host evaluates this atom");
+  invariant(node.args.size() == 2 && node.kind < Kind::Float, "the host evaluates this atom");
   // Sums and products may wrap on the way to a result that fits; the operands of these may not.
   const DType own =
       vector ? std::max(width_of(node.args[0]), width_of(node.args[1])) : DType::Int64;
