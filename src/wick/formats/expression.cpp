@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <limits>
 #include <optional>
 #include <span>
@@ -35,7 +36,9 @@ constexpr auto sympy_functions = std::to_array<Alias>({
     {"FloatTrueDiv", "truediv"},
     {"LShift", "lshift"},
     {"RShift", "rshift"},
-    {"OpaqueUnaryFn_sqrt", "sqrt"},
+    {"BitwiseFn_bitwise_and", "and_"},
+    {"BitwiseFn_bitwise_or", "or_"},
+    {"BitwiseFn_bitwise_xor", "xor"},
     {"Integer", "pos"},
     {"Identity", "pos"},
     {"ToFloat", "float"},
@@ -44,6 +47,7 @@ constexpr auto sympy_functions = std::to_array<Alias>({
     {"CeilToInt", "ceil"},
     {"ceiling", "ceil"},
     {"RoundToInt", "round"},
+    {"RoundDecimal", "round"},
     {"Equality", "eq"},
     {"Eq", "eq"},
     {"Unequality", "ne"},
@@ -52,8 +56,9 @@ constexpr auto sympy_functions = std::to_array<Alias>({
     {"StrictLessThan", "lt"},
     {"GreaterThan", "ge"},
     {"StrictGreaterThan", "gt"},
-    {"And", "and_"},
-    {"Or", "or_"},
+    {"And", "and"},
+    {"Or", "or"},
+    {"Xor", "xor"},
     {"Not", "not"},
     {"Where", "ite"},
 });
@@ -65,21 +70,22 @@ struct Infix {
 };
 
 constexpr int not_precedence = 3;
-constexpr int sign_precedence = 10;
-constexpr int power_precedence = 11;
+constexpr int sign_precedence = 11;
+constexpr int power_precedence = 12;
 
 /// A token comes before any that is a prefix of it.
 constexpr auto infixes = std::to_array<Infix>({
     {"**", "pow", power_precedence},
-    {"*", "mul", 9},
-    {"//", "floordiv", 9},
-    {"/", "truediv", 9},
-    {"%", "mod", 9},
-    {"+", "add", 8},
-    {"-", "sub", 8},
-    {"<<", "lshift", 7},
-    {">>", "rshift", 7},
-    {"&", "and_", 6},
+    {"*", "mul", 10},
+    {"//", "floordiv", 10},
+    {"/", "truediv", 10},
+    {"%", "mod", 10},
+    {"+", "add", 9},
+    {"-", "sub", 9},
+    {"<<", "lshift", 8},
+    {">>", "rshift", 8},
+    {"&", "and_", 7},
+    {"^", "xor", 6},
     {"|", "or_", 5},
     {"==", "eq", 4},
     {"!=", "ne", 4},
@@ -87,11 +93,44 @@ constexpr auto infixes = std::to_array<Infix>({
     {">=", "ge", 4},
     {"<", "lt", 4},
     {">", "gt", 4},
-    {"and", "and_", 2},
-    {"or", "or_", 1},
+    {"and", "and", 2},
+    {"or", "or", 1},
 });
 
+/// From values that alternate with their conditions: the first whose condition holds, or the last.
+Scalar first_that_holds(std::span<const Scalar> pairs) {
+  Scalar value = pairs[pairs.size() - 2];
+  for (size_t end = pairs.size() - 2; end > 0; end -= 2)
+    value = calculate("ite", {pairs[end - 1], pairs[end - 2], value});
+  return value;
+}
+
+/// From a tensor's sizes and then its strides: whether its elements fill a block, in any order.
+SymBool is_dense(std::span<const Scalar> layout) {
+  const size_t rank = layout.size() / 2;
+  check(rank <= limits::rank, "expected at most {} dimensions, but got {}", limits::rank, rank);
+  const auto size = [&](size_t dim) { return layout[dim].to_sym(); };
+  const auto stride = [&](size_t dim) { return layout[rank + dim].to_sym(); };
+  // The strides must form one chain from 1, in which each is an earlier one times its size.
+  SymBool dense = true;
+  for (size_t i = 0; i < rank; ++i) {
+    SymBool follows = stride(i) == 1;
+    SymBool is_distinct = true;
+    for (size_t j = 0; j < rank; ++j) {
+      if (j == i) continue;
+      follows = follows || (size(j) > 1 && stride(j) > 0 && stride(i) == stride(j) * size(j));
+      is_distinct = is_distinct && (size(j) < 2 || stride(i) != stride(j));
+    }
+    dense = dense && (size(i) < 2 || (follows && is_distinct));
+  }
+  return dense;
+}
+
 Scalar call(std::string_view name, const std::vector<Scalar>& x) {
+  constexpr std::string_view opaque = "OpaqueUnaryFn_";
+  if (name.starts_with(opaque)) return calculate(name.substr(opaque.size()), x);
+  if (name == "Piecewise" && x.size() % 2 == 0) return first_that_holds(x);
+  if (name == "IsNonOverlappingAndDenseIndicator" && x.size() % 2 == 0) return is_dense(x).as_int();
   if (name == "CeilDiv" && x.size() == 2) return -(-x[0].to_sym() / x[1].to_sym());
   if (name == "ModularIndexing" && x.size() == 3) {
     return x[0].to_sym() / x[1].to_sym() % x[2].to_sym();
@@ -104,12 +143,40 @@ Scalar call(std::string_view name, const std::vector<Scalar>& x) {
 std::optional<Scalar> named_constant(std::string_view name) {
   if (name == "True" || name == "true") return true;
   if (name == "False" || name == "false") return false;
-  if (name == "inf" || name == "math.inf") return std::numeric_limits<double>::infinity();
+  if (name.starts_with("math.")) name.remove_prefix(name.find('.') + 1);
+  if (name == "inf" || name == "oo" || name == "int_oo")
+    return std::numeric_limits<double>::infinity();
+  if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
   return std::nullopt;
 }
 
 Scalar read_number(Scanner& scanner) {
   return std::visit([](auto value) { return Scalar(value); }, scanner.number());
+}
+
+/// Python's `repr` puts a backslash before a quote, a backslash and a letter for white space.
+std::string unescaped(std::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '\\') {
+      plain += text[i];
+    } else {
+      const size_t space = std::string_view("nrt").find(text[++i]);
+      plain += space == std::string_view::npos ? text[i] : "\n\r\t"[space];
+    }
+  }
+  return plain;
+}
+
+/// What lies between a subscript's brackets.
+Variable::value_type read_key(Scanner& scanner) {
+  if (scanner.peek() == '\'' || scanner.peek() == '"') return unescaped(scanner.string());
+  const std::string_view text = scanner.up_to(']');
+  int64_t index = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
+  if (error == std::errc() && end == text.data() + text.size()) return index;
+  // A member of an enumeration reads "<Side.LEFT: 1>".
+  return std::string(text.starts_with('<') ? text.substr(1, text.find(':') - 1) : text);
 }
 
 class Parser {
@@ -165,6 +232,7 @@ class Parser {
   Scalar operand() {
     if (scanner_.accept("not")) return calculate("not", {operation(not_precedence)});
     if (scanner_.accept("-")) return calculate("neg", {operation(sign_precedence)});
+    if (scanner_.accept("~")) return calculate("invert", {operation(sign_precedence)});
     if (scanner_.at_number()) return read_number(scanner_);
     if (scanner_.at_name()) return named();
     scanner_.expect("(");
@@ -190,8 +258,18 @@ class Parser {
   }
 
   std::vector<Scalar> arguments() {
-    std::vector<Scalar> values{expression()};
-    while (scanner_.accept(",")) values.push_back(expression());
+    std::vector<Scalar> values;
+    do {
+      if (scanner_.accept("ExprCondPair")) {  // A piece of a `Piecewise`.
+        scanner_.expect("(");
+        values.push_back(expression());
+        scanner_.expect(",");
+        values.push_back(expression());
+        scanner_.expect(")");
+      } else {
+        values.push_back(expression());
+      }
+    } while (scanner_.accept(","));
     scanner_.expect(")");
     return values;
   }
@@ -216,11 +294,7 @@ class Parser {
         path.emplace_back(std::string(scanner_.name()));
         scanner_.accept("()");
       } else if (scanner_.accept("[")) {
-        if (scanner_.at_number() || scanner_.peek() == '-') {
-          path.emplace_back(scanner_.integer());
-        } else {
-          path.emplace_back(std::string(scanner_.string()));
-        }
+        path.push_back(read_key(scanner_));
         scanner_.expect("]");
       } else {
         return path;

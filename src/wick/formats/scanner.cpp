@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "wick/base/error.h"
-
 namespace wick::formats {
 namespace {
 
@@ -58,6 +56,11 @@ std::string_view Scanner::string() {
   return take(end + 1).substr(1, end - 1);
 }
 
+std::string_view Scanner::up_to(char stop) {
+  peek();
+  return take(std::min(rest_.find(stop), rest_.size()));
+}
+
 std::variant<int64_t, double> Scanner::number() {
   peek();
   const char* first = rest_.data();
@@ -84,8 +87,8 @@ std::string_view Scanner::take(size_t count) {
 }
 
 void Scanner::refuse(std::string_view expected) const {
-  fail("expected {} at character {} of \"{:.200}\"", expected, text_.size() - rest_.size() + 1,
-       text_);
+  fail<SyntaxError>("expected {} at character {} of \"{:.200}\"", expected,
+                    text_.size() - rest_.size() + 1, text_);
 }
 
 }  // namespace wick::formats

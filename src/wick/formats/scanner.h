@@ -5,7 +5,14 @@
 #include <string_view>
 #include <variant>
 
+#include "wick/base/error.h"
+
 namespace wick::formats {
+
+class SyntaxError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Each method skips the spaces before its token. One that must find a token throws otherwise.
 class Scanner {
@@ -25,6 +32,8 @@ class Scanner {
   std::string_view name();
   /// What lies between a pair of quotes, with any escapes as written.
   std::string_view string();
+  /// Whatever comes before this character, or before the end.
+  std::string_view up_to(char stop);
   std::variant<int64_t, double> number();
   int64_t integer();
 

@@ -1,9 +1,13 @@
 #include "wick/model/symbolic_inputs.h"
 
 #include <map>
+#include <set>
 
 #include "wick/base/error.h"
+#include "wick/formats/abridge.h"
 #include "wick/formats/expression.h"
+#include "wick/formats/scanner.h"
+#include "wick/model/guard_paths.h"
 
 namespace wick::model {
 namespace {
@@ -15,6 +19,20 @@ using formats::Variable;
 sym::Range enforced(sym::Range range) {
   if (range.min > 0 && range.min <= 2) range.min = 0;
   return range;
+}
+
+/// The symbols among the sizes of the tensors.
+std::set<std::string> size_symbols(const formats::Program& program) {
+  std::set<std::string> names;
+  const auto note = [&](const Variable& variable) {
+    return Sym::symbol(*names.insert(std::get<std::string>(variable[0])).first);
+  };
+  for (const formats::UserInput& input : program.user_inputs) {
+    if (input.is_integer) continue;
+    for (const formats::Extent& size : input.sizes)
+      formats::parse_expression(size.expression, note);
+  }
+  return names;
 }
 
 /// An archive's own name for a size is kept if it is like "s77". Another could be that of one of
@@ -29,33 +47,39 @@ class Reader {
  public:
   Reader(const formats::Program& program, const Signature& signature,
          const std::vector<int64_t>* examples)
-      : program_(program), signature_(signature), examples_(examples) {}
+      : program_(program),
+        signature_(signature),
+        examples_(examples),
+        size_symbols_(size_symbols(program)) {}
 
   SymbolicInputs read() && {
     for (const formats::UserInput& input : program_.user_inputs) {
       Shape& sizes = result_.sizes.emplace_back();
-      const auto value_of = [&](const Variable& variable) { return declare(variable, input); };
+      const auto value_of = [&](const Variable& variable) { return declare(variable); };
       for (const formats::Extent& size : input.sizes) {
         sizes.push_back(formats::parse_expression(size.expression, value_of).to_sym());
       }
     }
-    for (const auto& [expression, range] : program_.ranges) {
-      if (!symbols_.contains(expression)) add_derived_range(expression, enforced(range));
+    for (const auto& range : program_.ranges) {
+      if (symbols_.contains(range.first)) continue;
+      add_or_pin(range.first, [&] { add_derived_range(range.first, enforced(range.second)); });
     }
-    for (const std::string& guard : program_.guards) {
-      within(fmt::format("guard {:.200}", guard), [&] { add_guard(guard); });
-    }
+    for (const std::string& guard : program_.guards) add_or_pin(guard, [&] { add_guard(guard); });
     return std::move(result_);
   }
 
  private:
-  Sym declare(const Variable& variable, const formats::UserInput& input) {
+  Sym declare(const Variable& variable) {
     const auto& name = std::get<std::string>(variable[0]);
     if (const auto found = symbols_.find(name); found != symbols_.end()) return found->second;
     sym::Range range;
-    if (!input.is_integer) range.min = 0;
+    const bool is_size = size_symbols_.contains(name);
+    if (is_size) range.min = 0;
     for (const auto& [expression, recorded] : program_.ranges) {
-      if (expression == name) range = enforced(recorded);
+      if (expression != name) continue;
+      range = enforced(recorded);
+      // Every integer gets the minimum 0, even a negative one. Here too a guard repeats a real one.
+      if (!is_size && recorded.min == 0) range.min = sym::Range().min;
     }
     const std::string own_name = symbol_name(name, result_.symbols.size());
     const Sym symbol = examples_ == nullptr
@@ -64,6 +88,28 @@ class Reader {
     result_.symbols.push_back(symbol);
     result_.ranges.push_back(range);
     return symbols_.emplace(name, symbol).first->second;
+  }
+
+  /// A condition that wick cannot read held for the export's own sizes, so those are safe.
+  void add_or_pin(const std::string& text, const std::function<void()>& add_condition) {
+    try {
+      within("guard " + formats::abridged(text), add_condition);
+    } catch (const formats::SyntaxError&) {
+      pin_sizes(text);
+    } catch (const UnsupportedError&) {
+      pin_sizes(text);
+    }
+  }
+
+  void pin_sizes(const std::string& condition) {
+    const std::string text =
+        formats::abridged(condition) + ", which wick can vouch for only at the sizes of the export";
+    for (size_t i = 0; i < result_.sizes.size(); ++i) {
+      for (size_t dim = 0; dim < result_.sizes[i].size(); ++dim) {
+        const std::optional<int64_t>& example = program_.user_inputs[i].sizes[dim].example;
+        add(example ? result_.sizes[i][dim] == *example : SymBool(false), text);
+      }
+    }
   }
 
   void add_derived_range(const std::string& expression, sym::Range range) {
@@ -76,10 +122,12 @@ class Reader {
     });
     if (!from_inputs) return;
     if (range.min > 0) {
-      add(value.to_sym() >= range.min, fmt::format("{} >= {}", expression, range.min));
+      add(value.to_sym() >= range.min,
+          fmt::format("{} >= {}", formats::abridged(expression), range.min));
     }
     if (range.max < sym::Range().max) {
-      add(value.to_sym() <= range.max, fmt::format("{} <= {}", expression, range.max));
+      add(value.to_sym() <= range.max,
+          fmt::format("{} <= {}", formats::abridged(expression), range.max));
     }
   }
 
@@ -88,7 +136,8 @@ class Reader {
     bool about_layout = false;
     const Scalar holds = formats::parse_expression(text, [&](const Variable& variable) {
       std::span<const Value::Key> path = std::span(variable).subspan(1);
-      const std::optional<size_t> input = signature_.find_input(path);
+      std::optional<size_t> input = signature_.find_input(path);
+      if (!input) input = find_input_by_name(program_, path = std::span(variable).subspan(1));
       check<UnsupportedError>(input.has_value(), "names something that is not an input");
       const Shape& sizes = result_.sizes[input.value_or(0)];
       if (path.empty() && sizes.size() == 1) return sizes[0];
@@ -105,7 +154,7 @@ class Reader {
       }
       fail<UnsupportedError>("asks about something other than a size");
     });
-    if (!about_layout) add(holds.to_sym_bool(), text);
+    if (!about_layout) add(holds.to_sym_bool(), formats::abridged(text));
   }
 
   void add(const SymBool& holds, std::string text) {
@@ -115,6 +164,7 @@ class Reader {
   const formats::Program& program_;
   const Signature& signature_;
   const std::vector<int64_t>* examples_;
+  std::set<std::string> size_symbols_;
   std::map<std::string, Sym> symbols_;
   SymbolicInputs result_;
 };
@@ -122,7 +172,7 @@ class Reader {
 }  // namespace
 
 SymbolicInputs read_symbolic_inputs(const formats::Program& program, const Signature& signature) {
-  return Reader(program, signature, nullptr).read();
+  return formats::with_brief_errors([&] { return Reader(program, signature, nullptr).read(); });
 }
 
 SymbolicInputs read_symbolic_inputs(const formats::Program& program, const Signature& signature,
