@@ -48,8 +48,9 @@ class Json::Builder {
   bool null() { return add(std::monostate()); }
   bool boolean(bool value) { return add(value); }
   bool number_integer(int64_t value) { return add(value); }
-  /// A uint64 above the signed range keeps its bits.
-  bool number_unsigned(uint64_t value) { return add(static_cast<int64_t>(value)); }
+  bool number_unsigned(uint64_t value) {
+    return std::in_range<int64_t>(value) ? add(static_cast<int64_t>(value)) : add(value);
+  }
   bool number_float(double value, const std::string& /*text*/) { return add(value); }
   bool string(const std::string& value) { return add(value); }
   static bool binary(const nlohmann::json::binary_t& /*value*/) { return false; }
@@ -125,19 +126,21 @@ Json Json::parse(std::string_view text) {
 template <class T>
 const T& Json::expect(std::string_view expected) const {
   static constexpr std::array kinds{"null",     "a boolean", "an integer", "a float",
-                                    "a string", "an array",  "an object"};
+                                    "a string", "an array",  "an object",  "an integer past int64"};
   check(is<T>(), "expected {} in the JSON, but got {}", expected, kinds[value_.index()]);
   return std::get<T>(value_);
 }
 
 bool Json::boolean() const { return expect<bool>("a boolean"); }
 int64_t Json::integer() const { return expect<int64_t>("an integer"); }
+uint64_t Json::unsigned_integer() const { return expect<uint64_t>("an integer past int64"); }
 const std::string& Json::string() const { return expect<std::string>("a string"); }
 const Json::Array& Json::array() const { return expect<Array>("an array"); }
 const Json::Object& Json::object() const { return expect<Object>("an object"); }
 
 double Json::real() const {
   if (is<int64_t>()) return static_cast<double>(integer());
+  if (is<uint64_t>()) return static_cast<double>(unsigned_integer());
   for (const auto& [word, value] : non_finite) {
     if (is<std::string>() && string() == word) return value;
   }

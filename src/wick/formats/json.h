@@ -28,6 +28,8 @@ class Json {
   /// Each throws if the value has another type.
   bool boolean() const;
   int64_t integer() const;
+  /// For an integer from 2^63 on that fits in 64 bits. A larger one is held as a float.
+  uint64_t unsigned_integer() const;
   /// Also an integer, or one of the strings "NaN", "Infinity" and "-Infinity".
   double real() const;
   const std::string& string() const;
@@ -48,7 +50,7 @@ class Json {
   template <class T>
   const T& expect(std::string_view expected) const;
 
-  std::variant<std::monostate, bool, int64_t, double, std::string, Array, Object> value_;
+  std::variant<std::monostate, bool, int64_t, double, std::string, Array, Object, uint64_t> value_;
 };
 
 /// Text as a JSON string.

@@ -28,10 +28,16 @@ struct Operand {
   struct Unsupported {
     std::string what;
   };
+  /// An integer that int64 cannot hold. What it stands for depends on where it is used.
+  struct Wide {
+    double nearest;
+    /// Its value, if uint64 holds that.
+    std::optional<uint64_t> bits;
+  };
   using List = std::vector<Operand>;
   using Subgraph = std::shared_ptr<const Graph>;
 
-  std::variant<Argument, Named, List, Subgraph, Target, Unsupported> value;
+  std::variant<Argument, Named, List, Subgraph, Target, Unsupported, Wide> value;
 };
 
 struct Node {

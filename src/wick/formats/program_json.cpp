@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <tuple>
 #include <unordered_map>
@@ -97,6 +98,26 @@ Operand parse_dtype_operand(const Json& code) {
   return {Operand::Unsupported{"dtype " + name}};
 }
 
+std::optional<Operand::Wide> as_wide(const Json& integer) {
+  if (integer.is<uint64_t>()) return Operand::Wide{integer.real(), integer.unsigned_integer()};
+  if (integer.is<double>() && std::abs(integer.real()) >= 0x1p63)
+    return Operand::Wide{integer.real()};
+  return std::nullopt;
+}
+
+Operand parse_integer(const Json& integer) {
+  if (const std::optional<Operand::Wide> wide = as_wide(integer)) return {*wide};
+  return {Argument(integer.integer())};
+}
+
+/// As a list of pairs, which is how an `Argument` holds a map.
+Operand parse_dict(const Json& dict) {
+  Operand::List pairs;
+  for (const auto& [key, value] : dict.object())
+    pairs.push_back({Operand::List{{Argument(key)}, parse_operand(value)}});
+  return {std::move(pairs)};
+}
+
 Operand parse_operand(std::string_view tag, const Json& value) {
   if (value.is<Json::Array>()) {
     const std::string each = item_tag(tag);
@@ -110,12 +131,13 @@ Operand parse_operand(std::string_view tag, const Json& value) {
   if (tag.starts_with("as_sym_") || tag == "as_optional_tensor") return parse_operand(value);
   if (tag == "as_none") return {};
   if (tag == "as_bool") return {Argument(value.boolean())};
-  if (tag == "as_int") return {Argument(value.integer())};
+  if (tag == "as_int") return parse_integer(value);
   if (tag == "as_float") return {Argument(value.real())};
   if (tag == "as_complex") {
     return {Argument(std::complex(value["real"].real(), value["imag"].real()))};
   }
   if (tag == "as_string") return {Argument(value.string())};
+  if (tag == "as_string_to_argument") return parse_dict(value);
   if (tag == "as_scalar_type") return parse_dtype_operand(value);
   if (tag == "as_layout") return {Argument(decode(layout_codes, value))};
   if (tag == "as_memory_format") return {Argument(decode(memory_format_codes, value))};
@@ -223,7 +245,11 @@ Positions parse_input_specs(const Json& module, Program& program) {
       positions.of_weights.emplace(name, i);
     } else if (role == "user_input" || role == "constant_input") {
       program.argument_leaves.push_back(i);
-      const auto* named = std::get_if<Operand::Named>(&program.graph.inputs[i].value);
+      Operand& input = program.graph.inputs[i];
+      // The graph has its own copies of a fixed value; this one is only compared with a call's.
+      if (const auto* wide = std::get_if<Operand::Wide>(&input.value))
+        input = {Argument(wide->nearest)};
+      const auto* named = std::get_if<Operand::Named>(&input.value);
       if (named == nullptr) continue;
       program.user_inputs.push_back(within(fmt::format("input '{}'", named->name), [&] {
         return parse_user_input(module["graph"], i, named->name);
@@ -321,16 +347,37 @@ void parse_call(const Json& module, Program& program) {
   }
 }
 
+/// A bound past int64 is as good as none.
+int64_t parse_bound(const Json& bound) {
+  const std::optional<Operand::Wide> wide = as_wide(bound);
+  if (!wide) return bound.integer();
+  return wide->nearest < 0 ? sym::Range().min : sym::Range().max;
+}
+
 void parse_conditions(const Json& document, Program& program) {
   for (const auto& [expression, bounds] : document["range_constraints"].object()) {
     sym::Range range;
-    if (const Json* min = bounds.find("min_val")) range.min = min->integer();
-    if (const Json* max = bounds.find("max_val")) range.max = max->integer();
+    if (const Json* min = bounds.find("min_val")) range.min = parse_bound(*min);
+    if (const Json* max = bounds.find("max_val")) range.max = parse_bound(*max);
     program.ranges.emplace_back(expression, range);
   }
   if (const Json* guards = document.find("guards_code")) {
     for (const Json& guard : guards->array()) program.guards.push_back(guard.string());
   }
+}
+
+/// A newer schema is refused only for what wick lacks of it. In an older one, the same fields may
+/// have other meanings.
+void check_age(const Json& document) {
+  constexpr int64_t oldest = 8;
+  const Json* version = document.find("schema_version");
+  if (version == nullptr) return;
+  const int64_t major = (version->is<Json::Object>() ? (*version)["major"] : *version).integer();
+  check<UnsupportedError>(major >= oldest,
+                          "the archive is too old: expected schema version {} or later, which "
+                          "PyTorch writes from 2.6 on, but got {}. Export the model again with a "
+                          "newer PyTorch",
+                          oldest, major);
 }
 
 }  // namespace
@@ -344,6 +391,7 @@ DType tensor_dtype(const Json& description) {
 }
 
 Program parse_program(const Json& document) {
+  check_age(document);
   const Json& module = document["graph_module"];
   Program program{.graph = parse_graph(module["graph"])};
   parse_output_specs(module, parse_input_specs(module, program), program);

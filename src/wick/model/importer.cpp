@@ -7,9 +7,11 @@
 #include "wick/base/error.h"
 #include "wick/base/limits.h"
 #include "wick/base/overloaded.h"
+#include "wick/formats/abridge.h"
 #include "wick/formats/arithmetic.h"
 #include "wick/model/autocast.h"
 #include "wick/model/higher_order.h"
+#include "wick/model/wide_integers.h"
 #include "wick/ops/conversion.h"
 #include "wick/ops/views.h"
 #include "wick/tensor/control_flow.h"
@@ -179,24 +181,52 @@ class Frame {
     if (const Operator* overload = find_operator(node.target)) return call(*overload, node);
     if (const HigherOrderOperator function = find_higher_order(node.target))
       return function(sort_arguments(node));
+    return calculate(node);
+  }
+
+  Scalar calculate(const Node& node) const {
     std::vector<Scalar> operands;
+    std::vector<std::pair<size_t, Operand::Wide>> wide_ones;
     for (const auto& [name, operand] : node.inputs) {
+      if (const auto* wide = std::get_if<Operand::Wide>(&operand.value)) {
+        wide_ones.emplace_back(operands.size(), *wide);
+        operands.emplace_back();
+        continue;
+      }
       for (const Argument& leaf : leaves_of(evaluate(operand)))
         operands.push_back(leaf.to<Scalar>());
     }
+    for (const auto& [position, wide] : wide_ones)
+      operands[position] = wide_operand(wide, node.target, operands);
     return formats::calculate(node.target, operands);
   }
 
   Argument call(const Operator& overload, const Node& node) const {
     Keywords arguments;
     arguments.reserve(node.inputs.size());
-    for (const auto& [name, operand] : node.inputs) arguments.emplace_back(name, evaluate(operand));
+    for (const auto& [name, operand] : node.inputs) {
+      const bool is_wide = std::holds_alternative<Operand::Wide>(operand.value);
+      arguments.emplace_back(name, is_wide ? Argument() : evaluate(operand));
+    }
+    fill_wide_integers(overload, node, arguments);
     if (autocast_) {
       const auto recorded = graph_.tensors.find(name_of(node));
       if (recorded != graph_.tensors.end())
         apply_autocast(overload, recorded->second.dtype, arguments);
     }
     return overload({}, arguments);
+  }
+
+  void fill_wide_integers(const Operator& overload, const Node& node, Keywords& arguments) const {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const auto* wide = std::get_if<Operand::Wide>(&node.inputs[i].second.value);
+      if (wide == nullptr) continue;
+      const auto recorded = graph_.tensors.find(name_of(node));
+      std::optional<DType> result;
+      if (recorded != graph_.tensors.end()) result = recorded->second.dtype;
+      auto& [name, argument] = arguments[i];
+      argument = wide_argument(*wide, overload.schema(), name, arguments, result);
+    }
   }
 
   HigherOrderCall sort_arguments(const Node& node) const {
@@ -271,6 +301,7 @@ class Frame {
       return device != nullptr && *device == Device::Cpu ? Recorder::current().device : *literal;
     }
     if (const auto* list = std::get_if<Operand::List>(&operand.value)) return evaluate(*list);
+    if (const auto* wide = std::get_if<Operand::Wide>(&operand.value)) refuse_wide(*wide);
     const auto* named = std::get_if<Operand::Named>(&operand.value);
     if (named == nullptr)
       fail<UnsupportedError>("expected a value, but got a graph or an operator");
@@ -306,13 +337,17 @@ void check_supported(const Graph& graph) {
   if (missing.empty()) return;
   std::string lines;
   for (const auto& [what, count] : missing) {
-    lines += fmt::format("\n    {} ({} {})", what, count, count == 1 ? "use" : "uses");
+    lines += fmt::format("\n    {} ({} {})", formats::abridged(what), count,
+                         count == 1 ? "use" : "uses");
   }
-  fail<UnsupportedError>("the model needs what wick does not support:{}", lines);
+  // Room for some hundreds of names, which is more than any real model lacks.
+  fail<UnsupportedError>("the model needs what wick does not support:{}",
+                         formats::abridged(lines, 20'000));
 }
 
 Argument::List replay(const formats::Program& program, const Argument::List& inputs) {
-  const Argument::List outputs = Frame(program.graph, false).run(inputs);
+  const Argument::List outputs =
+      formats::with_brief_errors([&] { return Frame(program.graph, false).run(inputs); });
   store_mutations(program, inputs, outputs);
   Argument::List leaves;
   leaves.reserve(program.result_leaves.size());
