@@ -260,6 +260,8 @@ Scalar item(const Tensor& x) {
     return is_floating(dtype) ? Scalar(SymFloat::from_bits(bits)) : Scalar(bits);
   };
   const auto bits_of = [dtype](const Element& element) {
+    check<UnsupportedError>(dtype != DType::UInt64 || element.to_int() >= 0,
+                            "expected an integer that fits in int64, but got {}", element);
     return static_cast<int64_t>(
         element.to(is_floating(dtype) ? DType::Float64 : DType::Int64).bits());
   };
