@@ -9,6 +9,7 @@
 #include "python/bindings/bindings.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/overloads.h"
+#include "python/bindings/wide_integers.h"
 
 namespace wick::python {
 namespace {
@@ -152,7 +153,8 @@ void bind_binary(nb::class_<Tensor>& tensor_class, const std::string& method, Ov
                  Side side = Side::Left) {
   const auto apply = [overloads = std::move(overloads), side](nb::handle_t<Tensor> self,
                                                               nb::handle object) -> nb::object {
-    Argument other = to_leaf(object).value_or(Argument());
+    const std::optional<double> wide = as_float_beside(self, object);
+    Argument other = wide ? *wide : to_leaf(object).value_or(Argument());
     if (other.get_if<Tensor>() == nullptr && other.get_if<Scalar>() == nullptr) {
       return nb::not_implemented();
     }

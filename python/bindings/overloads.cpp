@@ -6,6 +6,7 @@
 #include <span>
 
 #include "python/bindings/convert.h"
+#include "python/bindings/wide_integers.h"
 #include "wick/base/error.h"
 
 namespace wick::python {
@@ -126,10 +127,18 @@ std::optional<nb::dict> named_outs(const Schema& schema, nb::handle keywords) {
   return named;
 }
 
+Argument to_argument_of(const Arguments& call, nb::handle object) {
+  const std::optional<double> wide = as_float_beside(call.first, object);
+  // A dtype could ask for every bit of it.
+  const bool as_float =
+      wide && !(call.by_name && nb::borrow<nb::dict>(call.by_name).contains("dtype"));
+  return as_float ? *wide : to_argument(object);
+}
+
 void add_keywords(Arguments& arguments, const nb::dict& keywords) {
   arguments.by_name = keywords;
   for (const auto [name, object] : keywords)
-    arguments.keywords.emplace_back(nb::cast<std::string>(name), to_argument(object));
+    arguments.keywords.emplace_back(nb::cast<std::string>(name), to_argument_of(arguments, object));
 }
 
 nb::object dispatch(const Overloads& overloads, bool is_method, Arguments arguments) {
@@ -159,9 +168,11 @@ nb::object dispatch(const Overloads& overloads, bool is_method, Arguments argume
 
 Arguments to_arguments(const nb::args& args, const nb::kwargs& kwargs, nb::handle self) {
   Arguments arguments{.first = self || args.empty() ? self : nb::handle(args[0])};
+  if (!kwargs.empty()) arguments.by_name = kwargs;
   arguments.positional.reserve(std::max(args.size() + 1, usual_parameters));
   if (self) arguments.positional.emplace_back(nb::cast<const Tensor&>(self));
-  for (const nb::handle object : args) arguments.positional.push_back(to_argument(object));
+  for (const nb::handle object : args)
+    arguments.positional.push_back(to_argument_of(arguments, object));
   if (!kwargs.empty()) add_keywords(arguments, kwargs);
   return arguments;
 }

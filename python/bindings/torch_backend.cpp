@@ -9,6 +9,7 @@
 #include "python/bindings/bindings.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/dlpack.h"
+#include "python/bindings/wide_integers.h"
 #include "wick/base/error.h"
 #include "wick/model/importer.h"
 #include "wick/model/programs.h"
@@ -35,6 +36,8 @@ Operand::List to_operands(nb::handle items) {
 Operand to_operand(nb::handle object) {
   if (nb::isinstance<Operand>(object)) return nb::cast<const Operand&>(object);
   if (nb::isinstance<nb::list>(object)) return {to_operands(object)};
+  if (const std::optional<uint64_t> bits = as_wide_integer(object))
+    return {Operand::Wide{static_cast<double>(*bits), bits}};
   return {to_argument(object)};
 }
 
