@@ -106,6 +106,8 @@ class Translation:
             return self.results.get(value, named(value.name))
         if isinstance(value, list | tuple):
             return [self.operand(item) for item in value]
+        if isinstance(value, dict):
+            return self.operand(list(value.items()))
         if isinstance(value, GraphModule):
             return _core.GraphOperand.graph(_subgraph(value))
         if isinstance(value, torch._ops.OpOverload):
