@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <tuple>
@@ -43,13 +45,28 @@ fs::path users_folder() {
   return {};
 }
 
+/// A user would otherwise never learn why each process compiles anew.
+bool pass_over(const fs::path& folder, std::string_view reason) {
+  const std::string note = fmt::format(
+      "wick: ignoring the cache {}, since {}; set WICK_CACHE_DIR to a folder of your own, or "
+      "WICK_CACHE_MB=0\n",
+      folder.string(), reason);
+  std::fputs(note.c_str(), stderr);
+  return false;
+}
+
 bool make_private(const fs::path& folder) {
   std::error_code ignored;
   fs::create_directories(folder.parent_path(), ignored);
   mkdir(folder.c_str(), S_IRWXU);
   struct stat status{};
-  return stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
-         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  if (stat(folder.c_str(), &status) != 0)
+    return errno == EACCES && pass_over(folder, "this user may not reach it");
+  if (status.st_uid != geteuid())
+    return pass_over(folder, fmt::format("another user ({}) owns it", status.st_uid));
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    return pass_over(folder, "other users may write to it");
+  return true;
 }
 
 int64_t bytes_on_disk(int64_t size) { return (size + 4095) / 4096 * 4096; }

@@ -19,7 +19,8 @@ std::string cache_key(std::string_view content);
 /// Any number of threads and processes may share a folder.
 class DiskCache {
  public:
-  /// Holds nothing if the folder cannot be made, or if another user could put code into it.
+  /// Holds nothing if the folder cannot be made, or if another user could put code into it. It
+  /// says on the standard error when it passes over one that may hold kernels.
   DiskCache(const std::filesystem::path& folder, int64_t most_bytes);
 
   /// As `WICK_CACHE_DIR` and `WICK_CACHE_MB` say.
