@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/display.h"
 #include "cli/profile.h"
+#include "cli/shapes.h"
 #include "cli/tensor_files.h"
 #include "wick/model/programs.h"
 #include "wick/runtime/stats.h"
@@ -55,7 +56,11 @@ void bench_model(const Options& options) {
   const Model model = load(options.model, options.device);
   print_line(fmt::format("load        {}", duration_text(loading.seconds())));
 
-  const std::vector<Tensor> inputs = read_inputs(model, options.inputs);
+  const std::vector<Tensor> inputs = options.shapes.empty()
+                                         ? read_inputs(model, options.inputs)
+                                         : shaped_inputs(model, options.inputs, options.shapes);
+  for (size_t i = 0; i < inputs.size() && !options.shapes.empty(); ++i)
+    print_line(fmt::format("input       {}: {}", model.inputs()[i].name, describe(inputs[i])));
   print_line(fmt::format("first call  {}", duration_text(time_call(model, inputs))));
 
   const Stats before = stats();

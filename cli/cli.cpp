@@ -46,7 +46,7 @@ void add_commands(CLI::App& app, Options& options) {
   CLI::App& run = *app.add_subcommand("run", "Run a model once and show its outputs");
   add_call_options(run, options);
   run.add_option("-o,--output", options.output,
-                 "Write the outputs to a .safetensors file, or the only one to a .npy file")
+                 "Write the outputs to a .safetensors or .npz file, or the only one to a .npy file")
       ->type_name("FILE");
   run.callback([&] { run_model(options); });
 
@@ -58,6 +58,11 @@ void add_commands(CLI::App& app, Options& options) {
 
   CLI::App& bench = *app.add_subcommand("bench", "Time a model's load and its calls");
   add_call_options(bench, options);
+  bench
+      .add_option("--shape", options.shapes,
+                  "Cut or repeat an input to these sizes, as in x=8x128; may be given again")
+      ->type_name("NAME=SIZES")
+      ->allow_extra_args(false);
   bench.add_option("--seconds", options.seconds, "How long to go on calling (default: 2)")
       ->check(CLI::Range(0.0, 86400.0));
   bench.add_flag("--profile", options.profile, "Also show where the time of a call goes");

@@ -1,8 +1,12 @@
 #include "cli/commands.h"
 
+#include <set>
+
 #include "cli/display.h"
 #include "cli/tensor_files.h"
 #include "wick/base/error.h"
+#include "wick/model/programs.h"
+#include "wick/model/symbolic_inputs.h"
 #include "wick/tensor/operator.h"
 #include "wick/tensor/transfer.h"
 
@@ -12,6 +16,34 @@ namespace {
 void print_section(std::string_view title, const std::vector<TensorInfo>& tensors) {
   print_line(title);
   for (const TensorInfo& tensor : tensors) print_line(fmt::format("  {}", tensor));
+}
+
+std::string range_text(sym::Range range) {
+  const bool has_min = range.min > sym::Range().min;
+  if (range.max == sym::Range().max) return has_min ? fmt::format("at least {}", range.min) : "any";
+  return has_min ? fmt::format("{} to {}", range.min, range.max)
+                 : fmt::format("at most {}", range.max);
+}
+
+/// What a call's dynamic sizes and integers must keep to.
+void print_constraints(const Model& model) {
+  const formats::Program& program = model::Programs::of(model);
+  const auto symbolic = model::read_symbolic_inputs(program, model::Signature(program));
+  if (!symbolic.symbols.empty()) print_line("ranges");
+  for (size_t i = 0; i < symbolic.symbols.size(); ++i) {
+    std::string name = to_string(symbolic.symbols[i]);
+    for (size_t input = 0; input < symbolic.sizes.size(); ++input) {
+      if (program.user_inputs[input].is_integer &&
+          same(symbolic.sizes[input][0], symbolic.symbols[i]))
+        name += fmt::format(" ({})", model.inputs()[input].name);
+    }
+    print_line(fmt::format("  {}: {}", name, range_text(symbolic.ranges[i])));
+  }
+  if (!symbolic.conditions.empty()) print_line("conditions");
+  std::set<std::string_view> shown;
+  for (const model::Condition& condition : symbolic.conditions) {
+    if (shown.insert(condition.text).second) print_line("  " + condition.text);
+  }
 }
 
 void print_parameter_total(const NamedTensors& parameters) {
@@ -47,6 +79,7 @@ void inspect_model(const Options& options) {
     return;
   }
   print_section("inputs", model.inputs());
+  print_constraints(model);
   print_section("outputs", model.outputs());
   std::vector<TensorInfo> state;
   for (const auto& [name, tensor] : model.state()) {

@@ -12,6 +12,8 @@ struct Options {
   std::string model;
   /// Each is NAME=FILE, or a file alone.
   std::vector<std::string> inputs;
+  /// Each is NAME=SIZES.
+  std::vector<std::string> shapes;
   std::string output;
   Device device = Device::Cpu;
   bool graph = false;
