@@ -69,6 +69,7 @@ def write_zip(file, entries, compression):
     with zipfile.ZipFile(file, "w", compression) as archive:
         for name, data in entries.items():
             archive.writestr(name, data)
+            archive.getinfo(name).CRC = 0  # None is recorded, so that mutations reach the parsers.
 
 
 def saved(save, *arguments, **keywords):
@@ -111,6 +112,8 @@ def expression():
         b"L['x'].size()[0] % 2 == 0 and not (s0 // 3 <= s11 ** 2 or s0 != 9223372036854775807)",
         b"math.trunc(torch.sym_float(s0) * Float('0.5', precision=53)) if s0 > 1 else -s11 << 2",
         b"min(abs(s0 - s11), s0 & 12, s0 | 3, round(s0 / 7), math.ceil(math.sqrt(s0)) >> 1)",
+        b"round(math.log2(L[<A.B: 1>][0.5]) % 1.5, 1) > (s0 ^ ~s11 & s0) + 3 ** s0",
+        b"Piecewise(ExprCondPair(s0, IsNonOverlappingAndDenseIndicator(s0, 2, 2, 1)), 0, true)",
     ]
 
 

@@ -1,6 +1,7 @@
 """The `wick` command."""
 
 import json
+import os
 import re
 import shutil
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from exporting import assert_same, command, export, program
+from exporting import assert_same, command, export, program, read_entries, write_entries
 from torch import nn
 
 
@@ -136,6 +137,8 @@ def test_inspect(model):
         "inputs",
         "  x: float32[n, 2]",
         "  ids: int64[20]",
+        "ranges",
+        "  n: at least 0",
         "outputs",
         "  scaled: float32[n, 2]",
         "  extra.0: int64[20]",
@@ -145,6 +148,78 @@ def test_inspect(model):
     ]
     graph, kernels = (command("inspect", model, flag).stdout for flag in ("--graph", "--kernels"))
     assert ("mul" in graph, "mul" in kernels, graph == kernels) == (True, True, False)
+
+
+def tied(self, x, ids, count):
+    return self.table(ids).sum() + x.sum() * count if x.shape[1] % 2 == 0 else x
+
+
+@pytest.fixture(scope="module")
+def tied_model(tmp_path_factory):
+    path, dynamic = tmp_path_factory.mktemp("tied") / "model.pt2", torch.export.Dim.DYNAMIC
+    n = torch.export.Dim("n", min=3, max=517)
+    dims = ({0: n, 1: dynamic}, {0: 2 * n + 1}, dynamic)
+    module = program(tied, table=nn.Embedding(2, 2))
+    return export(path, module, torch.ones(3, 4), torch.arange(7) % 2, 5, dynamic_shapes=dims)
+
+
+def test_inspect_shows_what_the_sizes_must_keep_to(tied_model):
+    lines = re.sub(r"s\d+", "n", command("inspect", tied_model).stdout).splitlines()
+    assert lines[4:9] == [
+        "ranges",
+        "  n: 3 to 517",
+        "  n: at least 0",
+        "  n (count): any",
+        "conditions",
+    ]
+    assert "  (L['x'].size()[1] % 2) == 0" in lines
+
+
+@pytest.mark.parametrize(
+    ("shapes", "inputs"),
+    [
+        (["x=100x6"], ["x: float32[100, 6]", "ids: int64[201]"]),
+        (["ids=9", "count=-2"], ["x: float32[4, 4]", "ids: int64[9]"]),
+    ],
+)
+def test_bench_takes_shapes(tied_model, tmp_path, shapes, inputs):
+    entries = read_entries(tied_model)
+    del entries["data/sample_inputs/model.pt"]
+    words = [word for shape in shapes for word in ("--shape", shape)]
+    for path in (tied_model, write_entries(tmp_path / "without-samples.pt2", entries)):
+        report = command("bench", *words, path, "--seconds", 0).stdout
+        assert re.findall(r"^input +(.*)", report, re.MULTILINE) == [*inputs, "count: int64[]"]
+
+
+def test_bench_refuses_bad_shapes(tied_model):
+    for shape, message in [
+        ("x=600,4", "dimension 0 must be at most 517"),
+        ("x=5", "--shape x=5: expected 2 sizes, but got 1"),
+        ("x=5x", "expected NAME=SIZES"),
+        ("x=5x-2", "expected no negative size"),
+        ("y=5", "no such input; the model takes x: float32["),
+    ]:
+        assert message in command("bench", tied_model, "--shape", shape, status=1).stderr
+
+
+@pytest.mark.parametrize("reason", ["another user (1234) owns it", "other users may write to it"])
+def test_a_cache_that_is_ignored_says_so_once(model, tmp_path, monkeypatch, reason):
+    monkeypatch.setenv("WICK_CACHE_DIR", str(tmp_path))
+    assert command("run", model).stderr == ""
+    if "owns" not in reason:
+        (tmp_path / "kernels").chmod(0o777)
+    elif os.geteuid() == 0:
+        os.chown(tmp_path / "kernels", 1234, -1)
+    else:
+        pytest.skip("only root can give a folder away")
+    (note,) = command("run", model).stderr.splitlines()
+    assert note.startswith(f"wick: ignoring the cache {tmp_path}/kernels, since {reason};")
+
+
+def test_another_extension_gets_safetensors_and_a_note(model, tmp_path):
+    done = command("run", model, "-o", tmp_path / "out.bin")
+    assert done.stderr.endswith("out.bin: written in the .safetensors format\n")
+    assert "scaled" in safetensors.torch.load_file(tmp_path / "out.bin")
 
 
 def test_bench(model, tmp_path):

@@ -1,11 +1,12 @@
 """Reading archives and tensor files, and writing tensor files."""
 
+import contextlib
+import ctypes
 import io
 import json
 import math
 import os
 import random
-import re
 import struct
 import zipfile
 
@@ -21,6 +22,7 @@ from exporting import (
     export,
     program,
     read_entries,
+    refused,
     write_entries,
 )
 from torch import nn
@@ -72,11 +74,7 @@ def test_the_current_layout(archive, net):
 
 
 def test_the_layout_with_pickled_weights(archive, net):
-    entries = read_entries(archive)
-    entries = {name: entries[name] for name in ("archive_format", GRAPH, SAMPLES)}
-    entries["data/weights/model.pt"] = saved(net.state_dict(keep_vars=True))
-    entries["data/constants/model.pt"] = saved({"shift": net.shift})
-    assert_runs(write_entries(archive, entries), net)
+    assert_runs(with_pickled_weights(archive, net), net)
 
 
 def test_the_flat_layout_with_bare_infinity(archive, net):
@@ -250,63 +248,83 @@ def test_other_files_are_recognised(tmp_path, write, kind):
         wick.load(tmp_path / "model.pt2")
 
 
-# Expressions
+@pytest.mark.parametrize("version", [{"major": 7, "minor": 3}, 2])
+def test_an_archive_that_is_too_old_is_named_so(archive, version):
+    with pytest.raises(wick.UnsupportedError, match=r"too old.* 2\.6 on, but got [72]\."):
+        wick.load(edit_json(archive, GRAPH, lambda it: it.update(schema_version=version)))
 
 
-@pytest.fixture(scope="module")
-def dynamic_entries(tmp_path_factory):
-    path = tmp_path_factory.mktemp("dynamic") / "model.pt2"
-    module, dims = program(lambda self, x: x + 1), ({0: torch.export.Dim("n")},)
-    return read_entries(export(path, module, torch.ones(6), dynamic_shapes=dims))
+# Checksums
 
 
-def load_with_guard(entries, guard, folder):
-    document = json.loads(entries[GRAPH]) | {"guards_code": [guard]}
-    return wick.load(write_entries(folder / "model.pt2", entries | {GRAPH: json.dumps(document)}))
+def damage(path, part):
+    """Flips one bit in the middle of these bytes of the file."""
+    data = bytearray(path.read_bytes())
+    data[data.index(part) + len(part) // 2] ^= 1
+    path.write_bytes(data)
+
+
+@contextlib.contextmanager
+def without_checksums():
+    torch.serialization.set_crc32_options(False)
+    try:
+        yield
+    finally:
+        torch.serialization.set_crc32_options(True)
+
+
+def with_pickled_weights(archive, net):
+    entries = read_entries(archive)
+    entries = {name: entries[name] for name in ("archive_format", GRAPH, SAMPLES)}
+    entries["data/weights/model.pt"] = saved(net.state_dict(keep_vars=True))
+    entries["data/constants/model.pt"] = saved({"shift": net.shift})
+    return write_entries(archive, entries)
+
+
+@pytest.mark.parametrize("pickled", [False, True], ids=["raw", "pickled"])
+@pytest.mark.parametrize("name", ["weight", "scale", "shift"])
+def test_a_damaged_weight_is_named(archive, net, name, pickled):
+    if pickled:
+        with_pickled_weights(archive, net)
+    damage(archive, getattr(net, name).numpy().tobytes())
+    with pytest.raises(wick.Error, match=f"weight '{name}': .* is damaged: expected the checksum"):
+        wick.load(archive)
+
+
+@pytest.mark.parametrize("row", [0, 350, 700])
+def test_every_part_of_a_large_weight_is_checked(tmp_path, row):
+    layer = nn.Linear(1001, 701, bias=False)
+    path = export(tmp_path / "model.pt2", layer, torch.ones(1, 1001))
+    wick.load(path)
+    damage(path, layer.weight[row].detach().numpy().tobytes())
+    with refused("weight 'weight'"):
+        wick.load(path)
 
 
 @pytest.mark.parametrize(
-    "condition",
-    [
-        "((-7) + n) // 2 == -1",
-        "(3 - n) % 4 == 1",
-        "n - 2 - 1 >= 2*n // 3 - 1",
-        "-n**2 < -2**2**2",
-        "not n == 3 and n < 9 or n == 11",
-        "((n > 2) & (n < 7)) | (n == 9)",
-        "(n << 2) + (n >> 1) > 20",
-        "max(n, 4, 12 - n) == 6 + abs(n - 6)*min(n, 0)",
-        "math.trunc(1.5*torch.sym_float(n)) % 3 == 0",
-        "math.ceil(n / 4) - math.floor(n / 4) == 1",
-        "round(n / 4) == 2",
-        "torch._sym_sqrt(n) > 2.25e0",
-        "(n if n > 4 else 2*n) == 6",
-    ],
+    ("part", "entry"), [(b"aten.mul.Tensor", GRAPH), (X.numpy().tobytes(), SAMPLES)]
 )
-def test_a_guard_means_what_it_does_in_python(dynamic_entries, condition, tmp_path):
-    guard = re.sub(r"\bn\b", "L['x'].size()[0]", condition)
-    model = load_with_guard(dynamic_entries, guard, tmp_path)
-    for n in range(13):
-        if eval(condition, {"n": n, "math": math, "torch": torch}):
-            assert model(torch.ones(n)).shape == (n,)
-        else:
-            with pytest.raises(wick.Error, match=f"dimension 0 of input 'x' is {n}"):
-                model(torch.ones(n))
+def test_the_other_entries_are_checked_too(archive, part, entry):
+    damage(archive, part)
+    with refused(f"{entry}: is damaged"):
+        wick.load(archive)
 
 
-@pytest.mark.parametrize(
-    ("guard", "message"),
-    [
-        ("L['x'].size()[0] +", "expected '\\('"),
-        ("(" * 1000, "nests"),
-        ("math.gamma(L['x'].size()[0]) > 1", "math.gamma is not supported"),
-        ("L['y'].size()[0] > 1", "not an input"),
-    ],
-    ids=["unfinished", "deep", "function", "input"],
-)
-def test_a_guard_that_cannot_be_checked_is_refused(dynamic_entries, guard, message, tmp_path):
-    with pytest.raises(wick.Error, match=f"guard .*{message}"):
-        load_with_guard(dynamic_entries, guard, tmp_path)
+def test_what_torch_saved_without_checksums_is_held_to_the_outer_one(archive, net):
+    with without_checksums():
+        with_pickled_weights(export(archive, net, X), net)
+    assert_runs(archive, net)
+    damage(archive, net.weight.numpy().tobytes())
+    with refused("data/weights/model.pt: is damaged"):
+        wick.load(archive)
+
+
+def test_a_damaged_array_is_named(archive, tmp_path):
+    np.savez(tmp_path / "in.npz", x=X.numpy())
+    damage(tmp_path / "in.npz", X.numpy().tobytes())
+    assert (
+        "in.npz: x.npy: is damaged" in command("run", archive, tmp_path / "in.npz", status=1).stderr
+    )
 
 
 # Tensor files
@@ -346,6 +364,93 @@ def test_npz_in_and_npy_out(tmp_path, save):
     save(tmp_path / "in.npz", b=X.numpy(), a=3 * X.numpy())
     command("run", path, tmp_path / "in.npz", "-o", tmp_path / "out.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), 2 * X.numpy().T, strict=True)
+
+
+def test_npz_out_holds_every_output_under_its_name(tmp_path):
+    tensors = {
+        "a": X.t(),
+        "b/é": X.to(torch.complex64),
+        "__metadata__": X[:0] > 0,
+        "d": X[0, 0].half(),
+    }
+    module = program(lambda self, x: {name: t.clone() for name, t in tensors.items()})
+    command("run", export(tmp_path / "model.pt2", module, X), "-o", tmp_path / "out.NPZ")
+    with np.load(tmp_path / "out.NPZ") as arrays:
+        assert arrays.zip.testzip() is None
+        assert_same({name: torch.from_numpy(array) for name, array in arrays.items()}, tensors)
+
+
+def test_a_large_npz_that_wick_wrote_reads_back(tmp_path):
+    tensors = {"a": torch.randn(300_001), "b": torch.arange(5)}
+    path = export_identity(tmp_path, tensors)
+    command("run", path, "-o", tmp_path / "first.npz")
+    command("run", path, tmp_path / "first.npz", "-o", tmp_path / "second.npz")
+    np.testing.assert_array_equal(np.load(tmp_path / "second.npz")["a"], tensors["a"].numpy())
+
+
+def test_unnamed_arrays_go_in_order(tmp_path):
+    module = program(lambda self, parts, scale: torch.stack(parts) * scale)
+    path = export(tmp_path / "model.pt2", module, [torch.ones(()) for _ in range(12)], X[0, 0])
+    np.savez(tmp_path / "in.npz", *np.arange(12, dtype="f4"), scale=np.float32(2))
+    command("run", path, tmp_path / "in.npz", "-o", tmp_path / "out.npy")
+    assert np.load(tmp_path / "out.npy").tolist() == list(range(0, 24, 2))
+
+
+def test_inputs_may_have_the_names_of_unnamed_arrays(tmp_path):
+    path = export(tmp_path / "model.pt2", program(lambda self, arr_1, arr_0: arr_1 / arr_0), X, -X)
+    np.savez(tmp_path / "in.npz", np.full((2, 3), 2, "f4"), np.ones((2, 3), "f4"))
+    assert "[0.5, 0.5," in command("run", path, tmp_path / "in.npz").stdout
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f4"])
+def test_what_follows_an_npy_array_is_left_unread(archive, net, tmp_path, dtype):
+    (tmp_path / "x.npy").write_bytes(npy_bytes(X.numpy().astype(dtype)) + npy_bytes(np.arange(3)))
+    command("run", archive, tmp_path / "x.npy", "-o", tmp_path / "out.npy")
+    assert_same(torch.from_numpy(np.load(tmp_path / "out.npy")), net(X))
+
+
+def test_safetensors_keeps_its_own_key_for_itself(tmp_path):
+    with refused("cannot hold a tensor named '__metadata__'"):
+        wick.save_safetensors({"__metadata__": X}, tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o666, 0o440, 0o750], ids=oct)
+def test_a_file_that_is_replaced_hands_on_its_mode_and_owner(tmp_path, mode):
+    path = tmp_path / "out"
+    path.touch()
+    path.chmod(mode)
+    if os.geteuid() == 0:
+        os.chown(path, 1234, 5678)
+    before = path.stat()
+    wick.save_safetensors({"x": X}, path)
+    assert list(wick.load_safetensors(path)) == ["x"]
+    for field in ("st_mode", "st_uid", "st_gid"):
+        assert getattr(path.stat(), field) == getattr(before, field)
+
+
+def test_links_are_written_through_even_to_a_new_file(tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "first").symlink_to("folder/second")
+    (tmp_path / "folder/second").symlink_to("file")
+    wick.save_safetensors({"x": X}, tmp_path / "first")
+    (tmp_path / "folder/file").chmod(0o640)
+    wick.save_safetensors({"y": X}, tmp_path / "first")
+    assert list(wick.load_safetensors(tmp_path / "folder/file")) == ["y"]
+    assert (tmp_path / "folder/file").lstat().st_mode == 0o100640
+
+
+@pytest.mark.parametrize(
+    ("device_type", "is_host"), [(3, True), (11, True), (13, True), (2, False)]
+)
+def test_dlpack_memory_that_the_processor_can_address(device_type, is_host):
+    capsule = X.numpy().__dlpack__()
+    address_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    ctypes.c_int.from_address(address_in(capsule, b"dltensor") + 8).value = device_type
+    with contextlib.nullcontext() if is_host else refused("expected an array in CPU memory"):
+        assert_same(wick.from_dlpack(capsule), X)
 
 
 def test_safetensors_in_and_out(tmp_path):

@@ -121,8 +121,9 @@ def test_too_much_json_is_refused(archive, entries):
         ("(n + n//2 + n//3 + n//5 + n//7) ** 60", "at most 10000 nodes"),
         ("((n ** 60) ** 60) ** 60", "at most 10000 nodes"),
         ("n" + " // 2 * n" * 2000, "nests more than 1000 deep"),
+        ("(" * 1000 + "n", "nests more than 200 deep"),
     ],
-    ids=["long", "wide", "high", "nested"],
+    ids=["long", "wide", "high", "nested", "deep"],
 )
 def test_large_expressions_are_refused(archive, guard, message):
     guards = [re.sub(r"\bn\b", "L['x'].size()[0]", guard) + " > 0"]
@@ -187,6 +188,45 @@ def test_no_name_from_a_file_reaches_a_kernel(archive, entries, device):
     assert "launch" in shown
     assert "marked" not in shown
     assert "[0.0, 0.0]" in shown
+
+
+LONG = "é" * 500_000
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("torch.ops.aten.sin.default", LONG),
+        ('"name": "self"', f'"name": "{LONG}"'),
+        ('{"as_int": 1}', f'{{"as_string": "{LONG}"}}'),
+        ('"as_tensor"', f'"{LONG}"'),
+        ('"user_input"', f'"{LONG}_mutation"'),
+        ('"user_output"', f'"{LONG}_mutation"'),
+        ("Symbol(", LONG[:30_000] + "("),
+    ],
+    ids=["target", "keyword", "string", "tag", "input", "output", "size"],
+)
+def test_a_message_does_not_repeat_a_large_part_of_an_archive(archive, entries, old, new):
+    graph = entries[GRAPH].decode().replace(old, new)
+    with pytest.raises(wick.Error) as raised:
+        wick.load(write_entries(archive, entries | {GRAPH: graph}))
+    assert len(str(raised.value)) < 1000
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        {LONG: {"dtype": LONG}},
+        {"x": {"dtype": "F32", "shape": [], "data_offsets": [0] * 100_000}},
+    ],
+    ids=["names", "offsets"],
+)
+def test_a_message_does_not_repeat_a_large_part_of_a_tensor_file(tmp_path, header):
+    text = json.dumps(header).encode()
+    (tmp_path / "file").write_bytes(struct.pack("<Q", len(text)) + text)
+    with pytest.raises(wick.Error) as raised:
+        wick.load_safetensors(tmp_path / "file")
+    assert len(str(raised.value)) < 1000
 
 
 def test_a_class_name_from_a_file_is_only_a_name():
