@@ -5,6 +5,7 @@ from against_torch import (
     NAN,
     assert_agrees,
     assert_refused,
+    assert_values_agree,
     call,
     channels_last,
     each,
@@ -114,6 +115,74 @@ def test_promotion_layout_and_parameters(call):
 )
 def test_in_place(call):
     assert_agrees(call)
+
+
+def scalings(x, y):
+    """Each way of multiplying or dividing by `y`."""
+    kind = "Tensor" if torch.is_tensor(y) else "Scalar"
+    yield call("mul_.Tensor", x, y)
+    for name in ("mul", "multiply", "div", "div_", "true_divide"):
+        yield call(f"{name}.{kind}", x, y)
+    for mode in (None, "trunc", "floor"):
+        yield call(f"div.{kind}_mode", x, y, rounding_mode=mode)
+    if torch.is_tensor(y):
+        yield call("floor_divide", x, y)
+        yield call("mul.out", x, y, out=torch.empty(x.shape))
+
+
+def assert_same_bits(call):
+    got, _, wanted, _ = assert_values_agree(call)
+    torch.testing.assert_close(torch.from_dlpack(got[0]), wanted[0], rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    "factor",
+    [
+        100_001,
+        0.1003,
+        torch.tensor(1e5),
+        torch.tensor(1e-8),
+        torch.tensor(0.1003, dtype=torch.float64),
+        torch.tensor(100_001),
+        torch.tensor([100_001]),
+    ],
+    ids=str,
+)
+def test_a_half_type_is_scaled_by_one_value_in_float32(dtype, factor):
+    x = torch.tensor([1e-3, -7e-5, 0.3, 0.9, 1.1, -6e4]).to(dtype)
+    for scaling in scalings(x, factor):
+        assert_same_bits(scaling)
+
+
+def rounded_operands(dtype):
+    x = torch.tensor([0.1003, -0.1003, 0.2006, 3e-3, 1.7, 19, -6e4]).to(dtype)
+    for number in (0.1003, 0.7001):
+        for name in ("add", "sub", "rsub", "remainder", "fmod"):
+            yield call(f"{name}.Scalar", x, number)
+            yield call(f"{name}.Tensor", x, torch.tensor(number))
+        yield call("add.Tensor", x, torch.full_like(x, -2), alpha=number)
+        yield call("remainder.Scalar_Tensor", number, x)
+        yield call("pow.Tensor_Scalar", x, number)
+        yield call("hardshrink", x, number)
+        yield call("softshrink", x, number)
+    yield call("add.Scalar", x, 1e5)
+    yield call("mul.Tensor", torch.tensor(1e5), x)
+    yield call("div.Tensor", torch.tensor(1e5), x)
+    yield call("mul.Tensor", x, torch.full(x.shape, 100_001))
+    yield call("div.Tensor_mode", torch.tensor([4099]), x[4], rounding_mode="trunc")
+    yield call("logit", torch.ones(1, dtype=dtype), 1e-6)
+
+
+@each(*rounded_operands(torch.float16), *rounded_operands(torch.bfloat16))
+def test_other_operands_are_rounded_to_a_half_type(call):
+    assert_same_bits(call)
+
+
+def test_a_number_before_a_half_type_stays_wide():
+    x = torch.tensor([1e-3, 50]).half()
+    torch.testing.assert_close(torch.from_dlpack(1e5 * to_wick(x)), 1e5 * x)
+    torch.testing.assert_close(torch.from_dlpack(1e5 / to_wick(x)), 1e5 / x)
 
 
 @pytest.mark.parametrize("name", ["neg", "abs", "trunc", "ceil", "round", "sqrt", "tanh"])

@@ -131,24 +131,31 @@ const Op threshold{"threshold(Tensor self, Scalar threshold, Scalar value) -> Te
                      return where(x <= constant(limit, x.dtype()), constant(value, x.dtype()), x);
                    }};
 
-const Op hardshrink{"hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor", no_in_place,
+// These three do not widen a half type first, since ATen rounds their limits to it.
+
+const Op hardshrink{"hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor", Elementwise,
                     [](const Tensor& x, const Scalar& lambda) {
                       check_floating(x);
                       return where(abs(x) <= lambda, 0, x);
                     }};
 
-const Op softshrink{"softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", no_in_place,
+const Op softshrink{"softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", Elementwise,
                     [](const Tensor& x, double lambda) {
                       check_floating(x);
                       check(lambda >= 0, "expected lambd to be at least 0, but got {}", lambda);
                       return flat_at_zero(x - clamp(x, -lambda, lambda));
                     }};
 
-const Op logit{"logit(Tensor self, float? eps=None) -> Tensor", FloatPointwise,
+const Op logit{"logit(Tensor self, float? eps=None) -> Tensor", Elementwise | InPlace,
                [](const Tensor& x, std::optional<double> eps) {
-                 const Tensor p =
-                     eps && *eps >= 0 ? where(x < *eps, *eps, minimum(x, 1 - *eps)) : x;
-                 return log(p / (1 - p));
+                 const DType dtype = x.dtype() <= DType::Int64 ? DType::Float32 : x.dtype();
+                 Tensor p = cast_to(x, dtype);
+                 if (eps && *eps >= 0) {
+                   const Tensor low = constant(*eps, dtype);
+                   p = where(p < low, low, minimum(p, 1 - low));
+                 }
+                 p = widen(p);
+                 return cast_to(log(p / (1 - p)), dtype);
                }};
 
 const Op prelu_kernel{"_prelu_kernel(Tensor self, Tensor weight) -> Tensor", no_in_place,

@@ -46,7 +46,8 @@ Tensor power(const Tensor& base, const Tensor& exponent) {
                                    : integer_power(base, exponent);
 }
 
-Tensor power_of_number(const Tensor& x, const Scalar& exponent) {
+/// The exponent is rounded to `dtype`, which is that of the result.
+Tensor power_of_number(const Tensor& x, const Scalar& exponent, DType dtype) {
   if (exponent.is(0)) return ones_like(x);
   if (exponent.is(1)) return x;
   if (exponent.is(2)) return x * x;
@@ -58,14 +59,14 @@ Tensor power_of_number(const Tensor& x, const Scalar& exponent) {
   if (exponent.is(-0.5)) return rsqrt(x);
   if (exponent.is(-1)) return 1 / x;
   if (exponent.is(-2)) return 1 / (x * x);
-  return power(x, constant(exponent, x.dtype()));
+  return power(x, widen(constant(exponent, dtype)));
 }
 
 /// Promotes by itself, to see the exponent's value where that is a number.
 Tensor promoted_power(const Tensor& base, const Tensor& exponent) {
   const DType dtype = result_type(Tensors{base, exponent});
   const Tensor x = widen(cast_to(base, dtype));
-  return cast_to(exponent.is_number() ? power_of_number(x, *exponent.storage()->number)
+  return cast_to(exponent.is_number() ? power_of_number(x, *exponent.storage()->number, dtype)
                                       : power(x, widen(cast_to(exponent, dtype))),
                  dtype);
 }
@@ -235,7 +236,7 @@ const BinaryOp xlogy{
     {"xlogy.Tensor(Tensor self, Tensor other) -> Tensor",
      "xlogy.Scalar_Other(Tensor self, Scalar other) -> Tensor",
      "xlogy.Scalar_Self(Scalar self, Tensor other) -> Tensor"},
-    FloatPointwise,
+    FloatPointwise | RoundNumbers,
     [](const Tensor& x, const Tensor& y) { return where((x == 0) & ~isnan(y), 0, x * log(y)); }};
 
 const UnaryOp abs{"abs(Tensor self) -> Tensor", Pointwise | ExactOut, [](const Tensor& x) {

@@ -7,25 +7,48 @@
 namespace wick {
 namespace {
 
-Tensor times_alpha(const Tensor& x, const Scalar& alpha) {
-  check(category(alpha.dtype()) <= std::max(category(x.dtype()), 1),
-        "cannot scale {} operands by an alpha of {}", x.dtype(), alpha);
-  check(x.dtype() == DType::Bool || alpha.dtype() != DType::Bool,
-        "expected a numeric alpha for {} operands", x.dtype());
-  return times(x, alpha);
+/// These promote by themselves, since they choose which operands are rounded to a half type.
+constexpr Traits arithmetic = Elementwise | InPlace | OpaqueNumbers;
+
+/// Rounded to `dtype`, and then in the dtype that arithmetic is carried out in.
+Tensor rounded_to(const Tensor& x, DType dtype) { return widen(cast_to(x, dtype)); }
+
+/// ATen multiplies and divides a half type by a single value as that is in float32, so the value
+/// may lie outside the half type's range.
+Tensor factor_for(const Tensor& x, DType dtype) {
+  return x.numel().is(1) ? cast_to(x, compute_type(dtype)) : rounded_to(x, dtype);
 }
 
-Tensor subtract(const Tensor& x, const Tensor& y, const Scalar& alpha) {
-  check(x.dtype() != DType::Bool, "cannot subtract bool tensors; use logical_xor or logical_not");
-  return binary<ScalarOp::Sub>(x, times_alpha(y, alpha));
+/// A number that comes first is a factor too, as it is in PyTorch's `number * x` and `number / x`.
+template <ScalarOp Operation>
+Tensor product_or_quotient(const Tensor& x, const Tensor& y) {
+  DType dtype = result_type(Tensors{x, y});
+  if (Operation == ScalarOp::Div && dtype <= DType::Int64) dtype = DType::Float32;
+  const Tensor first = x.is_number() ? factor_for(x, dtype) : rounded_to(x, dtype);
+  return cast_to(binary<Operation>(first, factor_for(y, dtype)), dtype);
+}
+
+template <ScalarOp Operation>
+Tensor sum_or_difference(const Tensor& x, const Tensor& y, const Scalar& alpha) {
+  const DType dtype = result_type(Tensors{x, y});
+  check(Operation == ScalarOp::Add || dtype != DType::Bool,
+        "cannot subtract bool tensors; use logical_xor or logical_not");
+  check(category(alpha.dtype()) <= std::max(category(dtype), 1),
+        "cannot scale {} operands by an alpha of {}", dtype, alpha);
+  check(dtype == DType::Bool || alpha.dtype() != DType::Bool,
+        "expected a numeric alpha for {} operands", dtype);
+  const Tensor first = rounded_to(x, dtype);
+  Tensor second = rounded_to(y, dtype);
+  if (!alpha.is(1)) second = binary<ScalarOp::Mul>(second, widen(constant(alpha, dtype)));
+  return cast_to(binary<Operation>(first, second), dtype);
 }
 
 Tensor truncated_quotient(const Tensor& x, const Tensor& y) {
   const DType dtype = result_type(Tensors{x, y});
   if (!is_floating(dtype)) return binary<ScalarOp::Div>(cast_to(x, dtype), cast_to(y, dtype));
   // ATen rounds a quotient of half types before truncating it, unless there is one divisor.
-  const DType quotient_type = y.numel().is(1) ? compute_type(dtype) : dtype;
-  return cast_to(trunc(cast_to(x, quotient_type) / cast_to(y, quotient_type)), dtype);
+  const Tensor quotient = rounded_to(x, dtype) / factor_for(y, dtype);
+  return cast_to(trunc(y.numel().is(1) ? quotient : cast_to(quotient, dtype)), dtype);
 }
 
 /// Where the quotient rounded down is one less than the quotient truncated, which left `rest`.
@@ -144,34 +167,36 @@ const Op<Tensor(const Tensor&, std::optional<double>, std::optional<double>, std
 
 const ScaledBinaryOp add{{"add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
                           "add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"},
-                         Pointwise,
-                         [](const Tensor& x, const Tensor& y, const Scalar& alpha) {
-                           return binary<ScalarOp::Add>(x, times_alpha(y, alpha));
-                         }};
+                         arithmetic,
+                         sum_or_difference<ScalarOp::Add>};
 
 const ScaledBinaryOp sub{{"sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
                           "sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor"},
-                         Pointwise,
-                         subtract};
+                         arithmetic,
+                         sum_or_difference<ScalarOp::Sub>};
 
 const BinaryOp mul{{"mul.Tensor(Tensor self, Tensor other) -> Tensor",
                     "mul.Scalar(Tensor self, Scalar other) -> Tensor"},
-                   Pointwise,
-                   binary<ScalarOp::Mul>};
+                   arithmetic,
+                   product_or_quotient<ScalarOp::Mul>};
 
 const BinaryOp div{{"div.Tensor(Tensor self, Tensor other) -> Tensor",
                     "div.Scalar(Tensor self, Scalar other) -> Tensor"},
-                   FloatPointwise,
-                   binary<ScalarOp::Div>};
+                   arithmetic,
+                   product_or_quotient<ScalarOp::Div>};
 
-const BinaryOp floor_divide{{"floor_divide(Tensor self, Tensor other) -> Tensor",
-                             "floor_divide.Scalar(Tensor self, Scalar other) -> Tensor"},
-                            Pointwise,
-                            floored_quotient};
+const BinaryOp floor_divide{
+    {"floor_divide(Tensor self, Tensor other) -> Tensor",
+     "floor_divide.Scalar(Tensor self, Scalar other) -> Tensor"},
+    arithmetic,
+    [](const Tensor& x, const Tensor& y) {
+      const DType dtype = result_type(Tensors{x, y});
+      return cast_to(floored_quotient(rounded_to(x, dtype), factor_for(y, dtype)), dtype);
+    }};
 
 const BinaryOp remainder{{"remainder.Tensor(Tensor self, Tensor other) -> Tensor",
                           "remainder.Scalar(Tensor self, Scalar other) -> Tensor"},
-                         Pointwise,
+                         Pointwise | RoundNumbers,
                          [](const Tensor& x, const Tensor& y) {
                            const Tensor rest = fmod(x, y);
                            return where(rounds_further(rest, y), rest + y, rest);
@@ -179,7 +204,7 @@ const BinaryOp remainder{{"remainder.Tensor(Tensor self, Tensor other) -> Tensor
 
 const BinaryOp fmod{{"fmod.Tensor(Tensor self, Tensor other) -> Tensor",
                      "fmod.Scalar(Tensor self, Scalar other) -> Tensor"},
-                    Pointwise,
+                    Pointwise | RoundNumbers,
                     binary<ScalarOp::Rem>};
 
 const BinaryOp minimum{{"minimum(Tensor self, Tensor other) -> Tensor",

@@ -135,7 +135,7 @@ BinaryOp of_self_and_other(std::string_view name, BinaryOp::Definition definitio
   return {{fmt::format("special_{}(Tensor self, Tensor other) -> Tensor", name),
            fmt::format("special_{}.self_scalar(Scalar self, Tensor other) -> Tensor", name),
            fmt::format("special_{}.other_scalar(Tensor self, Scalar other) -> Tensor", name)},
-          special_function,
+          special_function | RoundNumbers,
           definition};
 }
 
