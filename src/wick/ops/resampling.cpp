@@ -27,12 +27,21 @@ struct Axis {
   Sym to;
   /// The factor that the caller gave, if any, which `to / from` only approximates.
   std::optional<double> scale;
+  /// Where ATen goes by the sizes, even if it has a factor.
+  SymBool ignores_scale = false;
 };
+
+/// `a` or `b`, whichever the sizes select, without a guard.
+Tensor either(const SymBool& condition, const Tensor& a, const Tensor& b) {
+  if (known(condition)) return a;
+  return known(!condition) ? b : where(constant(condition, DType::Bool), a, b);
+}
 
 /// The distance in the input between neighbouring outputs, rounded as ATen rounds it.
 Tensor input_step(const Axis& axis, bool align_corners, DType dtype) {
   if (align_corners) return constant(axis.from - 1, dtype) / larger(axis.to - 1, 1);
-  return axis.scale ? constant(1 / *axis.scale, dtype) : constant(axis.from, dtype) / axis.to;
+  const Tensor ratio = constant(axis.from, dtype) / axis.to;
+  return axis.scale ? either(axis.ignores_scale, ratio, constant(1 / *axis.scale, dtype)) : ratio;
 }
 
 /// Where each output lies in the input. Without `align_corners`, an element is the centre of its
@@ -61,12 +70,26 @@ std::optional<int64_t> exact_repeats(const Axis& axis) {
   return exact ? std::optional(repeats) : std::nullopt;
 }
 
-Tensor nearest(const Tensor& x, const Axis& axis, bool from_centre) {
+/// ATen has two kernels for the nearest element, which round positions differently and so may pick
+/// different ones. The simple one works in float32. The general one, which it shares with the other
+/// filters, works in the input's precision. This says whether the simple one runs.
+SymBool takes_simple_kernel(const Tensor& x, const Shape& sizes) {
+  if (sizes.size() == 1) return false;
+  const SymBool has_channel_vectors =
+      is_dense(x, channels_last_order(x.dim())) ? x.size(1) > 3 : SymBool(false);
+  return sizes.size() == 2 ? has_channel_vectors || sizes[0] + sizes[1] <= 128
+                           : has_channel_vectors;
+}
+
+Tensor nearest(const Tensor& x, const Axis& axis, bool from_centre, const SymBool& is_simple) {
   if (const auto repeats = exact_repeats(axis)) return repeat_interleave(x, *repeats, axis.dim);
+  const Tensor outputs = cast_to(positions_along({axis.to}, 0), DType::Float32);
+  const Tensor simple =
+      (from_centre ? outputs + 0.5 : outputs) * input_step(axis, false, DType::Float32);
   const DType dtype = x.dtype() == DType::Float64 ? DType::Float64 : DType::Float32;
-  const Tensor outputs = cast_to(positions_along({axis.to}, 0), dtype);
-  return slices_at(x, axis,
-                   (from_centre ? outputs + 0.5 : outputs) * input_step(axis, false, dtype));
+  const Tensor general = from_centre ? maximum(input_positions(axis, false, dtype), 0) + 0.5
+                                     : cast_to(outputs, dtype) * input_step(axis, false, dtype);
+  return slices_at(x, axis, either(is_simple, simple, cast_to(general, DType::Float32)));
 }
 
 /// Keys' cubic convolution kernel, within distance 1 and beyond it.
@@ -132,35 +155,68 @@ Tensor blend(const std::vector<Tap>& taps, const std::function<Tensor(const Tens
 }
 
 Tensor interpolate(const Tensor& x, const Axis& axis, Filter filter, bool align_corners) {
-  if (filter >= Filter::SmoothLinear)
-    return known(axis.from == axis.to) ? x : smooth(x, axis, filter, align_corners);
-  const bool is_linear = filter == Filter::Linear;
-  if (is_linear && known(axis.from == axis.to)) return x;
+  if (filter != Filter::Cubic && !axis.scale && known(axis.from == axis.to)) return x;
+  if (filter >= Filter::SmoothLinear) return smooth(x, axis, filter, align_corners);
   Tensor positions = input_positions(axis, align_corners, x.dtype());
-  if (is_linear) positions = maximum(positions, 0);
+  if (filter == Filter::Linear) positions = maximum(positions, 0);
   return blend(taps_around(append_dims(positions, x.dim() - 1 - axis.dim), filter),
                [&](const Tensor& position) { return slices_at(x, axis, flatten(position)); });
 }
 
 using Scales = std::vector<std::optional<double>>;
 
+/// ATen's gradient may be that of a slightly different function than its result.
+enum class Pass : uint8_t { Forward, Backward };
+
+struct Resampling {
+  Tensor apply(const Tensor& input, Pass pass) const {
+    const bool blends = filter >= Filter::Linear;
+    const SymBool is_simple = pass == Pass::Backward ? true : takes_simple_kernel(input, sizes);
+    SymBool keeps_all = true;
+    for (int64_t dim = 2; dim < input.dim(); ++dim)
+      keeps_all = keeps_all && input.size(dim) == sizes[dim - 2];
+
+    Tensor x = blends ? widen(input) : input;
+    for (int64_t dim = input.dim() - 1; dim >= 2; --dim) {
+      Axis axis{dim, x.size(dim), sizes[dim - 2]};
+      const SymBool keeps = axis.from == axis.to;
+      if (filter == Filter::Nearest)
+        axis.ignores_scale = is_simple && (keeps || axis.to == 2 * axis.from);
+      if (filter == Filter::Linear || (filter >= Filter::SmoothLinear && pass == Pass::Forward))
+        axis.ignores_scale = keeps;
+      if (filter == Filter::Cubic && pass == Pass::Backward) axis.ignores_scale = keeps_all;
+      if (scales[dim - 2] > 0.0 && !known(axis.ignores_scale)) axis.scale = scales[dim - 2];
+      x = blends ? interpolate(x, axis, filter, align_corners)
+                 : nearest(x, axis, filter == Filter::NearestExact, is_simple);
+    }
+    return cast_to(x, input.dtype());
+  }
+
+  Filter filter;
+  Shape sizes;
+  Scales scales;
+  bool align_corners;
+};
+
 Tensor resize(Filter filter, const Tensor& input, const Shape& sizes, const Scales& scales,
               bool align_corners) {
   const int64_t rank = std::ssize(scales);
   check_rank(input, rank + 2, "input");
   check(std::ssize(sizes) == rank, "expected {} output sizes, but got {}", rank, sizes);
-  const bool blends = filter >= Filter::Linear;
-  check<UnsupportedError>(!blends || input.dtype() != DType::UInt8,
+  check<UnsupportedError>(filter < Filter::Linear || input.dtype() != DType::UInt8,
                           "interpolating uint8 is not supported");
   if (input.dtype() != DType::UInt8) check_floating(input);
-  Tensor x = blends ? widen(input) : input;
-  for (int64_t i = rank - 1; i >= 0; --i) {
-    const Axis axis{i + 2, x.size(i + 2), sizes[i], scales[i] > 0.0 ? scales[i] : std::nullopt};
-    require(axis.from > 0 && axis.to > 0, "cannot resize the sizes {} to {}", input.sizes(), sizes);
-    x = blends ? interpolate(x, axis, filter, align_corners)
-               : nearest(x, axis, filter == Filter::NearestExact);
+  for (int64_t i = 0; i < rank; ++i) {
+    require(input.size(i + 2) > 0 && sizes[i] > 0, "cannot resize the sizes {} to {}",
+            input.sizes(), sizes);
   }
-  return formatted(cast_to(x, input.dtype()), is_channels_last(input));
+  const Resampling resampling{filter, sizes, scales, align_corners};
+  const Tensor y = with_gradient(
+      resampling.apply(input, Pass::Forward), {input}, [resampling](const Backward& b) {
+        return autodiff::pull_back(
+            b.gradient, b[0], [&](const Tensor& x) { return resampling.apply(x, Pass::Backward); });
+      });
+  return formatted(y, is_channels_last(input));
 }
 
 Sym scaled_size(const Sym& size, double factor) {
