@@ -14,10 +14,12 @@ from torch.fx import GraphModule
 from wick import _core, ops
 from wick._torch.fallback import Fallback
 from wick._torch.outputs import save_images_channels_last
+from wick._torch.resampling import whole_resamplings
 
 _ATTENTION_BACKWARD = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward.default
 
 
+@whole_resamplings()
 def backend(
     module: GraphModule, example_inputs: list[Any], options: Any = None, mode: str | None = None
 ) -> Callable[..., Any]:
