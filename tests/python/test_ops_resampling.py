@@ -1,0 +1,96 @@
+"""Scale factors that the new sizes only approximate, where ATen's kernels each go their own way."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from against_torch import assert_agrees, call, channels_last, each, randn
+from exporting import assert_same, program
+from torch.export import Dim
+
+NEAREST = ["upsample_nearest#d", "_upsample_nearest_exact#d"]
+BLENDS = {
+    1: ["upsample_linear1d"],
+    2: [
+        "upsample_bilinear2d",
+        "upsample_bicubic2d",
+        "_upsample_bilinear2d_aa",
+        "_upsample_bicubic2d_aa",
+    ],
+    3: ["upsample_trilinear3d"],
+}
+
+
+def both_passes(name, x, sizes, *options):
+    yield call(name, x, sizes, *options)
+    gradient = randn(*x.shape[:2], *sizes, dtype=x.dtype)
+    yield call(f"{name}_backward", gradient, sizes, list(x.shape), *options)
+
+
+def scaled(name, x, factors, *corners):
+    sizes = [int(size * factor) for size, factor in zip(x.shape[2:], factors, strict=True)]
+    return both_passes(name, x, sizes, *corners, *factors)
+
+
+def by_factors():
+    """These double a size or keep it. Past 128 rows and columns, ATen takes another kernel."""
+    for x, factors in [
+        (randn(1, 2, 5), [2.1]),
+        (randn(1, 2, 5), [1.1]),
+        (randn(1, 2, 5, 5), [2.1, 2.1]),
+        (randn(1, 2, 5, 5), [1.1, 1.1]),
+        (randn(1, 2, 5, 5), [1.1, 0.7]),
+        (randn(1, 1, 5, 59), [2.1, 2.01]),
+        (randn(1, 1, 5, 60), [2.1, 1.99]),
+        (channels_last(1, 3, 5, 62), [2.1, 2.01]),
+        (channels_last(1, 4, 5, 62), [2.1, 2.01]),
+        (randn(1, 4, 3, 4, 5), [1.1, 1.2, 2.1]),
+        (channels_last(1, 4, 3, 4, 5), [1.1, 1.2, 2.1]),
+    ]:
+        for name in NEAREST:
+            yield from scaled(name.replace("#", str(len(factors))), x, factors)
+        for name in BLENDS[len(factors)] if x.size(-1) == 5 else ():
+            yield from scaled(name, x, factors, False)
+
+
+def on_borders():
+    """With these sizes some positions fall between two elements, so their rounding decides."""
+    for dtype in (torch.float32, torch.float64):
+        for size, new in [(2, 41), (2, 82), (14, 46), (26, 22), (30, 11), (42, 37)]:
+            for name in NEAREST:
+                x = randn(1, 1, size, dtype=dtype)
+                yield from both_passes(name.replace("#", "1"), x, [new])
+                yield call(name.replace("#", "2"), x[None], [1, new])
+
+
+@each(*by_factors(), *on_borders())
+def test_the_same_elements_are_read(call):
+    assert_agrees(call)
+
+
+def interpolations(x):
+    modes = ["nearest", "nearest-exact", "bilinear", "bicubic"]
+    options = [{"mode": mode} for mode in modes] + [{"mode": "bilinear", "antialias": True}]
+    return [F.interpolate(x, scale_factor=(1.1, 2.01), **each) for each in options]
+
+
+def test_symbolic_sizes(load):
+    net = program(lambda _, x: interpolations(x))
+    model = load(net, randn(1, 2, 12, 20), dynamic_shapes=[{2: Dim.AUTO, 3: Dim.AUTO}])
+    for sizes in [(12, 20), (5, 5), (9, 59), (9, 60), (10, 100)]:
+        x = randn(1, 2, *sizes)
+        assert_same(model(x), net(x), rtol=1e-5, atol=1e-4)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_torch_compile_reads_the_same_elements(dynamic):
+    def with_gradient(function, x):
+        results = function(x)
+        return results, torch.autograd.grad(sum(y.square().sum() for y in results), x)
+
+    def function(x):
+        return [*interpolations(x), F.interpolate(x[0], scale_factor=1.1, mode="linear")]
+
+    torch.compiler.reset()
+    compiled = torch.compile(function, backend="wick", dynamic=dynamic, options={"strict": True})
+    x = randn(2, 3, 5, 7).requires_grad_()
+    assert_same(with_gradient(compiled, x), with_gradient(function, x), rtol=1e-5, atol=1e-4)
