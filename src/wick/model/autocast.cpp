@@ -2,51 +2,166 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
+#include <span>
 
 #include "wick/ops/conversion.h"
+#include "wick/ops/linalg.h"
+#include "wick/sym/assumptions.h"
 
 namespace wick::model {
 namespace {
 
-/// Whether autocast runs this operator, or the ones that it is made of, in low precision.
-bool is_product(std::string_view name) {
-  constexpr auto products = std::to_array<std::string_view>({
-      "addbmm",
-      "addmm",
-      "addmv",
-      "addr",
-      "baddbmm",
-      "bmm",
-      "einsum",
-      "inner",
-      "linalg_matmul",
-      "linalg_multi_dot",
-      "linalg_vecdot",
-      "linear",
-      "matmul",
-      "mm",
-      "mv",
-      "prelu",
-      "scaled_dot_product_attention",
-      "tensordot",
+// Each list has the operators that PyTorch registers, and the composites that come down to those.
+// clang-format off
+
+/// These run in the half type. Some do only for some arguments or on some devices, which the
+/// recorded result tells. So do all whose names begin with "conv".
+constexpr auto products = std::to_array<std::string_view>({
+    "_addmm_activation", "_convolution", "_native_multi_head_attention", "addbmm", "addmm", "addmv",
+    "addr", "baddbmm", "bilinear", "bmm", "dot", "einsum", "inner", "linalg_matmul",
+    "linalg_matrix_power", "linalg_multi_dot", "linalg_vecdot", "linear", "matmul", "matrix_power",
+    "mm", "mv", "prelu", "scaled_dot_product_attention", "tensordot"});
+
+constexpr auto recurrent = std::to_array<std::string_view>({
+    "gru", "gru_cell", "lstm", "lstm_cell", "rnn_relu", "rnn_relu_cell", "rnn_tanh",
+    "rnn_tanh_cell"});
+
+/// On the CPU these end with a product that export does not see, so their results are narrow.
+constexpr auto ending_in_product = std::to_array<std::string_view>({
+    "_transformer_encoder_layer_fwd", "affine_grid_generator", "corrcoef", "cov", "linalg_pinv"});
+
+/// On the CPU these run in float32.
+constexpr auto delicate = std::to_array<std::string_view>({
+    "_grid_sampler_2d_cpu_fallback", "_lu_with_info", "adaptive_avg_pool3d", "adaptive_max_pool3d",
+    "avg_pool3d", "binary_cross_entropy", "binary_cross_entropy_with_logits", "cdist",
+    "cholesky_inverse", "cholesky_solve", "cosine_embedding_loss", "cross_entropy_loss", "ctc_loss",
+    "fake_quantize_per_tensor_affine", "fft_fft", "fft_fft2", "fft_fftn", "fft_hfft", "fft_ifft",
+    "fft_ifft2", "fft_ifftn", "fft_ihfft", "fft_irfft", "fft_irfft2", "fft_irfftn", "fft_rfft",
+    "fft_rfft2", "fft_rfftn", "fractional_max_pool2d", "fractional_max_pool3d", "geqrf",
+    "grid_sampler", "grid_sampler_2d", "grid_sampler_3d", "hinge_embedding_loss", "huber_loss",
+    "inverse", "kl_div", "l1_loss", "linalg_cholesky", "linalg_cholesky_ex", "linalg_cond",
+    "linalg_eig", "linalg_eigh", "linalg_eigvals", "linalg_eigvalsh", "linalg_householder_product",
+    "linalg_inv", "linalg_inv_ex", "linalg_lstsq", "linalg_matrix_rank", "linalg_matrix_sqrth",
+    "linalg_qr", "linalg_solve", "linalg_svd", "linalg_svdvals", "linalg_tensorinv",
+    "linalg_tensorsolve", "lu_solve", "margin_ranking_loss", "max_pool3d", "max_unpool2d",
+    "max_unpool3d", "mse_loss", "multi_margin_loss", "multilabel_margin_loss",
+    "multilabel_margin_loss_forward", "nanquantile", "nll_loss", "nll_loss2d", "nll_loss_nd",
+    "orgqr", "ormqr", "pinverse", "poisson_nll_loss", "polar", "prod", "quantile",
+    "reflection_pad1d", "reflection_pad2d", "replication_pad1d", "replication_pad2d",
+    "replication_pad3d", "smooth_l1_loss", "soft_margin_loss", "stft", "svd", "trace",
+    "triangular_solve", "triplet_margin_loss", "view_as_complex"});
+// clang-format on
+
+bool is_among(std::string_view name, std::span<const std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
+
+/// Autocast leaves float64, integers and complex numbers alone.
+Argument cast(const Argument& argument, DType dtype) {
+  return map_leaves(argument, [&](const Argument& leaf) -> Argument {
+    const auto* tensor = leaf.get_if<Tensor>();
+    if (tensor == nullptr || !tensor->defined()) return leaf;
+    return compute_type(tensor->dtype()) == DType::Float32 ? to(*tensor, dtype) : leaf;
   });
-  return name.starts_with("conv") || std::ranges::count(products, name) > 0;
+}
+
+/// One call, with its arguments in the schema's order.
+struct Call {
+  Argument run() const { return overload(arguments); }
+  Argument run_in(DType dtype) const { return Call{overload, cast_all(dtype)}.run(); }
+
+  Argument::List cast_all(DType dtype) const { return cast(arguments, dtype).to<Argument::List>(); }
+
+  DType dtype_of(size_t position) const { return arguments[position].to<Tensor>().dtype(); }
+
+  const Operator& overload;
+  Argument::List arguments;
+};
+
+/// A negative power is a power of the inverse, which is taken in float32.
+void invert_first(Call& power) {
+  const auto exponent = power.arguments[1].to<int64_t>();
+  if (exponent >= 0) return;
+  power.arguments = {linalg_inv(power.cast_all(DType::Float32)[0].to<Tensor>()),
+                     -std::max(exponent, -std::numeric_limits<int64_t>::max())};
+}
+
+/// The state keeps its dtype, except where oneDNN takes the whole layer: an LSTM in bfloat16 with
+/// no projection, whose two states therefore have one width.
+Argument run_recurrent(const Call& call, DType narrow) {
+  Call narrowed{call.overload, call.cast_all(narrow)};
+  const auto state = call.arguments[1].to<std::vector<Tensor>>();
+  const bool is_whole = call.overload.schema().name == "lstm" && narrow == DType::BFloat16 &&
+                        state.size() == 2 && known(state[0].size(-1) == state[1].size(-1));
+  if (!is_whole) narrowed.arguments[1] = call.arguments[1];
+  return narrowed.run();
+}
+
+/// Whether `pad` comes down to one of the operators that run in float32.
+bool is_delicate_padding(const Call& pad) {
+  const auto mode = pad.arguments[2].to<std::string>();
+  return mode == "replicate" || (mode == "reflect" && pad.arguments[1].to<Shape>().size() < 6);
+}
+
+/// All that the CPU's policy does besides narrowing `products`.
+Argument run_on_cpu(const Call& call, DType narrow) {
+  const std::string& name = call.overload.schema().name;
+  if (is_among(name, recurrent)) return run_recurrent(call, narrow);
+  if (is_among(name, ending_in_product)) return cast(call.run_in(DType::Float32), narrow);
+  if (name == "linalg_polar") return cast(call.run_in(DType::Float32), call.dtype_of(0));
+  // This one takes the widest of its arguments, as `cat` and `stack` do anyway.
+  const bool is_mixed = name == "index_copy" && call.dtype_of(0) != call.dtype_of(3);
+  const bool widens =
+      is_among(name, delicate) || is_mixed || (name == "pad" && is_delicate_padding(call));
+  return widens ? call.run_in(DType::Float32) : call.run();
+}
+
+bool has_region(const formats::Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const formats::Node& node) {
+    return node.target == autocast_region ||
+           std::ranges::any_of(node.inputs, [](const auto& input) {
+             const auto* body = std::get_if<formats::Operand::Subgraph>(&input.second.value);
+             return body != nullptr && has_region(**body);
+           });
+  });
 }
 
 }  // namespace
 
-// Which operators run in float32 depends on the device, but the recorded result tells: widening is
-// exact, so it does no harm to an operator that would have promoted to float32 anyway.
-void apply_autocast(const Operator& overload, DType result, Keywords& arguments) {
-  const bool narrows = is_half(result) && is_product(overload.schema().name);
-  const bool widens = real_type(result) == DType::Float32 && overload.schema().name != "view";
-  if (!narrows && !widens) return;
-  const auto cast = [&](const Argument& argument) -> Argument {
-    const auto* tensor = argument.get_if<Tensor>();
-    if (tensor == nullptr || compute_type(tensor->dtype()) != DType::Float32) return argument;
-    return to(*tensor, real_type(result));
-  };
-  for (auto& [name, argument] : arguments) argument = map_leaves(argument, cast);
+Autocast::Autocast(const formats::Graph& program) : is_used_(has_region(program)) {}
+
+Autocast Autocast::inside(std::string_view device, std::optional<DType> dtype, bool enabled) const {
+  Autocast inner = *this;
+  if (device == "cpu") {
+    inner.narrow_ = dtype.value_or(narrow_);
+    inner.on_cpu_ = enabled && is_half(inner.narrow_);
+  } else {
+    inner.on_accelerator_ = enabled;
+  }
+  return inner;
+}
+
+Argument Autocast::call(const Operator& overload, Keywords arguments,
+                        std::optional<DType> recorded) const {
+  const std::string& name = overload.schema().name;
+  // Export misses some casts, so after a region the dtypes that it asserts may not be eager's.
+  if (name == "_assert_tensor_metadata")
+    std::erase_if(arguments, [](const auto& argument) { return argument.first == "dtype"; });
+  if (!(on_cpu_ || on_accelerator_) || !recorded || overload.has(Mutates))
+    return overload({}, arguments);
+
+  Call call{overload, overload.schema().bind({}, arguments)};
+  const bool is_aten = overload.schema().space == "aten";
+  if (is_aten && name.ends_with("matrix_power")) invert_first(call);
+  const bool narrows = name.starts_with("conv") || is_among(name, products) ||
+                       (!on_cpu_ && is_among(name, recurrent));
+  if (narrows && is_half(*recorded)) return call.run_in(*recorded);
+  if (is_aten && on_cpu_) return run_on_cpu(call, narrow_);
+  // For another device or a custom operator, the recorded result tells. Widening is exact, so it
+  // does no harm to an operator that would have promoted to float32 anyway.
+  const bool widens = real_type(*recorded) == DType::Float32 && name != "view";
+  return widens ? call.run_in(DType::Float32) : call.run();
 }
 
 }  // namespace wick::model

@@ -24,8 +24,6 @@ using formats::Node;
 using formats::Operand;
 using Nodes = std::span<const Node>;
 
-constexpr std::string_view autocast_region = "higher_order.wrap_with_autocast";
-
 /// `torch.vmap` is recorded inline: its function's nodes lie between a `Begin` and an `End`.
 enum class Vmap : uint8_t { None, Prepare, Begin, Input, Output, End };
 
@@ -110,7 +108,7 @@ bool makes_new_tensors(const Node& node) {
 /// One run of one graph. A subgraph has names of its own, and so gets another frame.
 class Frame {
  public:
-  Frame(const Graph& graph, bool autocast) : graph_(graph), autocast_(autocast) {}
+  Frame(const Graph& graph, Autocast autocast) : graph_(graph), autocast_(autocast) {}
 
   Argument::List run(const Argument::List& inputs, size_t copyable = 0) {
     bind(graph_.inputs, inputs, copyable);
@@ -191,17 +189,20 @@ class Frame {
     Keywords arguments;
     arguments.reserve(node.inputs.size());
     for (const auto& [name, operand] : node.inputs) arguments.emplace_back(name, evaluate(operand));
-    if (autocast_) {
-      const auto recorded = graph_.tensors.find(name_of(node));
-      if (recorded != graph_.tensors.end())
-        apply_autocast(overload, recorded->second.dtype, arguments);
-    }
-    return overload({}, arguments);
+    if (!autocast_.is_used()) return overload({}, arguments);
+    std::optional<DType> recorded;
+    if (const auto found = graph_.tensors.find(name_of(node)); found != graph_.tensors.end())
+      recorded = found->second.dtype;
+    return autocast_.call(overload, std::move(arguments), recorded);
   }
 
   HigherOrderCall sort_arguments(const Node& node) const {
     // (device, dtype, enabled, cache, body, operands...)
-    const bool autocast = autocast_ || (node.target == autocast_region && input<bool>(node, 2));
+    const Autocast autocast =
+        node.target == autocast_region
+            ? autocast_.inside(input<std::string>(node, 0), input<std::optional<DType>>(node, 1),
+                               input<bool>(node, 2))
+            : autocast_;
     HigherOrderCall call;
     for (const auto& [name, operand] : node.inputs) {
       if (const auto* subgraph = std::get_if<Operand::Subgraph>(&operand.value)) {
@@ -280,7 +281,7 @@ class Frame {
   }
 
   const Graph& graph_;
-  bool autocast_;
+  Autocast autocast_;
   /// The names point into the graph.
   std::unordered_map<std::string_view, Argument> values_;
 };
@@ -312,7 +313,7 @@ void check_supported(const Graph& graph) {
 }
 
 Argument::List replay(const formats::Program& program, const Argument::List& inputs) {
-  const Argument::List outputs = Frame(program.graph, false).run(inputs);
+  const Argument::List outputs = Frame(program.graph, Autocast(program.graph)).run(inputs);
   store_mutations(program, inputs, outputs);
   Argument::List leaves;
   leaves.reserve(program.result_leaves.size());

@@ -334,7 +334,9 @@ Tensor qr_gradient(const Backward& b) {
   return adjoint(solve_upper(r, adjoint(OfQ ? sum + b.gradient : sum)));
 }
 
-const Op matrix_power{"linalg_matrix_power(Tensor self, int n) -> Tensor", KeepOrder,
+const Op matrix_power{{"linalg_matrix_power(Tensor self, int n) -> Tensor",
+                       "matrix_power(Tensor self, int n) -> Tensor"},
+                      KeepOrder,
                       [](const Tensor& a, int64_t exponent) {
                         check_least_rank(a, 2);
                         require(a.size(-2) == a.size(-1),

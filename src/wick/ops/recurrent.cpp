@@ -22,6 +22,13 @@ struct Weights {
   OptionalTensor projection;
 };
 
+/// Under autocast a state stays in float32 beside weights of a half type, and so do the results
+/// that it flows into. Only the products are narrow.
+Tensor weighted(const Tensor& x, const Tensor& weight, const OptionalTensor& bias = {}) {
+  const bool narrows = x.dtype() == compute_type(weight.dtype());
+  return linear(narrows ? cast_to(x, weight.dtype()) : x, weight, bias);
+}
+
 /// A state is the hidden tensor, and for an LSTM the memory after it.
 struct Cell {
   int64_t gates;
@@ -41,14 +48,18 @@ struct Cell {
             weights.hidden.sizes());
   }
 
-  Tensors step(const Tensor& projected, const Tensors& state, const Weights& weights) const {
+  /// Half types round after each operation, as in ATen, unless `rounds_once`.
+  Tensors step(const Tensor& projected, const Tensors& state, const Weights& weights,
+               bool rounds_once = false) const {
     const auto by_gate = [&](const Tensor& x) {
-      return unbind(unflatten(widen(x), 1, {gates, -1}), 1);
+      return unbind(unflatten(rounds_once ? widen(x) : x, 1, {gates, -1}), 1);
     };
-    Tensors next = update(by_gate(projected),
-                          by_gate(linear(state[0], weights.hidden, weights.hidden_bias)), state);
-    for (Tensor& x : next) x = cast_to(x, projected.dtype());
-    if (weights.projection) next[0] = linear(next[0], *weights.projection);
+    const Tensor from_hidden = weighted(state[0], weights.hidden, weights.hidden_bias);
+    Tensors next = update(by_gate(projected), by_gate(from_hidden), state);
+    if (rounds_once) {
+      for (Tensor& x : next) x = cast_to(x, state.back().dtype());
+    }
+    if (weights.projection) next[0] = weighted(next[0], *weights.projection);
     return next;
   }
 };
@@ -74,13 +85,18 @@ Tensors sweep(const Cell& cell, const Tensor& x, const Tensors& state, const Wei
               bool backwards) {
   cell.check_state(state, x.size(1), weights);
   // The input's share of the gates is one large product, outside the loop.
-  const Tensor projected = linear(x, weights.input, weights.input_bias);
+  const Tensor projected = weighted(x, weights.input, weights.input_bias);
   const Sym& steps = x.size(0);
+  // ATen gives such a layer to oneDNN, whose gates are in float32.
+  const bool rounds_once =
+      cell.state_count == 2 && !weights.projection && state.back().dtype() == projected.dtype();
   Tensors results = prim::loop(steps, state, [&](const Sym& step, const Tensors& current) {
-    const Tensors next =
-        cell.step(select(projected, 0, backwards ? steps - 1 - step : step), current, weights);
-    return joined(next, {next[0]});
+    const Tensors next = cell.step(select(projected, 0, backwards ? steps - 1 - step : step),
+                                   current, weights, rounds_once);
+    // A loop carries one dtype, but a float32 hidden tensor may be followed by narrow ones.
+    return joined(replaced(next, 0, cast_to(next[0], current[0].dtype())), {next[0]});
   });
+  results[0] = cast_to(results[0], results.back().dtype());
   if (backwards) results.back() = flip(results.back(), {0});
   return results;
 }
