@@ -242,6 +242,16 @@ T polynomial(T x, T degree) {
   return current;
 }
 
+/// The terms of Hermite's recurrence are far larger than the values near a root, so float32 runs
+/// in double. Where it overflows, it still does as ATen's does.
+template <Family Of>
+float polynomial_in_float(float x, float degree) {
+  const float narrow = polynomial<Of>(x, degree);
+  const bool cancels = Of == Family::Hermite || Of == Family::ScaledHermite;
+  return cancels && std::isfinite(narrow) ? static_cast<float>(polynomial<Of, double>(x, degree))
+                                          : narrow;
+}
+
 template <Family Of, bool Shifted = false>
 BinaryOp polynomials(std::string_view name) {
   return {{fmt::format("special_{}(Tensor x, Tensor n) -> Tensor", name),
@@ -250,7 +260,7 @@ BinaryOp polynomials(std::string_view name) {
           special_function,
           [](const Tensor& x, const Tensor& n) {
             const Tensors operands{Shifted ? 2 * x - 1 : x, n};
-            return x.dtype() == DType::Float32 ? by_element(polynomial<Of, float>, operands)
+            return x.dtype() == DType::Float32 ? by_element(polynomial_in_float<Of>, operands)
                                                : by_element(polynomial<Of, double>, operands);
           }};
 }
