@@ -5,17 +5,18 @@ import itertools
 
 import torch
 from against_torch import copied, to_wick
+from torch.testing._comparison import default_tolerances
+from torch.testing._internal.common_device_type import precisionOverride, toleranceOverride
+from torch.testing._internal.opinfo.core import DecorateInfo
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 import wick
 
-# Relative and absolute. A few times torch.testing's, since sums run in another order.
-TOLERANCES = {
-    torch.float64: (1e-7, 1e-7),
-    torch.float32: (2e-5, 1e-4),
-    torch.float16: (4e-3, 4e-3),
-    torch.bfloat16: (3e-2, 3e-2),
+# The database also loosens tolerances for other devices, and for derivatives. Those do not count.
+OTHER_TESTS = {
+    *("TestConsistency", "test_numpy_ref_mps", "TestDTensorOps"),
+    *("TestOperators", "TestCompositeCompliance", "TestEagerFusionOpInfo"),
 }
 
 # Where several answers are right, the one result that they share. The tests of each family check
@@ -77,13 +78,31 @@ def assert_same_layout(mine, theirs):
     assert memory_order(mine) == memory_order(theirs), f"strides are not {theirs.stride()}"
 
 
-def assert_same_values(mine, theirs, input_dtype, in_double):
+def decorators_on_cpu(entry, dtype):
+    for each in entry.decorators:
+        if not isinstance(each, DecorateInfo):
+            yield each
+        elif not {each.cls_name, each.test_name} & OTHER_TESTS and each.is_active(
+            each.cls_name, each.test_name, "cpu", dtype, {}
+        ):
+            yield from each.decorators
+
+
+def overrides(entry, dtype):
+    """The relative and absolute tolerances that PyTorch's own tests allow the entry."""
+    for decorator in decorators_on_cpu(entry, dtype):
+        if isinstance(decorator, precisionOverride) and dtype in decorator.d:
+            yield 0, decorator.d[dtype]
+        elif isinstance(decorator, toleranceOverride) and dtype in decorator.d:
+            yield decorator.d[dtype].rtol, decorator.d[dtype].atol
+
+
+def assert_same_values(mine, theirs, allowed, in_double):
     """An element may also agree with PyTorch's result in double, or be the nearer to it."""
     if not (theirs.is_floating_point() or theirs.is_complex()):
         torch.testing.assert_close(mine, theirs)
         return
-    tolerances = [TOLERANCES.get(dtype.to_real(), (0, 0)) for dtype in (theirs.dtype, input_dtype)]
-    rtol, atol = map(max, *tolerances)
+    rtol, atol = map(max, zip(default_tolerances(theirs), *allowed, strict=True))
     close = torch.isclose(mine, theirs, rtol, atol, equal_nan=True)
     if close.all():
         return
@@ -94,9 +113,11 @@ def assert_same_values(mine, theirs, input_dtype, in_double):
 
 
 class Replay(TorchDispatchMode):
-    def __init__(self, dtype, device="cpu"):
+    """The tolerance is the widest of `assert_close`'s and those `allowed`."""
+
+    def __init__(self, allowed=(), device="cpu"):
         super().__init__()
-        self.dtype, self.device = dtype, device
+        self.allowed, self.device = allowed, device
         self.calls = self.refusals = 0
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
@@ -147,7 +168,7 @@ class Replay(TorchDispatchMode):
                 assert_same_layout(a, b)
                 if has_values:
                     a, b = torch.from_dlpack(a), resolved(b)
-                    assert_same_values(a, b, self.dtype, lambda place=place: in_double(place))
+                    assert_same_values(a, b, self.allowed, lambda place=place: in_double(place))
             elif has_values and place < results:
                 assert a == b or (a != a and b != b), f"{a}, not {b}"
         assert_same_aliasing(pairs[:results], pairs[results:])

@@ -5,8 +5,8 @@ import contextlib
 import pytest
 import torch
 from gradients import Calls, compare_gradients, needs_gradient
-from known_gaps import GAPS, reason_for
-from replay import Disagreement, Replay
+from known_gaps import GAPS, NOTHING_TO_COMPARE, ROUNDINGS, UNRUNNABLE, find
+from replay import Disagreement, Replay, overrides
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -17,9 +17,9 @@ def apply(function, sample):
     return function(sample.input, *sample.args, **sample.kwargs)
 
 
-def replay(function, samples, dtype, device="cpu"):
+def replay(function, samples, allowed, device="cpu"):
     """Returns the number of calls that were compared."""
-    mode = Replay(dtype, device)
+    mode = Replay(allowed, device)
     for sample in list(samples):
         # In inference mode, composite operators arrive whole.
         with torch.inference_mode(), mode:
@@ -27,53 +27,53 @@ def replay(function, samples, dtype, device="cpu"):
     return mode.calls
 
 
-def values(entry, dtype):
-    return replay(entry.op, entry.sample_inputs("cpu", dtype), dtype)
+def values(entry, dtype, allowed):
+    return replay(entry.op, entry.sample_inputs("cpu", dtype), allowed)
 
 
-def two_samples(entry, dtype):
+def two_samples(entry, dtype, allowed):
     samples = list(entry.sample_inputs("cpu", dtype))
-    return replay(entry.op, [samples[len(samples) // 2], samples[-1]], dtype)
+    return replay(entry.op, [samples[len(samples) // 2], samples[-1]], allowed)
 
 
-def strided(entry, dtype):
+def strided(entry, dtype, allowed):
     samples = (sample.noncontiguous() for sample in entry.sample_inputs("cpu", dtype))
-    return replay(entry.op, samples, dtype)
+    return replay(entry.op, samples, allowed)
 
 
-def extremes(entry, dtype):
-    samples = entry.reference_inputs("cpu", dtype) if entry.reference_inputs_func else []
-    return replay(entry.op, samples, dtype)
+def extremes(entry, dtype, allowed):
+    return replay(entry.op, entry.reference_inputs("cpu", dtype), allowed)
 
 
-def in_place(entry, dtype):
+def in_place(entry, dtype, allowed):
     def fits(sample):
         result = apply(entry.op, sample)
-        return torch.is_tensor(result) and result.dtype == dtype and not sample.broadcasts_input
+        is_storable = torch.is_tensor(result) and result.dtype in (dtype, torch.bool)
+        return is_storable and not sample.broadcasts_input
 
-    samples = entry.sample_inputs("cpu", dtype) if entry.inplace_variant else []
-    return replay(entry.inplace_variant, filter(fits, samples), dtype)
+    samples = entry.sample_inputs("cpu", dtype)
+    return replay(entry.inplace_variant, filter(fits, samples), allowed)
 
 
-def out(entry, dtype):
-    samples = list(entry.sample_inputs("cpu", dtype)) if entry.supports_out else []
+def out(entry, dtype, allowed):
+    samples = list(entry.sample_inputs("cpu", dtype))
     for sample in samples:
         results = tree_map_only(torch.Tensor, torch.zeros_like, apply(entry.op, sample))
         sample.kwargs = {**sample.kwargs, "out": results}
-    return replay(entry.op, samples, dtype)
+    return replay(entry.op, samples, allowed)
 
 
-def meta(entry, dtype):
-    return replay(entry.op, entry.sample_inputs("cpu", dtype), dtype, "meta")
+def meta(entry, dtype, allowed):
+    return replay(entry.op, entry.sample_inputs("cpu", dtype), allowed, "meta")
 
 
-def errors(entry, dtype):
+def errors(entry, dtype, allowed):
     refusals = 0
-    for device in ("cpu", "meta") if entry.error_inputs_func else ():
+    for device in ("cpu", "meta"):
         for sample in [case.sample_input for case in entry.error_inputs("cpu")]:
             leaves = tree_leaves((sample.input, sample.args, sample.kwargs))
             if not any(torch.is_tensor(leaf) and leaf.is_meta for leaf in leaves):
-                mode = Replay(dtype, device)
+                mode = Replay(allowed, device)
                 with contextlib.suppress(Exception), torch.inference_mode(), mode:
                     apply(entry.op, sample)
                 refusals += mode.refusals
@@ -81,13 +81,12 @@ def errors(entry, dtype):
 
 
 def differentiable_samples(entry, dtype):
-    supported = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")
-    return list(entry.sample_inputs("cpu", dtype, requires_grad=True)) if supported else []
+    return list(entry.sample_inputs("cpu", dtype, requires_grad=True))
 
 
-def backward(entry, dtype):
+def backward(entry, dtype, allowed):
     """The calls that autograd makes."""
-    mode = Replay(dtype)
+    mode = Replay(allowed)
     for sample in differentiable_samples(entry, dtype):
         results = [x for x in tree_leaves(apply(entry.op, sample)) if needs_gradient(x)]
         inputs = filter(needs_gradient, tree_leaves((sample.input, sample.args, sample.kwargs)))
@@ -98,18 +97,22 @@ def backward(entry, dtype):
     return mode.calls
 
 
-def gradients(entry, dtype, choose=list):
-    """`wick.vjp` of each call that the entry makes, against autograd."""
-    compared = 0
-    for sample in choose(differentiable_samples(entry, dtype)):
-        with torch.inference_mode(), Calls() as calls:
-            apply(entry.op, sample)
-        compared += sum(map(compare_gradients, calls.differentiable))
-    return compared
+def gradients_of(entry, sample):
+    """`wick.vjp` of each call that the entry makes, against autograd, within `assert_close`."""
+    with torch.inference_mode(), Calls() as calls:
+        apply(entry.op, sample)
+    return sum(map(compare_gradients, calls.differentiable))
 
 
-def one_gradient(entry, dtype):
-    return gradients(entry, dtype, lambda samples: samples[len(samples) // 2 :][:1])
+def gradients(entry, dtype, _):
+    return sum(gradients_of(entry, sample) for sample in differentiable_samples(entry, dtype))
+
+
+def one_gradient(entry, dtype, _):
+    """Of the first sample, from the middle on, that has one to compare."""
+    samples = differentiable_samples(entry, dtype)
+    middle = len(samples) // 2
+    return any(gradients_of(entry, sample) for sample in samples[middle:] + samples[:middle])
 
 
 FORMS = [values, strided, extremes, in_place, out, meta, errors, backward]
@@ -117,30 +120,42 @@ OTHER_DTYPES = ["float64", "float16", "bfloat16", "int64", "bool", "complex64"]
 SWEEPS = [(form, "float32") for form in FORMS] + [(values, dtype) for dtype in OTHER_DTYPES]
 SWEEPS.append((gradients, "float64"))
 
+# The short forms have the exceptions of the long ones.
+LONG_FORMS = {two_samples: values, one_gradient: gradients}
 
-# PyTorch itself fails on these.
-UNRUNNABLE = {
-    strided: {"sparse.mm.reduce", "sparse.sampled_addmm", "view_as_complex"},
-    out: {"_batch_norm_with_update", "equal", "histogramdd", "nonzero"},
-}
+
+def listed(exceptions, entry, check, dtype):
+    return find(exceptions, entry.full_name, LONG_FORMS.get(check, check).__name__, dtype)
 
 
 def case(entry, check, dtype):
-    reason = reason_for(entry.full_name, check.__name__, dtype)
-    marks = [pytest.mark.xfail(reason=reason, raises=Disagreement, strict=True)] if reason else []
+    gap = listed(GAPS, entry, check, dtype)
+    marks = [pytest.mark.xfail(reason=gap.reason, raises=Disagreement, strict=True)] if gap else []
     name = f"{check.__name__}-{dtype}-{entry.full_name}"
-    return pytest.param(entry, check, getattr(torch, dtype), marks=marks, id=name)
+    return pytest.param(entry, check, dtype, marks=marks, id=name)
 
 
 def supports(entry, dtype):
     return entry.supports_dtype(getattr(torch, dtype), "cpu")
 
 
+def applies(entry, check, dtype):
+    """Whether the database says that the entry has this form."""
+    backward_dtypes = entry.supported_backward_dtypes("cpu") if entry.supports_autograd else ()
+    has_form = {
+        extremes: entry.reference_inputs_func,
+        in_place: entry.inplace_variant,
+        out: entry.supports_out,
+        errors: entry.error_inputs_func,
+        **dict.fromkeys([backward, gradients], getattr(torch, dtype) in backward_dtypes),
+    }
+    return supports(entry, dtype) and has_form.get(check, True)
+
+
 def quick_case(entry):
     """A known gap gets all its samples, so that it is seen to be one still."""
     dtype = next(dtype for dtype in ["float32", *OTHER_DTYPES] if supports(entry, dtype))
-    is_gap = reason_for(entry.full_name, "values", dtype)
-    return case(entry, values if is_gap else two_samples, dtype)
+    return case(entry, values if listed(GAPS, entry, values, dtype) else two_samples, dtype)
 
 
 # PyTorch runs its jiterator only on a GPU.
@@ -152,8 +167,16 @@ ENTRIES = [
 
 
 def run(entry, check, dtype):
-    if entry.full_name in UNRUNNABLE.get(check, ()) or not check(entry, dtype):
-        pytest.skip("no ATen call to compare")
+    if unrunnable := listed(UNRUNNABLE, entry, check, dtype):
+        pytest.skip(unrunnable.reason)
+    allowed = list(overrides(entry, getattr(torch, dtype)))
+    if rounding := listed(ROUNDINGS, entry, check, dtype):
+        allowed.append((rounding.rtol, rounding.atol))
+    compared = check(entry, getattr(torch, dtype), allowed)
+    if nothing := listed(NOTHING_TO_COMPARE, entry, check, dtype):
+        assert not compared, "the entry is listed as having nothing to compare"
+        pytest.skip(nothing.reason)
+    assert compared, "no ATen call was compared"
 
 
 @pytest.mark.parametrize(("entry", "check", "dtype"), [quick_case(entry) for entry in ENTRIES])
@@ -166,23 +189,22 @@ def test_a_slice_of_each_entry(entry, check, dtype):
     [
         pytest.param(entry, id=entry.full_name)
         for entry in ENTRIES
-        if entry.supports_autograd
-        and supports(entry, "float64")
-        and not reason_for(entry.full_name, "gradients", "float64")
+        if applies(entry, gradients, "float64") and not listed(GAPS, entry, gradients, "float64")
     ],
 )
 def test_a_gradient_of_each_entry(entry):
-    run(entry, one_gradient, torch.float64)
+    run(entry, one_gradient, "float64")
 
 
 @pytest.mark.conformance
 @pytest.mark.parametrize(
     ("entry", "check", "dtype"),
-    [case(entry, *sweep) for entry in ENTRIES for sweep in SWEEPS if supports(entry, sweep[1])],
+    [case(entry, *sweep) for entry in ENTRIES for sweep in SWEEPS if applies(entry, *sweep)],
 )
 def test_all_samples(entry, check, dtype):
     run(entry, check, dtype)
 
 
 def test_each_known_gap_names_an_entry():
-    assert {name for gap in GAPS for name in gap.entries.split()} <= {e.full_name for e in op_db}
+    gaps = GAPS + ROUNDINGS + NOTHING_TO_COMPARE + UNRUNNABLE
+    assert {name for gap in gaps for name in gap.entries.split()} <= {e.full_name for e in op_db}
