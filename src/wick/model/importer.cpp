@@ -26,8 +26,6 @@ using formats::Node;
 using formats::Operand;
 using Nodes = std::span<const Node>;
 
-constexpr std::string_view autocast_region = "higher_order.wrap_with_autocast";
-
 /// `torch.vmap` is recorded inline: its function's nodes lie between a `Begin` and an `End`.
 enum class Vmap : uint8_t { None, Prepare, Begin, Input, Output, End };
 
@@ -112,7 +110,7 @@ bool makes_new_tensors(const Node& node) {
 /// One run of one graph. A subgraph has names of its own, and so gets another frame.
 class Frame {
  public:
-  Frame(const Graph& graph, bool autocast) : graph_(graph), autocast_(autocast) {}
+  Frame(const Graph& graph, Autocast autocast) : graph_(graph), autocast_(autocast) {}
 
   Argument::List run(const Argument::List& inputs, size_t copyable = 0) {
     bind(graph_.inputs, inputs, copyable);
@@ -208,30 +206,30 @@ class Frame {
       const bool is_wide = std::holds_alternative<Operand::Wide>(operand.value);
       arguments.emplace_back(name, is_wide ? Argument() : evaluate(operand));
     }
-    fill_wide_integers(overload, node, arguments);
-    if (autocast_) {
-      const auto recorded = graph_.tensors.find(name_of(node));
-      if (recorded != graph_.tensors.end())
-        apply_autocast(overload, recorded->second.dtype, arguments);
-    }
-    return overload({}, arguments);
-  }
-
-  void fill_wide_integers(const Operator& overload, const Node& node, Keywords& arguments) const {
+    // What such an integer becomes depends on the other arguments.
     for (size_t i = 0; i < arguments.size(); ++i) {
       const auto* wide = std::get_if<Operand::Wide>(&node.inputs[i].second.value);
       if (wide == nullptr) continue;
-      const auto recorded = graph_.tensors.find(name_of(node));
-      std::optional<DType> result;
-      if (recorded != graph_.tensors.end()) result = recorded->second.dtype;
       auto& [name, argument] = arguments[i];
-      argument = wide_argument(*wide, overload.schema(), name, arguments, result);
+      argument = wide_argument(*wide, overload.schema(), name, arguments, recorded_dtype(node));
     }
+    if (!autocast_.is_used()) return overload({}, arguments);
+    return autocast_.call(overload, std::move(arguments), recorded_dtype(node));
+  }
+
+  /// Of the node's first result, during the export.
+  std::optional<DType> recorded_dtype(const Node& node) const {
+    const auto found = graph_.tensors.find(name_of(node));
+    return found == graph_.tensors.end() ? std::nullopt : std::optional(found->second.dtype);
   }
 
   HigherOrderCall sort_arguments(const Node& node) const {
     // (device, dtype, enabled, cache, body, operands...)
-    const bool autocast = autocast_ || (node.target == autocast_region && input<bool>(node, 2));
+    const Autocast autocast =
+        node.target == autocast_region
+            ? autocast_.inside(input<std::string>(node, 0), input<std::optional<DType>>(node, 1),
+                               input<bool>(node, 2))
+            : autocast_;
     HigherOrderCall call;
     for (const auto& [name, operand] : node.inputs) {
       if (const auto* subgraph = std::get_if<Operand::Subgraph>(&operand.value)) {
@@ -311,7 +309,7 @@ class Frame {
   }
 
   const Graph& graph_;
-  bool autocast_;
+  Autocast autocast_;
   /// The names point into the graph.
   std::unordered_map<std::string_view, Argument> values_;
 };
@@ -346,8 +344,8 @@ void check_supported(const Graph& graph) {
 }
 
 Argument::List replay(const formats::Program& program, const Argument::List& inputs) {
-  const Argument::List outputs =
-      formats::with_brief_errors([&] { return Frame(program.graph, false).run(inputs); });
+  const Argument::List outputs = with_brief_errors(
+      [&] { return Frame(program.graph, Autocast(program.graph)).run(inputs); });
   store_mutations(program, inputs, outputs);
   Argument::List leaves;
   leaves.reserve(program.result_leaves.size());
