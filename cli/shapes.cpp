@@ -5,7 +5,7 @@
 #include <map>
 
 #include "cli/tensor_files.h"
-#include "wick/formats/abridge.h"
+#include "wick/base/excerpt.h"
 #include "wick/model/input_layout.h"
 #include "wick/model/programs.h"
 #include "wick/model/symbolic_inputs.h"
@@ -45,7 +45,7 @@ std::map<size_t, Sizes> parse_shapes(const std::vector<std::string>& shapes,
       const size_t index =
           std::ranges::find(inputs, shape.substr(0, equals), &TensorInfo::name) - inputs.begin();
       check(index < inputs.size(), "there is no such input; the model takes {}",
-            formats::abridged(join(inputs, "; "), 600));
+            excerpt(join(inputs, "; "), 600));
       check(sizes.size() == exported[index].size(), "expected {} sizes, but got {}",
             exported[index].size(), sizes.size());
       check(asked.emplace(index, sizes).second, "that input is given twice");

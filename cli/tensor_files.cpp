@@ -4,7 +4,7 @@
 #include <locale>
 
 #include "cli/display.h"
-#include "wick/formats/abridge.h"
+#include "wick/base/excerpt.h"
 #include "wick/formats/file.h"
 #include "wick/formats/npy.h"
 #include "wick/formats/safetensors.h"
@@ -67,8 +67,7 @@ std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::strin
   const std::vector<TensorInfo>& wanted = model.inputs();
   if (arguments.empty() && !wanted.empty()) return model.flatten(model.sample_inputs());
 
-  const std::string takes =
-      wanted.empty() ? "no inputs" : formats::abridged(join(wanted, "; "), 600);
+  const std::string takes = wanted.empty() ? "no inputs" : excerpt(join(wanted, "; "), 600);
   std::vector<Tensor> inputs(wanted.size());
   size_t next_unnamed = 0;
   for (const std::string& argument : arguments) {
@@ -77,7 +76,7 @@ std::vector<Tensor> read_inputs(const Model& model, const std::vector<std::strin
           name.empty() ? next_unnamed++
                        : std::ranges::find(wanted, name, &TensorInfo::name) - wanted.begin();
       check(index < wanted.size(), "unexpected input '{}'; the model takes {}",
-            name.empty() ? argument : formats::abridged(name), takes);
+            name.empty() ? argument : excerpt(name), takes);
       check(!inputs[index].defined(), "input '{}' is given twice", wanted[index].name);
       inputs[index] = converted(tensor, wanted[index]);
     }

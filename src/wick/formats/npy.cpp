@@ -5,7 +5,7 @@
 #include <deque>
 #include <optional>
 
-#include "wick/formats/abridge.h"
+#include "wick/base/excerpt.h"
 #include "wick/formats/bytes.h"
 #include "wick/formats/file.h"
 #include "wick/formats/scanner.h"
@@ -38,7 +38,7 @@ DType parse_type(std::string_view description) {
     if (type_code(static_cast<DType>(i)) == description.substr(start)) return static_cast<DType>(i);
   }
   fail<UnsupportedError>("expected an array of numbers, but got the dtype '{}'",
-                         abridged(description));
+                         excerpt(description));
 }
 
 /// The header is a Python dict: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
@@ -58,7 +58,7 @@ Header parse_header(std::string_view text) {
     } else if (key == "fortran_order") {
       header.fortran_order = scanner.name() == "True";
     } else {
-      check(key == "shape", "has the unknown header field '{}'", abridged(key));
+      check(key == "shape", "has the unknown header field '{}'", excerpt(key));
       for (scanner.expect("("); !scanner.accept(")"); scanner.accept(",")) {
         header.sizes.push_back(scanner.integer());
         scanner.accept("L");  // As Python 2 wrote integers.
@@ -124,7 +124,7 @@ NamedTensors parse_npz(const Buffer& data) {
     if (!name.ends_with(extension)) continue;
     const Buffer entry = with_brief_errors([&] { return zip.read(name); });
     tensors.emplace_back(name.substr(0, name.size() - extension.size()),
-                         within(abridged(name), [&] { return parse_npy(entry); }));
+                         within(excerpt(name), [&] { return parse_npy(entry); }));
   }
   return tensors;
 }

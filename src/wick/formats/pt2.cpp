@@ -5,7 +5,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "wick/formats/abridge.h"
+#include "wick/base/excerpt.h"
 #include "wick/formats/bytes.h"
 #include "wick/formats/file.h"
 #include "wick/formats/program_json.h"

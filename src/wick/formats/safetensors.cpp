@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "wick/formats/abridge.h"
+#include "wick/base/excerpt.h"
 #include "wick/formats/bytes.h"
 #include "wick/formats/file.h"
 #include "wick/formats/json.h"
@@ -36,11 +36,10 @@ constexpr std::string_view metadata_key = "__metadata__";
 Tensor parse_tensor(const Json& description, const Buffer& body) {
   const std::string_view code = description["dtype"].string();
   const auto* type = std::ranges::find(type_codes, code, &TypeCode::first);
-  check<UnsupportedError>(type != type_codes.end(), "the dtype {} is not supported",
-                          abridged(code));
+  check<UnsupportedError>(type != type_codes.end(), "the dtype {} is not supported", excerpt(code));
   const std::vector<int64_t> span = description["data_offsets"].integers();
   check(span.size() == 2 && 0 <= span[0] && span[0] <= span[1] && span[1] <= body.size(),
-        "the offsets {} do not lie in the file's {} bytes of data", abridged(to_string(span)),
+        "the offsets {} do not lie in the file's {} bytes of data", excerpt(to_string(span)),
         body.size());
   return dense_tensor(body.slice(span[0], span[1] - span[0]), type->second,
                       description["shape"].integers());
@@ -62,7 +61,7 @@ NamedTensors parse_safetensors(const Buffer& data) {
   int64_t unclaimed = body.size();
   for (const auto& entry : header.object()) {
     if (entry.first == metadata_key) continue;
-    tensors.emplace_back(entry.first, within(abridged(entry.first),
+    tensors.emplace_back(entry.first, within(excerpt(entry.first),
                                              [&] { return parse_tensor(entry.second, body); }));
     unclaimed -= tensors.back().second.storage()->bytes.value();
     check(unclaimed >= 0, "is damaged: its tensors overlap");

@@ -5,9 +5,9 @@
 #include <unordered_map>
 
 #include "wick/base/error.h"
+#include "wick/base/excerpt.h"
 #include "wick/base/limits.h"
 #include "wick/base/overloaded.h"
-#include "wick/formats/abridge.h"
 #include "wick/formats/arithmetic.h"
 #include "wick/model/autocast.h"
 #include "wick/model/higher_order.h"
@@ -335,17 +335,15 @@ void check_supported(const Graph& graph) {
   if (missing.empty()) return;
   std::string lines;
   for (const auto& [what, count] : missing) {
-    lines += fmt::format("\n    {} ({} {})", formats::abridged(what), count,
-                         count == 1 ? "use" : "uses");
+    lines += fmt::format("\n    {} ({} {})", excerpt(what), count, count == 1 ? "use" : "uses");
   }
   // Room for some hundreds of names, which is more than any real model lacks.
-  fail<UnsupportedError>("the model needs what wick does not support:{}",
-                         formats::abridged(lines, 20'000));
+  fail<UnsupportedError>("the model needs what wick does not support:{}", excerpt(lines, 20'000));
 }
 
 Argument::List replay(const formats::Program& program, const Argument::List& inputs) {
-  const Argument::List outputs = with_brief_errors(
-      [&] { return Frame(program.graph, Autocast(program.graph)).run(inputs); });
+  const Argument::List outputs =
+      with_brief_errors([&] { return Frame(program.graph, Autocast(program.graph)).run(inputs); });
   store_mutations(program, inputs, outputs);
   Argument::List leaves;
   leaves.reserve(program.result_leaves.size());

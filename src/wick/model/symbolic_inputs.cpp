@@ -4,7 +4,7 @@
 #include <set>
 
 #include "wick/base/error.h"
-#include "wick/formats/abridge.h"
+#include "wick/base/excerpt.h"
 #include "wick/formats/expression.h"
 #include "wick/formats/scanner.h"
 #include "wick/model/guard_paths.h"
@@ -93,7 +93,7 @@ class Reader {
   /// A condition that wick cannot read held for the export's own sizes, so those are safe.
   void add_or_pin(const std::string& text, const std::function<void()>& add_condition) {
     try {
-      within("guard " + formats::abridged(text), add_condition);
+      within("guard " + excerpt(text), add_condition);
     } catch (const formats::SyntaxError&) {
       pin_sizes(text);
     } catch (const UnsupportedError&) {
@@ -103,7 +103,7 @@ class Reader {
 
   void pin_sizes(const std::string& condition) {
     const std::string text =
-        formats::abridged(condition) + ", which wick can vouch for only at the sizes of the export";
+        excerpt(condition) + ", which wick can vouch for only at the sizes of the export";
     for (size_t i = 0; i < result_.sizes.size(); ++i) {
       for (size_t dim = 0; dim < result_.sizes[i].size(); ++dim) {
         const std::optional<int64_t>& example = program_.user_inputs[i].sizes[dim].example;
@@ -122,12 +122,10 @@ class Reader {
     });
     if (!from_inputs) return;
     if (range.min > 0) {
-      add(value.to_sym() >= range.min,
-          fmt::format("{} >= {}", formats::abridged(expression), range.min));
+      add(value.to_sym() >= range.min, fmt::format("{} >= {}", excerpt(expression), range.min));
     }
     if (range.max < sym::Range().max) {
-      add(value.to_sym() <= range.max,
-          fmt::format("{} <= {}", formats::abridged(expression), range.max));
+      add(value.to_sym() <= range.max, fmt::format("{} <= {}", excerpt(expression), range.max));
     }
   }
 
@@ -144,7 +142,8 @@ class Reader {
       const auto is = [&](const char* name) {
         return !path.empty() && path[0] == Value::Key(name);
       };
-      if (is("stride") || is("storage_offset")) {
+      // An example that was a view has its `_base` described too.
+      if (is("stride") || is("storage_offset") || is("_base")) {
         about_layout = true;
         return Sym::symbol("layout");
       }
@@ -154,7 +153,7 @@ class Reader {
       }
       fail<UnsupportedError>("asks about something other than a size");
     });
-    if (!about_layout) add(holds.to_sym_bool(), formats::abridged(text));
+    if (!about_layout) add(holds.to_sym_bool(), excerpt(text));
   }
 
   void add(const SymBool& holds, std::string text) {
@@ -172,7 +171,7 @@ class Reader {
 }  // namespace
 
 SymbolicInputs read_symbolic_inputs(const formats::Program& program, const Signature& signature) {
-  return formats::with_brief_errors([&] { return Reader(program, signature, nullptr).read(); });
+  return with_brief_errors([&] { return Reader(program, signature, nullptr).read(); });
 }
 
 SymbolicInputs read_symbolic_inputs(const formats::Program& program, const Signature& signature,
