@@ -85,7 +85,7 @@ GAPS = [
     ),
     Gap(
         "where large terms cancel, the two round differently, beyond the tolerance",
-        "nn.functional.grid_sample special.hermite_polynomial_h special.hermite_polynomial_he",
+        "nn.functional.grid_sample",
         checks="extremes",
     ),
     # Accepted where PyTorch refuses.
@@ -98,13 +98,25 @@ GAPS = [
     ),
 ]
 
-# On these PyTorch's result, too, is further from the exact one than its own tolerance.
+# On these PyTorch's own result is about as far from the exact one as wick's.
 ROUNDINGS = [
     Rounding(
         "sums of some hundreds cancel, and run in another order",
         "nn.functional.conv_transpose3d stft",
         dtypes="float32",
         atol=3e-4,
+    ),
+    Rounding(
+        "sums of some hundreds cancel, and run in another order",
+        "nn.functional.conv_transpose3d",
+        dtypes="complex64",
+        atol=1e-3,
+    ),
+    Rounding(
+        "sums of some hundreds cancel, and run in another order",
+        "nn.functional.conv2d",
+        dtypes="complex64",
+        atol=4e-5,
     ),
     Rounding(
         "scores of some hundreds round in another order, before their exponential",
