@@ -132,6 +132,12 @@ ROUNDINGS = [
         atol=2e-4,
     ),
     Rounding(
+        "both round the ends first, and PyTorch the step too, which shows near zero",
+        "linspace.tensor_overload",
+        dtypes="bfloat16",
+        atol=1e-3,
+    ),
+    Rounding(
         "by way of a matrix product, a small distance is a difference of large squares",
         "cdist",
         dtypes="float32",
