@@ -150,6 +150,16 @@ def test_map(load):
         assert_same(model(xs, y), net(xs, y))
 
 
+@torch.no_grad()
+def test_map_writes_to_rows_that_are_not_dense(load):
+    def forward(self, x):
+        y = x.clone()
+        return map_rows(lambda row: row.add_(1) * 2, y.t()), y
+
+    net, x = program(forward), randn(3, 4)
+    assert_same(load(net, x)(x), net(x))
+
+
 @pytest.mark.parametrize(("mode", "lengths"), [("pointwise", (6, 9, 1)), ("generic", (6,))])
 def test_associative_scan(load, mode, lengths):
     def combine(left, right):

@@ -12,7 +12,7 @@ namespace wick::model {
 /// A node's arguments, sorted by kind and otherwise in order.
 struct HigherOrderCall {
   /// Plays a subgraph on a flat list of inputs, and returns a flat list. The first `copyable`
-  /// inputs are the step's own, and may be laid out anew.
+  /// inputs overlap no other, and may be laid out anew.
   using Body = std::function<Argument::List(const Argument::List& inputs, size_t copyable)>;
 
   struct Subgraph {

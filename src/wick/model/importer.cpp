@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "wick/base/error.h"
 #include "wick/base/excerpt.h"
@@ -114,11 +115,23 @@ class Frame {
 
   Argument::List run(const Argument::List& inputs, size_t copyable = 0) {
     bind(graph_.inputs, inputs, copyable);
+    const std::vector<Copy> copies = std::exchange(copies_, {});
     play(graph_.nodes, nullptr);
+    // The body of a `map` may write to its rows.
+    for (const auto& [source, copy, value] : copies) {
+      if (Recorder::current().contents_of(copy).value != value) prim::write(source, copy);
+    }
     return evaluate(graph_.outputs);
   }
 
  private:
+  /// A tensor that was laid out anew, and what the copy held then.
+  struct Copy {
+    Tensor source;
+    Tensor copy;
+    ir::Value value;
+  };
+
   /// One step of the loop that a vmap becomes.
   struct Batch {
     Sym position;
@@ -276,13 +289,15 @@ class Frame {
 
   /// The graph's views rely on the layouts of the export, which may have run on another device.
   /// Inside a trace a change of order costs nothing.
-  Argument in_recorded_order(const std::string& name, const Argument& value) const {
+  Argument in_recorded_order(const std::string& name, const Argument& value) {
     const auto* tensor = value.get_if<Tensor>();
     const auto recorded = graph_.tensors.find(name);
     if (tensor == nullptr || !tensor->defined() || recorded == graph_.tensors.end()) return value;
     const std::optional<DimOrder>& order = recorded->second.order;
     if (!order || std::ssize(*order) != tensor->dim() || is_dense(*tensor, *order)) return value;
-    return prim::with_order(*tensor, *order);
+    const Tensor copy = prim::with_order(*tensor, *order);
+    copies_.push_back({*tensor, copy, Recorder::current().contents_of(copy).value});
+    return copy;
   }
 
   Argument::List evaluate(const Operand::List& operands) const {
@@ -310,6 +325,7 @@ class Frame {
 
   const Graph& graph_;
   Autocast autocast_;
+  std::vector<Copy> copies_;
   /// The names point into the graph.
   std::unordered_map<std::string_view, Argument> values_;
 };

@@ -87,9 +87,9 @@ class Model {
   std::shared_ptr<Session> session_;
 };
 
-/// Reads and compiles an archive written by `torch.export.save`. The weights are mapped, not copied.
-/// On an accelerator, a model takes inputs from anywhere, and its results and state lie there.
-/// Throws `UnsupportedError` with every operator that the model needs and wick lacks.
+/// Reads and compiles an archive written by `torch.export.save`. The weights are mapped, not
+/// copied. On an accelerator, a model takes inputs from anywhere, and its results and state lie
+/// there. Throws `UnsupportedError` with every operator that the model needs and wick lacks.
 Model load(const std::filesystem::path& path, Device device = Device::Cpu);
 
 }  // namespace wick
