@@ -61,7 +61,8 @@ add_library(wick SHARED ${library_sources})
 add_library(wick::wick ALIAS wick)
 include(cmake/licences.cmake)
 target_compile_features(wick PUBLIC cxx_std_20)
-target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+target_include_directories(wick PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_include_directories(wick SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 target_include_directories(wick SYSTEM PRIVATE
   ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR} ${DEFLATE_INCLUDE_DIR})

@@ -7,8 +7,8 @@
 #include "cli/display.h"
 #include "wick/backends/cpu/peaks.h"
 #include "wick/base/text.h"
+#include "wick/formats/containers/json.h"
 #include "wick/formats/file.h"
-#include "wick/formats/json.h"
 
 namespace wick::cli {
 namespace {

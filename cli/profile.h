@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "wick/runtime/device.h"
-#include "wick/runtime/profile.h"
+#include "wick/runtime/exec/profile.h"
 
 namespace wick::cli {
 

@@ -5,10 +5,10 @@
 
 #include "cli/display.h"
 #include "wick/base/excerpt.h"
+#include "wick/formats/containers/zip.h"
 #include "wick/formats/file.h"
 #include "wick/formats/npy.h"
 #include "wick/formats/safetensors.h"
-#include "wick/formats/zip.h"
 #include "wick/model/input_layout.h"
 #include "wick/ops/conversion.h"
 

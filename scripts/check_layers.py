@@ -1,5 +1,6 @@
-"""Checks that a layer includes only itself and the layers before it, and who includes LLVM."""
+"""Checks that a layer includes only itself and the layers before it, and who sees what outside."""
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from includes import ROOT, included_names, project_header
 
 LAYERS = [
     "base",
+    "platform",
     "sym",
     "ir",
     "runtime",
@@ -22,33 +24,39 @@ LAYERS = [
     "c",
     "wick.h",
 ]
-CLIENTS = ["cli", "examples", "python", "tests"]
+LIBRARY = ["include/wick", "src/wick"]
+CLIENTS = ["bench", "cli", "examples", "python", "tests"]
 
 
-def layer_of(file: Path, library: Path) -> int:
+def layer_of(place: Path) -> int:
     """Whatever lies outside the library comes after all of it, but for the header for C."""
-    if file == library.with_name("wick.h"):
+    if place == Path("include/wick.h"):
         return LAYERS.index("c")
-    if not file.is_relative_to(library):
+    if not any(place.is_relative_to(folder) for folder in LIBRARY):
         return len(LAYERS)
-    name = file.relative_to(library).parts[0]
-    if name not in LAYERS:
-        sys.exit(f"{file}: expected it in one of the layers {', '.join(LAYERS)}")
-    return LAYERS.index(name)
+    if place.parts[2] not in LAYERS:
+        sys.exit(f"{place}: expected it in one of the layers {', '.join(LAYERS)}")
+    return LAYERS.index(place.parts[2])
+
+
+def complaints(place: Path, name: str, header: Path | None) -> Iterator[str]:
+    if header and layer_of(header) > layer_of(place):
+        yield "which is in a later layer"
+    if header and place.is_relative_to("include") and not header.is_relative_to("include"):
+        yield "which is not public"
+    if re.match("llvm[/-]", name) and not place.is_relative_to("src/wick/backends/cpu/llvm"):
+        yield "but only backends/cpu/llvm may see LLVM"
 
 
 def violations(root: Path) -> Iterator[str]:
-    library = root / "src/wick"
-    folders = [library, *(root / client for client in CLIENTS)]
-    files = [file for folder in folders for file in folder.rglob("*")]
+    files = [file for folder in LIBRARY + CLIENTS for file in (root / folder).rglob("*")]
     for file in sorted(file for file in files if file.suffix in (".cpp", ".h")):
-        layer, place = layer_of(file, library), file.relative_to(root)
+        place = file.relative_to(root)
+        layer_of(place)
         for name in included_names(file):
             header = project_header(name, file, root)
-            if header and layer_of(header, library) > layer:
-                yield f"{place}: includes {name}, which is in a later layer"
-            if name.startswith("llvm") and not file.is_relative_to(library / "backends/cpu"):
-                yield f"{place}: includes {name}, but only backends/cpu may see LLVM"
+            for complaint in complaints(place, name, header and header.relative_to(root)):
+                yield f"{place}: includes {name}, {complaint}"
 
 
 if __name__ == "__main__":

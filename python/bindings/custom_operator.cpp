@@ -8,7 +8,7 @@
 #include "python/bindings/bindings.h"
 #include "python/bindings/convert.h"
 #include "wick/base/error.h"
-#include "wick/formats/arithmetic.h"
+#include "wick/formats/pt2/arithmetic.h"
 #include "wick/tensor/schema.h"
 
 namespace wick::python {

@@ -11,10 +11,10 @@
 #include "python/bindings/convert.h"
 #include "python/bindings/dlpack.h"
 #include "wick/base/error.h"
-#include "wick/formats/bytes.h"
-#include "wick/formats/pt2.h"
+#include "wick/formats/pt2/pt2.h"
 #include "wick/model/programs.h"
 #include "wick/ops/conversion.h"
+#include "wick/runtime/bytes.h"
 #include "wick/tensor/layout.h"
 
 namespace wick::python {

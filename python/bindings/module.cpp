@@ -11,7 +11,7 @@
 #include "python/bindings/bindings.h"
 #include "wick/base/error.h"
 #include "wick/base/excerpt.h"
-#include "wick/runtime/interruption.h"
+#include "wick/runtime/exec/interruption.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
 #include "wick/tensor/generator.h"

@@ -1,6 +1,6 @@
 // The tiled kernels against their definitions, at sizes that leave every kind of remainder.
 #include "devices.h"
-#include "wick/ops/segments.h"
+#include "wick/ops/shape/segments.h"
 #include "wick/transforms/jagged.h"
 
 namespace wick::testing {

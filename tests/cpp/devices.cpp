@@ -3,7 +3,7 @@
 #include "wick/backends/gpu/backend.h"
 #include "wick/backends/gpu/source.h"
 #include "wick/compiler/compile.h"
-#include "wick/runtime/drivers.h"
+#include "wick/runtime/devices/drivers.h"
 #include "wick/tensor/recorder.h"
 
 namespace wick::testing {

@@ -5,7 +5,7 @@
 
 #include "support.h"
 #include "wick/ir/philox.h"
-#include "wick/ops/special_functions.h"
+#include "wick/runtime/host/special_functions.h"
 
 namespace wick::testing {
 namespace {

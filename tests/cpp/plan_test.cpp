@@ -1,6 +1,6 @@
 // The order of writes through the passes that follow fusion, and the verifier that watches it.
 #include "support.h"
-#include "wick/compiler/dataflow.h"
+#include "wick/compiler/plan/dataflow.h"
 
 namespace wick::testing {
 namespace {

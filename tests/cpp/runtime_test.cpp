@@ -8,10 +8,10 @@
 
 #include "files.h"
 #include "support.h"
-#include "wick/runtime/cpu_limits.h"
+#include "wick/platform/cpu_limits.h"
 #include "wick/runtime/disk_cache.h"
-#include "wick/runtime/huge_pages.h"
-#include "wick/runtime/workspace.h"
+#include "wick/runtime/exec/huge_pages.h"
+#include "wick/runtime/exec/workspace.h"
 
 namespace wick::testing {
 namespace {

@@ -1,6 +1,6 @@
 // Every scalar operation on every dtype, at the edges of its domain, against the evaluator.
 #include "devices.h"
-#include "wick/runtime/drivers.h"
+#include "wick/runtime/devices/drivers.h"
 #include "wick/tensor/primitives.h"
 
 namespace wick::testing {

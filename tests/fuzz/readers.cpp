@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "targets.h"
-#include "wick/formats/bytes.h"
-#include "wick/formats/expression.h"
-#include "wick/formats/program_json.h"
-#include "wick/formats/pt2.h"
-#include "wick/formats/zip.h"
+#include "wick/formats/containers/zip.h"
+#include "wick/formats/pt2/expression.h"
+#include "wick/formats/pt2/program_json.h"
+#include "wick/formats/pt2/pt2.h"
 #include "wick/model/programs.h"
 #include "wick/model/sample_inputs.h"
+#include "wick/runtime/bytes.h"
 #include "wick/sym/bindings.h"
 #include "wick/wick.h"
 

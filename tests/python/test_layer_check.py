@@ -15,8 +15,9 @@ SCRIPT = Path(__file__).parents[2] / "scripts/check_layers.py"
         ("tensor/a.cpp", '"wick/ir/graph.h"', ""),
         ("sym/a.h", '"wick/ir/graph.h"', "later layer"),
         ("sym/a.h", '"../ir/graph.h"', "later layer"),
-        ("backends/cpu/a.cpp", "<llvm/IR/Module.h>", ""),
-        ("backends/host/a.cpp", "<llvm/IR/Module.h>", "only backends/cpu"),
+        ("backends/cpu/llvm/a.cpp", "<llvm/IR/Module.h>", ""),
+        ("backends/cpu/a.cpp", "<llvm/IR/Module.h>", "only backends/cpu/llvm"),
+        ("../../include/wick/tensor/a.h", '"wick/ir/graph.h"', "not public"),
         ("misc/a.cpp", "<vector>", "one of the layers"),
     ],
 )

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "wick/compiler/fusion.h"
+#include "wick/compiler/fuse/fusion.h"
 #include "wick/ir/kernel.h"
-#include "wick/runtime/plan.h"
+#include "wick/runtime/plan/plan.h"
 
 namespace wick::compiler {
 

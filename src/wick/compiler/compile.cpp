@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "wick/base/settings.h"
-#include "wick/compiler/dataflow.h"
 #include "wick/compiler/passes.h"
+#include "wick/compiler/plan/dataflow.h"
 
 namespace wick::compiler {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "wick/compiler/backend.h"
-#include "wick/compiler/folded_constants.h"
+#include "wick/compiler/plan/folded_constants.h"
 
 namespace wick::compiler {
 

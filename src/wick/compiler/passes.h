@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "wick/compiler/compile.h"
-#include "wick/compiler/draft.h"
+#include "wick/compiler/plan/draft.h"
 
 namespace wick::compiler {
 

@@ -13,7 +13,7 @@
 #include <string>
 #include <system_error>
 
-#include "wick/formats/bytes.h"
+#include "wick/runtime/bytes.h"
 
 namespace wick::formats {
 namespace {

@@ -1,7 +1,7 @@
 // The casts that an autocast region implies. Export records the region, but not the casts in it.
 #pragma once
 
-#include "wick/formats/program.h"
+#include "wick/formats/pt2/program.h"
 #include "wick/tensor/operator.h"
 
 namespace wick::model {

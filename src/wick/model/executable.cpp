@@ -4,13 +4,13 @@
 #include <unordered_map>
 
 #include "wick/base/override.h"
-#include "wick/compiler/folded_constants.h"
+#include "wick/compiler/plan/folded_constants.h"
 #include "wick/model/importer.h"
 #include "wick/model/input_layout.h"
 #include "wick/ops/conversion.h"
 #include "wick/ops/sizes.h"
-#include "wick/runtime/accelerator.h"
-#include "wick/runtime/workspace.h"
+#include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/exec/workspace.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/recorder.h"
 #include "wick/tensor/transfer.h"

@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "wick/base/fork.h"
 #include "wick/model/input_checker.h"
 #include "wick/model/specialisation.h"
+#include "wick/platform/fork.h"
 #include "wick/tensor/layout.h"
 
 namespace wick::model {

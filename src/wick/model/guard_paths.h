@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "wick/formats/expression.h"
-#include "wick/formats/program.h"
+#include "wick/formats/pt2/expression.h"
+#include "wick/formats/pt2/program.h"
 
 namespace wick::model {
 

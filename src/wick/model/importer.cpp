@@ -9,7 +9,7 @@
 #include "wick/base/excerpt.h"
 #include "wick/base/limits.h"
 #include "wick/base/overloaded.h"
-#include "wick/formats/arithmetic.h"
+#include "wick/formats/pt2/arithmetic.h"
 #include "wick/model/autocast.h"
 #include "wick/model/higher_order.h"
 #include "wick/model/wide_integers.h"

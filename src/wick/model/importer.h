@@ -1,7 +1,7 @@
 // Plays an exported graph on wick's operators.
 #pragma once
 
-#include "wick/formats/program.h"
+#include "wick/formats/pt2/program.h"
 
 namespace wick::model {
 

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "wick/ops/conversion.h"
-#include "wick/runtime/accelerator.h"
+#include "wick/runtime/devices/accelerator.h"
 
 namespace wick::model {
 

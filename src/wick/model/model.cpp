@@ -4,9 +4,9 @@
 #include <mutex>
 
 #include "wick/base/excerpt.h"
-#include "wick/formats/extra_files.h"
 #include "wick/formats/file.h"
-#include "wick/formats/pt2.h"
+#include "wick/formats/pt2/extra_files.h"
+#include "wick/formats/pt2/pt2.h"
 #include "wick/model/executable.h"
 #include "wick/model/programs.h"
 #include "wick/model/replacement.h"

@@ -1,7 +1,7 @@
 // The program behind a model, for the parts of wick that make or store one without a file.
 #pragma once
 
-#include "wick/formats/program.h"
+#include "wick/formats/pt2/program.h"
 #include "wick/model/model.h"
 
 namespace wick::model {

@@ -1,7 +1,7 @@
 // Other values for a program's weights.
 #pragma once
 
-#include "wick/formats/program.h"
+#include "wick/formats/pt2/program.h"
 #include "wick/model/model.h"
 
 namespace wick::model {

@@ -6,10 +6,10 @@
 
 #include "wick/base/excerpt.h"
 #include "wick/base/limits.h"
-#include "wick/formats/bytes.h"
-#include "wick/formats/torch_file.h"
+#include "wick/formats/containers/torch_file.h"
 #include "wick/model/containers.h"
 #include "wick/model/sample_search.h"
+#include "wick/runtime/bytes.h"
 
 namespace wick::model {
 namespace {

@@ -1,7 +1,7 @@
 // The arguments that a program was exported with.
 #pragma once
 
-#include "wick/formats/program.h"
+#include "wick/formats/pt2/program.h"
 #include "wick/model/value.h"
 
 namespace wick::model {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "wick/formats/program.h"
-#include "wick/formats/torch_file.h"
+#include "wick/formats/containers/torch_file.h"
+#include "wick/formats/pt2/program.h"
 #include "wick/model/value.h"
 
 namespace wick::model {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "wick/formats/program.h"
+#include "wick/formats/pt2/program.h"
 #include "wick/model/value.h"
 
 namespace wick::model {

@@ -5,8 +5,8 @@
 
 #include "wick/base/error.h"
 #include "wick/base/excerpt.h"
-#include "wick/formats/expression.h"
-#include "wick/formats/scanner.h"
+#include "wick/formats/containers/scanner.h"
+#include "wick/formats/pt2/expression.h"
 #include "wick/model/guard_paths.h"
 
 namespace wick::model {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "wick/formats/program.h"
+#include "wick/formats/pt2/program.h"
 #include "wick/tensor/schema.h"
 
 namespace wick::model {

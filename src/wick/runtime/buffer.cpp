@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "wick/base/error.h"
-#include "wick/runtime/huge_pages.h"
+#include "wick/runtime/exec/huge_pages.h"
 #include "wick/runtime/stats.h"
 
 namespace wick {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "wick/runtime/accelerator.h"
+#include "wick/runtime/devices/accelerator.h"
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/layout.h"
 #include "wick/tensor/mirror.h"

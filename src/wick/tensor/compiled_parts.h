@@ -1,7 +1,7 @@
 // What a trace leaves behind: a plan, and how its inputs and outputs relate to tensors.
 #pragma once
 
-#include "wick/runtime/plan.h"
+#include "wick/runtime/plan/plan.h"
 #include "wick/tensor/compiled.h"
 #include "wick/tensor/recorder.h"
 

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "wick/base/error.h"
-#include "wick/base/fork.h"
+#include "wick/platform/fork.h"
 #include "wick/tensor/recorder.h"
 #include "wick/tensor/trace.h"
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "wick/base/fork.h"
+#include "wick/platform/fork.h"
 
 namespace wick {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "wick/base/fork.h"
-#include "wick/runtime/accelerator.h"
+#include "wick/platform/fork.h"
+#include "wick/runtime/devices/accelerator.h"
 #include "wick/tensor/eager.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/transfer.h"

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "wick/base/error.h"
-#include "wick/base/fork.h"
+#include "wick/platform/fork.h"
 #include "wick/tensor/forms.h"
 #include "wick/tensor/operator.h"
 #include "wick/tensor/spellings.h"

@@ -1,7 +1,7 @@
 #include "wick/tensor/transfer.h"
 
 #include "wick/base/error.h"
-#include "wick/runtime/accelerator.h"
+#include "wick/runtime/devices/accelerator.h"
 #include "wick/tensor/layout.h"
 #include "wick/tensor/mirror.h"
 

@@ -5,8 +5,8 @@
 #include <deque>
 #include <mutex>
 
-#include "wick/base/fork.h"
 #include "wick/ops/support.h"
+#include "wick/platform/fork.h"
 #include "wick/tensor/recorder.h"
 #include "wick/tensor/trace.h"
 #include "wick/transforms/jagged.h"

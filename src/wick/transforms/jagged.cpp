@@ -3,7 +3,7 @@
 #include "wick/ops/creation.h"
 #include "wick/ops/indexing.h"
 #include "wick/ops/pointwise.h"
-#include "wick/ops/segments.h"
+#include "wick/ops/shape/segments.h"
 #include "wick/ops/sizes.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"

@@ -8,7 +8,7 @@
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
 #include "wick/ops/scans.h"
-#include "wick/ops/segments.h"
+#include "wick/ops/shape/segments.h"
 #include "wick/ops/sizes.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"

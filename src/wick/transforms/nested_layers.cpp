@@ -4,7 +4,7 @@
 #include "wick/ops/matmul.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
-#include "wick/ops/segments.h"
+#include "wick/ops/shape/segments.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 #include "wick/transforms/jagged.h"

@@ -5,7 +5,7 @@
 #include "wick/ops/maths.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
-#include "wick/ops/segments.h"
+#include "wick/ops/shape/segments.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 #include "wick/transforms/jagged.h"

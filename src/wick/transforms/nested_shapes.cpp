@@ -5,7 +5,7 @@
 #include "wick/ops/joining.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/scatter.h"
-#include "wick/ops/segments.h"
+#include "wick/ops/shape/segments.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"

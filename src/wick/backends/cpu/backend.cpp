@@ -1,8 +1,8 @@
 #include "wick/backends/cpu/backend.h"
 
-#include "wick/backends/cpu/claims.h"
-#include "wick/backends/cpu/jit.h"
-#include "wick/backends/cpu/schedules.h"
+#include "wick/backends/cpu/claims/claims.h"
+#include "wick/backends/cpu/llvm/jit.h"
+#include "wick/backends/cpu/schedules/schedules.h"
 #include "wick/base/overloaded.h"
 
 namespace wick::cpu {

@@ -4,7 +4,7 @@
 #include <array>
 #include <chrono>
 
-#include "wick/backends/cpu/jit.h"
+#include "wick/backends/cpu/llvm/jit.h"
 #include "wick/ir/kernel_builder.h"
 #include "wick/runtime/threads.h"
 

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "wick/backends/gpu/schedules.h"
-#include "wick/compiler/term_emitter.h"
+#include "wick/compiler/fuse/term_emitter.h"
 
 namespace wick::gpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "wick/backends/gpu/schedules.h"
-#include "wick/compiler/term_emitter.h"
+#include "wick/compiler/fuse/term_emitter.h"
 #include "wick/sym/bindings.h"
 
 namespace wick::gpu {

@@ -2,7 +2,7 @@
 // and each thread keeps a few rows by a few columns of sums in registers. A convolution is the
 // product of its weights with patches that are gathered on the way in.
 #include "wick/backends/gpu/schedules.h"
-#include "wick/compiler/term_emitter.h"
+#include "wick/compiler/fuse/term_emitter.h"
 
 namespace wick::gpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "wick/backends/gpu/target.h"
-#include "wick/compiler/fusion.h"
+#include "wick/compiler/fuse/fusion.h"
 #include "wick/ir/kernel_builder.h"
 
 namespace wick::gpu {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "wick/runtime/accelerator.h"
+#include "wick/runtime/devices/accelerator.h"
 
 namespace wick::gpu {
 

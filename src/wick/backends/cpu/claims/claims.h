@@ -1,0 +1,15 @@
+// Which composites the CPU has kernels for, and how their operands must lie in memory. Each adds
+// what stands for the node on offer, or declines it.
+#pragma once
+
+#include <optional>
+
+#include "wick/backends/cpu/claims/claimer.h"
+
+namespace wick::cpu {
+
+std::optional<ir::Value> claim(const Claimer& claimer, const ir::MatMul& matmul);
+ir::Value claim(const Claimer& claimer, const ir::Convolution& convolution);
+std::optional<ir::Value> claim(const Claimer& claimer, const ir::Attention& attention);
+
+}  // namespace wick::cpu

@@ -1,0 +1,88 @@
+// Scalar operations and memory accesses as LLVM instructions, on one element or on a vector.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "wick/backends/cpu/llvm/llvm.h"
+#include "wick/backends/cpu/llvm/target.h"
+#include "wick/ir/scalar_op.h"
+
+namespace wick::cpu {
+
+/// Where operands mix elements and vectors, the elements are broadcast. Half types are held as
+/// their bits, and a bool is one bit in a register and a byte in memory.
+class Instructions {
+ public:
+  Instructions(LLVMModuleRef module, LLVMBuilderRef builder, const Target& target)
+      : module_(module),
+        context_(LLVMGetModuleContext(module)),
+        builder_(builder),
+        target_(target),
+        lanes_(target.lanes) {}
+
+  /// Of the vectors that are made from now on.
+  int64_t lanes() const { return lanes_; }
+  void set_lanes(int64_t lanes) { lanes_ = lanes; }
+
+  static bool is_vector(LLVMValueRef value) {
+    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
+  }
+
+  LLVMTypeRef type(DType dtype, bool vector = false) const;
+  LLVMValueRef constant(Element value) const;
+  LLVMValueRef integer(int64_t value, DType dtype = DType::Int64) const {
+    return constant(Element::from_int(value, dtype));
+  }
+  /// 0, step, 2 * step, ...
+  LLVMValueRef ramp(int64_t step, DType dtype) const;
+  LLVMValueRef broadcast(LLVMValueRef value) const;
+
+  /// `dtype` is the last operand's.
+  LLVMValueRef apply(ir::ScalarOp op, DType dtype, std::vector<LLVMValueRef> operands) const;
+  LLVMValueRef cast(LLVMValueRef value, DType from, DType to) const;
+  LLVMValueRef bitcast(LLVMValueRef value, DType to) const;
+  LLVMValueRef scale(LLVMValueRef x, LLVMValueRef exponent) const;
+  LLVMValueRef fold(ir::ScalarOp combiner, DType dtype, LLVMValueRef lanes) const;
+  /// The first of the lanes in which the condition is true, as it must be in one.
+  LLVMValueRef first_where(LLVMValueRef condition, LLVMValueRef lanes) const;
+
+  /// With a vector of offsets, a vector of pointers.
+  LLVMValueRef advance(LLVMValueRef pointer, DType dtype, LLVMValueRef offset) const;
+  /// `mask` may be null. With `contiguous`, a vector that starts at the one pointer.
+  LLVMValueRef load(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask) const;
+  void store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask,
+             LLVMValueRef value) const;
+  /// Lanes that lie `stride` elements apart, moved one by one, which beats a gather or a scatter.
+  LLVMValueRef load_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride) const;
+  void store_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride,
+                     LLVMValueRef value) const;
+  /// Turns as many vectors as there are lanes about their diagonal.
+  void transpose(std::vector<LLVMValueRef>& rows) const;
+  void prefetch(LLVMValueRef pointer) const;
+
+ private:
+  LLVMValueRef intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
+                         std::vector<LLVMValueRef> arguments) const;
+  LLVMValueRef library_call(const std::string& name, DType dtype,
+                            const std::vector<LLVMValueRef>& operands) const;
+  LLVMValueRef apply_float(ir::ScalarOp op, DType dtype,
+                           const std::vector<LLVMValueRef>& operands) const;
+  LLVMValueRef apply_integer(ir::ScalarOp op, DType dtype, LLVMValueRef a, LLVMValueRef b) const;
+  /// LLVM's own float16, or a vector of it.
+  LLVMTypeRef native_half(LLVMValueRef like) const;
+  LLVMValueRef widen(LLVMValueRef half, DType from) const;
+  LLVMValueRef narrow(LLVMValueRef single, DType to) const;
+  /// The lanes from `first` on, counting through `a` and then `b`.
+  LLVMValueRef run_of(LLVMValueRef a, LLVMValueRef b, int64_t first, int64_t count) const;
+  LLVMValueRef scale_natively(LLVMValueRef x, LLVMValueRef exponent) const;
+  LLVMValueRef zero_cell() const;
+
+  LLVMModuleRef module_;
+  LLVMContextRef context_;
+  LLVMBuilderRef builder_;
+  const Target& target_;
+  int64_t lanes_;
+};
+
+}  // namespace wick::cpu

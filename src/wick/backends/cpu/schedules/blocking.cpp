@@ -1,0 +1,99 @@
+#include "wick/backends/cpu/schedules/blocking.h"
+
+#include <algorithm>
+
+#include "wick/backends/cpu/schedules/register_tile.h"
+#include "wick/runtime/threads.h"
+
+namespace wick::cpu {
+namespace {
+
+using compiler::Fusion;
+
+// A block's sums should stay in the L1 cache, unless a taller block saves a pass over the panel.
+constexpr int64_t usual_block = 96;
+constexpr int64_t tallest_block = 256;
+constexpr int64_t usual_columns = 64;
+// Up to this depth, the epilogue is a notable part of the time.
+constexpr int64_t shallow = 512;
+constexpr int64_t tasks_per_thread = 8;
+
+/// The length of each of the fewest equal parts that are at most `most` long.
+Sym even_part(const Sym& total, const Sym& most) {
+  if (!total.is_constant() || !most.is_constant()) return most;
+  return sym::ceil_div(total, sym::ceil_div(total, most));
+}
+
+/// Each vector of a tile has its own copy of the epilogue's code.
+bool has_short_epilogue(const Fusion& fusion) {
+  constexpr int most_cost = 10;
+  int total = 0;
+  for (const compiler::TermId id : fusion.terms.reachable(fusion.result.term)) {
+    const compiler::Term& term = fusion.terms[id];
+    if (const auto* apply = term.as<compiler::Term::Apply>()) total += ir::cost(apply->op);
+    if (term.as<compiler::Term::Position>() != nullptr) return false;
+  }
+  return total <= most_cost;
+}
+
+/// The most panels for a task, up to `most`, that still share out evenly among the threads. They
+/// all use each tile of rows while it is in the L1 cache.
+int64_t panels_per_task(const Product& problem, const Sym& panels, int64_t most) {
+  if (!panels.is_constant()) return 1;
+  const Sym blocks = problem.batches * sym::ceil_div(problem.rows, usual_block);
+  const int64_t others = blocks.is_constant() ? blocks.value() : 1;
+  const int64_t threads = num_threads();
+  for (int64_t group = std::min(most, panels.value()); group > 1; --group) {
+    const int64_t groups = sym::ceil_div(panels, group).value();
+    const bool even = panels.value() % group == 0 && groups * others % threads == 0;
+    if (groups * others >= (even ? 1 : 4) * tasks_per_thread * threads)
+      return even_part(panels, group).value();
+  }
+  return 1;
+}
+
+}  // namespace
+
+Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Target& target,
+                         DType dtype) {
+  const int64_t width = fusion.claim().tile;
+  Blocking blocking{.width = width,
+                    .tile_rows = tile_rows(target, dtype, width),
+                    .panels = sym::ceil_div(problem.columns, width)};
+  // A task's chunk, the next one and the rows must all stay in the L2 cache.
+  const int64_t steps =
+      target.l2_bytes / 4 / (width * size_of(fusion.terms[fusion.operands[1].term].dtype));
+  const Sym panel_steps = sym::max(problem.taps * problem.depth, 1);
+  blocking.epilogue_in_registers = known(panel_steps <= std::min(shallow, steps)) &&
+                                   (problem.columns % width).is(0) && has_short_epilogue(fusion);
+  const int64_t most = (blocking.epilogue_in_registers ? 4 : 1) * usual_columns / width;
+  blocking.group =
+      panel_steps.is_constant()
+          ? panels_per_task(problem, blocking.panels, std::min(most, steps / panel_steps.value()))
+          : 1;
+  blocking.groups = sym::ceil_div(blocking.panels, blocking.group);
+
+  const bool one_tap = problem.taps.is(1);
+  blocking.chunk_depth = one_tap ? even_part(problem.depth, steps) : problem.depth;
+  blocking.chunk_taps =
+      one_tap ? Sym(1) : even_part(problem.taps, sym::max(steps / problem.depth, 1));
+  blocking.chunks = sym::max(one_tap ? sym::ceil_div(problem.depth, blocking.chunk_depth)
+                                     : sym::ceil_div(problem.taps, blocking.chunk_taps),
+                             1);
+  blocking.epilogue_in_registers &= blocking.chunks.is(1);
+
+  blocking.panels_outermost = !known(problem.rows > problem.columns * problem.taps);
+  int64_t rows = blocking.panels_outermost ? tallest_block : usual_block;
+  if (const Sym others = blocking.groups * problem.batches;
+      problem.rows.is_constant() && others.is_constant()) {
+    const int64_t wanted = sym::ceil_div(tasks_per_thread * num_threads(), others).value();
+    rows = std::min(rows,
+                    std::max(sym::ceil_div(problem.rows, wanted).value(), 4 * blocking.tile_rows));
+  }
+  blocking.block_rows =
+      sym::ceil_div(even_part(problem.rows, rows), blocking.tile_rows).value() * blocking.tile_rows;
+  blocking.blocks = sym::ceil_div(problem.rows, blocking.block_rows);
+  return blocking;
+}
+
+}  // namespace wick::cpu

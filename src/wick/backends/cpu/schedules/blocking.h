@@ -1,0 +1,31 @@
+// How a product divides into tasks for the threads, and into chunks for the caches.
+#pragma once
+
+#include "wick/backends/cpu/llvm/target.h"
+#include "wick/backends/cpu/schedules/product.h"
+
+namespace wick::cpu {
+
+/// No choice here changes the order of a sum, so all may depend on the number of threads.
+struct Blocking {
+  int64_t width;
+  int64_t tile_rows;
+  int64_t block_rows;
+  Sym blocks;
+  Sym panels;
+  /// The panels of a task, and how many such groups there are.
+  int64_t group;
+  Sym groups;
+  /// A chunk is some whole taps or, if there is only one tap, a part of the depth.
+  Sym chunks;
+  Sym chunk_taps;
+  Sym chunk_depth;
+  /// Neighbouring tasks share a panel rather than a block of rows.
+  bool panels_outermost;
+  bool epilogue_in_registers;
+};
+
+Blocking choose_blocking(const Product& problem, const compiler::Fusion& fusion,
+                         const Target& target, DType dtype);
+
+}  // namespace wick::cpu

@@ -1,0 +1,285 @@
+// A task is one block of rows by a few panels of columns. It walks each panel in chunks that fit
+// the L2 cache, runs a register tile over each few rows, and prefetches the next chunk meanwhile.
+// The sums wait in scratch memory, and a plain loop then applies the epilogue; but where both are
+// short, the epilogue works on the registers, so that its stores overlap the next tile's products.
+#include <algorithm>
+#include <bit>
+
+#include "wick/backends/cpu/schedules/blocking.h"
+#include "wick/backends/cpu/schedules/register_tile.h"
+#include "wick/backends/cpu/schedules/schedules.h"
+#include "wick/compiler/fuse/term_emitter.h"
+#include "wick/sym/polynomial.h"
+
+namespace wick::cpu {
+namespace {
+
+using compiler::Fusion;
+using kir::Value;
+
+// With this few rows, the time is that of reading the panels.
+constexpr int64_t streamed_rows = 2;
+
+/// The length of the part that starts at `first`, a multiple of `length`.
+Sym part(const Sym& total, const Sym& first, const Sym& length) {
+  return sym::divide_exactly(total, length) ? length : sym::min(total - first, length);
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Fusion& fusion, const Target& target)
+      : target_(target),
+        problem_(product_of(fusion)),
+        left_(fusion.operands[0]),
+        right_(fusion.operands[1]),
+        dtype_(fusion.terms[left_.term].dtype),
+        blocking_(choose_blocking(problem_, fusion, target, dtype_)),
+        builder_(problem_.batches * blocking_.blocks * blocking_.groups, fusion.variable_count),
+        terms_(builder_, fusion) {}
+
+  kir::Kernel run() {
+    locate_task();
+    sums_ = builder_.scratch(dtype_, blocking_.block_rows * task_columns());
+    if (problem_.inside) {
+      zeros_ = builder_.scratch(dtype_, problem_.depth);
+      builder_.vector_loop(target_.lanes, problem_.depth, [&](const Sym& k) {
+        builder_.store(zeros_, k, builder_.constant(0, dtype_));
+      });
+    }
+    const SymBool streams =
+        problem_.taps.is(1) && !problem_.inside ? problem_.rows <= streamed_rows : SymBool(false);
+    builder_.when(streams, [&] { stream_rows(); });
+    builder_.when(!streams, [&] {
+      builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); });
+    });
+    if (!blocking_.epilogue_in_registers) apply_epilogue();
+
+    const Sym products =
+        problem_.batches * problem_.rows * problem_.columns * problem_.taps * problem_.depth;
+    // Reading the panels takes time of its own, which matters when there are few rows.
+    const Sym reads = problem_.batches * problem_.columns * problem_.taps * problem_.depth;
+    return builder_.finish((products + reads * 2) / target_.lanes, products * 2);
+  }
+
+ private:
+  int64_t task_columns() const { return blocking_.group * blocking_.width; }
+
+  void locate_task() {
+    Shape counts{problem_.batches, blocking_.blocks, blocking_.groups};
+    if (blocking_.panels_outermost) std::swap(counts[1], counts[2]);
+    sym::Index task = sym::unflatten(builder_.task(), counts);
+    for (size_t i = 0; i < task.size(); ++i) task[i] = builder_.named(task[i], counts[i]);
+    batch_ = task[0];
+    first_panel_ = task[blocking_.panels_outermost ? 1 : 2] * blocking_.group;
+    first_row_ = task[blocking_.panels_outermost ? 2 : 1] * blocking_.block_rows;
+    row_count_ = part(problem_.rows, first_row_, blocking_.block_rows);
+  }
+
+  void for_each_panel(const std::function<void()>& body) {
+    builder_.loop(part(blocking_.panels, first_panel_, blocking_.group), blocking_.group,
+                  [&](const Sym& panel) {
+                    panel_ = first_panel_ + panel;
+                    body();
+                  });
+  }
+
+  Value weight(const Sym& tap, const Sym& k, const Sym& column) const {
+    return cast(terms_.element(right_, problem_.right(batch_, panel_, tap, k, column)), dtype_);
+  }
+
+  /// Rows count from the block's first, and columns from the panel's.
+  Sym cell(const Sym& row, const Sym& column) const {
+    return row * task_columns() + (panel_ - first_panel_) * blocking_.width + column;
+  }
+
+  void deliver(const Sym& row, const Sym& column, Value sum) {
+    if (!blocking_.epilogue_in_registers) return builder_.store(sums_, cell(row, column), sum);
+    terms_.store_product(
+        problem_.result(batch_, first_row_ + row, panel_ * blocking_.width + column), sum);
+  }
+
+  /// For half types only, whose widening takes so many instructions that the processor no longer
+  /// reads far enough ahead itself.
+  void prefetch_next_panel(const Sym& k) {
+    const auto [array, offset] = terms_.address(right_, problem_.right(batch_, panel_, 0, k, 0));
+    if (!is_half(array.dtype)) return;
+    for (int64_t column = 0; column < blocking_.width; column += cache_line / size_of(array.dtype))
+      builder_.prefetch(array, offset + problem_.depth * blocking_.width + column);
+  }
+
+  /// One row at a time, over several parts of the depth at once. That gives enough sums to hide
+  /// their latency, and memory is faster in several streams than in one.
+  void stream_rows() {
+    constexpr int64_t parts = 3;
+    const Sym length = problem_.depth / parts;
+    const auto zero = [&](int64_t, const Sym&) { return builder_.constant(0, dtype_); };
+    for_each_panel([&] {
+      builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
+        RegisterTile::with(
+            builder_, target_, parts, blocking_.width, zero, [&](RegisterTile& tile) {
+              const auto step = [&](int64_t part, const Sym& k) {
+                prefetch_next_panel(k);
+                tile.multiply_add(
+                    part, terms_.element(left_, problem_.left(batch_, first_row_ + row, 0, k)),
+                    [&](const Sym& column) { return weight(0, k, column); });
+              };
+              builder_.loop(length, [&](const Sym& k) {
+                for (int64_t part = 0; part < parts; ++part) step(part, part * length + k);
+              });
+              builder_.loop(problem_.depth % parts,
+                            [&](const Sym& k) { step(0, parts * length + k); });
+              tile.for_each_total([&](const Sym& column, Value sum) { deliver(row, column, sum); });
+            });
+      });
+    });
+  }
+
+  void multiply_block(const Sym& chunk) {
+    const int64_t rows = blocking_.tile_rows;
+    Sym first = 0;
+    Sym number = 0;
+    const auto run = [&](const Sym& count, int64_t height) {
+      builder_.loop(count, blocking_.block_rows / height, [&](const Sym& tile) {
+        const Sym start = builder_.named(first + tile * height, blocking_.block_rows - height + 1);
+        for_each_panel([&] { multiply_tile(chunk, start, height, number + tile); });
+      });
+      first += count * height;
+      number += count;
+    };
+    if (problem_.rows.is_constant()) {
+      // Only the last block has short tiles.
+      const int64_t last = (problem_.rows.value() - 1) % blocking_.block_rows + 1;
+      const Sym is_last = (row_count_ == last).as_int();
+      const auto [taller, shorter] = even_tiles(last, rows);
+      const Sym others = (1 - is_last) * (blocking_.block_rows / rows);
+      const int64_t whole =
+          (taller.rows == rows ? taller.count : 0) + (shorter.rows == rows ? shorter.count : 0);
+      run(others + is_last * whole, rows);
+      for (const Tiles& tiles : {taller, shorter}) {
+        if (tiles.rows != rows && tiles.count > 0) run(is_last * tiles.count, tiles.rows);
+      }
+      return;
+    }
+    run(row_count_ / rows, rows);
+    for (int64_t height = std::bit_floor(static_cast<uint64_t>(rows - 1)); height > 0; height /= 2)
+      run(row_count_ % rows / height % 2, height);
+  }
+
+  /// `first` counts from the block's first row, and `number` from its first tile.
+  void multiply_tile(const Sym& chunk, const Sym& first, int64_t rows, const Sym& number) {
+    const bool one_tap = problem_.taps.is(1);
+    const Sym first_tap = one_tap ? Sym(0) : chunk * blocking_.chunk_taps;
+    const Sym first_k = one_tap ? chunk * blocking_.chunk_depth : Sym(0);
+    const Sym depth =
+        one_tap ? part(problem_.depth, first_k, blocking_.chunk_depth) : problem_.depth;
+    const auto initial = [&](int64_t row, const Sym& column) {
+      return chunk.is(0) ? builder_.constant(0, dtype_)
+                         : builder_.load(sums_, cell(first + row, column), chunk > 0);
+    };
+    std::vector<Sym> row_numbers;
+    for (int64_t row = 0; row < rows; ++row) row_numbers.push_back(first_row_ + first + row);
+    RegisterTile::with(builder_, target_, rows, blocking_.width, initial, [&](RegisterTile& tile) {
+      const Sym taps = part(problem_.taps, first_tap, blocking_.chunk_taps);
+      builder_.loop(taps, blocking_.chunk_taps, [&](const Sym& tap) {
+        const Rows left = locate_rows(row_numbers, first_tap + tap);
+        builder_.when(problem_.padding_is_shared ? left.any_inside : SymBool(true), [&] {
+          tile.loop(depth, blocking_.chunk_depth, [&](const Sym& k, int64_t run) {
+            prefetch(first_tap, first_k, number, tap * blocking_.chunk_depth + k, run);
+            tile.multiply_add(
+                [&](int64_t row) { return left.element(row, first_k + k); },
+                [&](const Sym& column) { return weight(first_tap + tap, first_k + k, column); });
+          });
+        });
+      });
+      tile.for_each(
+          [&](int64_t row, const Sym& column, Value sum) { deliver(first + row, column, sum); });
+    });
+  }
+
+  struct Rows {
+    std::function<Value(int64_t row, const Sym& k)> element;
+    SymBool any_inside = true;
+  };
+
+  /// A row that falls on padding reads zeros, so the innermost loop tests nothing.
+  Rows locate_rows(const std::vector<Sym>& rows, const Sym& tap) {
+    if (!problem_.inside) {
+      return {[=, this](int64_t row, const Sym& k) {
+        return terms_.element(left_, problem_.left(batch_, rows[row], tap, k));
+      }};
+    }
+    std::vector<Value> starts;
+    SymBool any_inside = false;
+    for (const Sym& row : rows) {
+      const sym::Index index = problem_.left(batch_, row, tap, 0);
+      const auto [array, offset] = terms_.address(left_, index);
+      const SymBool inside = problem_.inside(index);
+      starts.push_back(builder_.slice(array, offset, inside, zeros_));
+      any_inside = any_inside || inside;
+    }
+    return {[=, this](int64_t row, const Sym& k) { return builder_.load(starts[row], k); },
+            any_inside};
+  }
+
+  /// The next chunk, or group of panels, follows this one in memory. Each tile of the block fetches
+  /// its share of it.
+  void prefetch(const Sym& first_tap, const Sym& first_k, const Sym& tile, const Sym& step,
+                int64_t run) {
+    if (blocking_.groups.is(1) && blocking_.chunks.is(1) && problem_.batches.is(1)) return;
+    const auto [array, start] =
+        terms_.address(right_, problem_.right(batch_, panel_, first_tap, first_k, 0));
+    const Sym steps =
+        sym::min(blocking_.chunk_taps * blocking_.chunk_depth, problem_.taps * problem_.depth);
+    const Sym tiles =
+        sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
+    const Sym share = sym::ceil_div(blocking_.width, tiles);
+    const Sym offset = start + steps * task_columns() + (tile * steps + step) * share;
+    const int64_t line = cache_line / size_of(array.dtype);
+    // Two are enough for a share that is not known, unless there are very few tiles.
+    const Sym length = share * run;
+    const int64_t count = length.is_constant() ? sym::ceil_div(length, line).value() : 2;
+    for (int64_t i = 0; i < count; ++i) builder_.prefetch(array, offset + length * i / count);
+  }
+
+  void apply_epilogue() {
+    const Sym first_column = first_panel_ * blocking_.width;
+    const Sym columns = part(problem_.columns, first_column, task_columns());
+    // A single column drops out of the result's index, which would leave all lanes one address.
+    const int64_t lanes =
+        problem_.columns.is(1)
+            ? 0
+            : std::min(target_.lanes_for(task_columns()), problem_.columns.is_constant()
+                                                              ? target_.lanes_for(problem_.columns)
+                                                              : target_.lanes);
+    builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
+      builder_.vector_loop(lanes, columns, task_columns(), [&](const Sym& column) {
+        terms_.store_product(problem_.result(batch_, first_row_ + row, first_column + column),
+                             builder_.load(sums_, row * task_columns() + column));
+      });
+    });
+  }
+
+  const Target& target_;
+  Product problem_;
+  const compiler::Operand& left_;
+  const compiler::Operand& right_;
+  DType dtype_;
+  Blocking blocking_;
+  kir::Builder builder_;
+  compiler::TermEmitter terms_;
+  Sym batch_;
+  Sym first_panel_;
+  Sym panel_;
+  Sym first_row_;
+  Sym row_count_;
+  Value sums_;
+  Value zeros_;
+};
+
+}  // namespace
+
+kir::Kernel schedule_product(const Fusion& fusion, const Target& target) {
+  return Scheduler(fusion, target).run();
+}
+
+}  // namespace wick::cpu

@@ -1,0 +1,22 @@
+// The CPU's loops for each kind of fusion.
+#pragma once
+
+#include "wick/backends/cpu/llvm/target.h"
+#include "wick/compiler/fuse/fusion.h"
+#include "wick/ir/kernel.h"
+
+namespace wick::cpu {
+
+/// Pointwise work, reductions, scans and scatters.
+kir::Kernel schedule_loops(const compiler::Fusion& fusion, const Target& target);
+
+/// Matrix products and convolutions.
+kir::Kernel schedule_product(const compiler::Fusion& fusion, const Target& target);
+
+kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attention& attention,
+                               const Target& target);
+
+kir::Kernel schedule_transform(const compiler::Fusion& fusion, const ir::BlockTransform& transform,
+                               const Target& target);
+
+}  // namespace wick::cpu

@@ -1,0 +1,70 @@
+#include "wick/backends/cpu/schedules/task_division.h"
+
+#include <algorithm>
+
+#include "wick/backends/cpu/schedules/vector_choice.h"
+
+namespace wick::cpu {
+namespace {
+
+using compiler::Term;
+
+constexpr int64_t enough_tasks = 512;
+// The elements of a long innermost axis that one task takes.
+constexpr int64_t pointwise_chunk = 2048;
+// A task of a kernel that transposes takes this many rows, of one vector each.
+constexpr int64_t tile_height = 64;
+
+}  // namespace
+
+Division divide_axes(const compiler::Fusion& fusion, const Target& target) {
+  const std::vector<Sym>& axes = fusion.result.axes;
+  Division division;
+  if (axes.empty()) return division;
+  division.vector = takes_lanes(fusion.terms, fusion.result.term, axes.back(), target.lanes);
+  if (fusion.ordered || fusion.scanned) {
+    const auto moves = [&](const Term& term) {
+      return term.as<Term::Position>() != nullptr && term.depends_on(axes.back());
+    };
+    division.vector &= sym::stride_along(fusion.offset, axes.back()).value_or(0).is(1) &&
+                       std::ranges::none_of(fusion.terms, moves);
+  }
+  if (fusion.ordered) {
+    while (fusion.separable && division.parallel + 1 < axes.size() &&
+           sym::depends_on(fusion.offset, axes[division.parallel]))
+      division.counts.push_back(sym::extent_of(axes[division.parallel++]));
+    return division;
+  }
+  if (const std::optional<size_t> banded = transposed_axis(fusion)) {
+    for (size_t i = 0; i + 1 < axes.size(); ++i) {
+      if (i != banded) division.counts.push_back(sym::extent_of(axes[i]));
+    }
+    division.counts.push_back(sym::ceil_div(sym::extent_of(axes[*banded]), tile_height));
+    division.counts.push_back(sym::ceil_div(sym::extent_of(axes.back()), target.lanes));
+    return {axes.size() - 2, true, target.lanes, banded, tile_height, division.counts};
+  }
+
+  const size_t limit = compiler::independent_axes(fusion);
+  const bool reduces = fusion.scanned || fusion.terms.has_reduction();
+  while (division.parallel < limit && !known(product(division.counts) >= enough_tasks)) {
+    const Sym& extent = sym::extent_of(axes[division.parallel]);
+    if (division.vector && division.parallel + 1 == axes.size()) {
+      const int64_t chunk = reduces ? target.lanes_for(extent) : pointwise_chunk;
+      if (known(extent <= chunk) || (reduces && known(product(division.counts) >= 16))) break;
+      division.chunk = chunk;
+      if (!reduces && !extent.is_constant() && division.parallel > 0) {
+        // The rows may turn out too short to pay for a task each.
+        division.banded = --division.parallel;
+        division.band = sym::max(chunk / sym::max(extent, 1), 1);
+        division.counts.back() = sym::ceil_div(division.counts.back(), division.band);
+      }
+      division.counts.push_back(sym::ceil_div(extent, chunk));
+      break;
+    }
+    division.counts.push_back(extent);
+    ++division.parallel;
+  }
+  return division;
+}
+
+}  // namespace wick::cpu

@@ -1,0 +1,30 @@
+// A plan whose launches have no code yet.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "wick/compiler/fuse/fusion.h"
+#include "wick/runtime/plan/plan.h"
+
+namespace wick::compiler {
+
+struct Draft {
+  runtime::Plan plan;
+  /// For each step, what it computes if it is a launch.
+  std::vector<std::optional<Fusion>> fusions;
+  /// How many steps it has ever had.
+  size_t numbers = 0;
+
+  /// Appends a step, and gives it a number.
+  void add(runtime::Step step, std::optional<Fusion> fusion = {});
+  /// Puts the steps with these positions in place of all.
+  void arrange(const std::vector<size_t>& positions);
+
+  /// Whether the step copies all of one array to the same places in another.
+  bool is_whole_copy(size_t step) const;
+  /// Whether the step may end the call with an error.
+  bool can_fail(size_t step) const;
+};
+
+}  // namespace wick::compiler

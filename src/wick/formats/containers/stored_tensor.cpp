@@ -1,0 +1,79 @@
+#include "wick/formats/stored_tensor.h"
+
+#include <algorithm>
+
+#include "wick/base/limits.h"
+#include "wick/ops/conversion.h"
+#include "wick/runtime/bytes.h"
+#include "wick/tensor/layout.h"
+#include "wick/tensor/transfer.h"
+
+namespace wick::formats {
+namespace {
+
+/// a * b + c, of numbers from a file.
+int64_t multiply_add(int64_t a, int64_t b, int64_t c = 0) {
+  int64_t result = 0;
+  check(!__builtin_mul_overflow(a, b, &result) && !__builtin_add_overflow(result, c, &result),
+        "the sizes or strides overflow 64 bits");
+  return result;
+}
+
+}  // namespace
+
+int64_t checked_bytes(DType dtype, const std::vector<int64_t>& sizes) {
+  check(std::ssize(sizes) <= limits::rank, "expected at most {} dimensions, but got {}",
+        limits::rank, sizes.size());
+  int64_t bytes = size_of(dtype);
+  for (const int64_t size : sizes) {
+    check(size >= 0, "the size {} is negative", size);
+    bytes = multiply_add(bytes, std::max<int64_t>(size, 1));  // Strides skip a size of 0.
+  }
+  return std::ranges::count(sizes, 0) > 0 ? 0 : bytes;
+}
+
+std::shared_ptr<Storage> storage_of(Buffer bytes, int64_t alignment) {
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignment != 0) {
+    bytes = copy_bytes(as_text(bytes));
+  }
+  return std::make_shared<Storage>(Storage{Device::Cpu, bytes.size(), bytes});
+}
+
+Tensor checked_view(std::shared_ptr<Storage> storage, DType dtype,
+                    const std::vector<int64_t>& sizes, const std::vector<int64_t>& strides,
+                    int64_t offset) {
+  check(strides.size() == sizes.size(), "has {} sizes but {} strides", sizes.size(),
+        strides.size());
+  check(offset >= 0 && std::ranges::all_of(strides, [](int64_t stride) { return stride >= 0; }),
+        "has a negative offset or stride");
+  for (const int64_t stride : strides) multiply_add(stride, size_of(dtype));
+  if (checked_bytes(dtype, sizes) == 0) {
+    offset = 0;
+  } else {
+    int64_t last = offset;
+    for (size_t d = 0; d < sizes.size(); ++d) last = multiply_add(sizes[d] - 1, strides[d], last);
+    const int64_t needed = multiply_add(last, size_of(dtype), size_of(dtype));
+    check(needed <= storage->bytes.value(), "needs {} bytes of data, but the file holds {}", needed,
+          storage->bytes);
+  }
+  return {std::move(storage), dtype, Shape(sizes.begin(), sizes.end()),
+          Shape(strides.begin(), strides.end()), offset};
+}
+
+Tensor dense_tensor(Buffer bytes, DType dtype, const std::vector<int64_t>& sizes) {
+  const int64_t needed = checked_bytes(dtype, sizes);
+  check(needed == bytes.size(), "{}{} needs {} bytes of data, but the file holds {}", dtype,
+        to_string(sizes), needed, bytes.size());
+  const Shape shape(sizes.begin(), sizes.end());
+  return {storage_of(std::move(bytes), size_of(real_type(dtype))), dtype, shape,
+          contiguous_strides(shape)};
+}
+
+Buffer dense_bytes(const Tensor& tensor) {
+  const int64_t size = tensor.numel().value() * size_of(tensor.dtype());
+  if (size == 0) return {};
+  const Tensor dense = on_host(contiguous(tensor));
+  return {dense.data(), size, dense.storage()};
+}
+
+}  // namespace wick::formats

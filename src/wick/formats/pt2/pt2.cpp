@@ -1,0 +1,198 @@
+#include "wick/formats/pt2/pt2.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <unordered_map>
+
+#include "wick/base/excerpt.h"
+#include "wick/formats/containers/torch_file.h"
+#include "wick/formats/file.h"
+#include "wick/formats/pt2/program_json.h"
+#include "wick/formats/safetensors.h"
+#include "wick/formats/stored_tensor.h"
+#include "wick/runtime/bytes.h"
+
+namespace wick::formats {
+namespace {
+
+[[noreturn]] void refuse_kind(std::string_view kind, std::string_view remedy = "Export the model") {
+  fail(
+      "expected an archive written by torch.export.save, but got {}. {} like this:\n"
+      "    program = torch.export.export(model.eval(), example_args)\n"
+      "    torch.export.save(program, \"model.pt2\")",
+      kind, remedy);
+}
+
+constexpr std::string_view saved_by_torch = "a state dict or other object written by torch.save";
+constexpr std::string_view weights_only = "Load the weights into the model, and export it";
+
+[[noreturn]] void refuse_other_file(const Buffer& file) {
+  const std::string_view data = as_text(file);
+  if (data.empty()) refuse_kind("an empty file");
+  if (data.starts_with("version https://git-lfs")) {
+    fail("is a Git LFS pointer, not the archive itself; fetch that with `git lfs pull`");
+  }
+  if (data.starts_with("\x80\x02")) refuse_kind(saved_by_torch, weights_only);
+  if (is_safetensors(file)) refuse_kind("a .safetensors file", weights_only);
+  refuse_kind("a file that is not a zip archive");
+}
+
+[[noreturn]] void refuse_other_zip(const Zip& zip) {
+  const auto in_folder = [&](std::string_view folder) {
+    return std::ranges::any_of(zip.names(), [&](std::string_view name) {
+      return name.find(folder) != std::string_view::npos;
+    });
+  };
+  if (in_folder("data/aotinductor/")) {
+    refuse_kind("an AOTInductor package, which holds machine code in place of the graph",
+                "Save the exported program itself");
+  }
+  if (zip.folder_of("constants.pkl") && in_folder("code/")) {
+    refuse_kind("a TorchScript file", "Export the original module");
+  }
+  if (zip.folder_of("data.pkl")) refuse_kind(saved_by_torch, weights_only);
+  refuse_kind("a zip archive with no exported program in it");
+}
+
+/// The entries of one program.
+struct Layout {
+  std::string graph;
+  /// The parameters and persistent buffers, and the other tensors. Each entry is either a pickled
+  /// dict, or a JSON table of raw files that lie beside it.
+  std::array<std::string, 2> weights;
+  std::string sample_inputs;
+};
+
+std::vector<std::string> program_names(const Zip& zip, const std::string& folder) {
+  constexpr std::string_view extension = ".json";
+  std::vector<std::string> names;
+  for (std::string_view entry : zip.names()) {
+    if (!entry.starts_with(folder) || !entry.ends_with(extension)) continue;
+    entry.remove_suffix(extension.size());
+    names.emplace_back(entry.substr(folder.size()));
+  }
+  return names;
+}
+
+Layout find_layout(const Zip& zip) {
+  if (const auto root = zip.folder_of("serialized_exported_program.json")) {  // Before 2.8.
+    return {*root + "serialized_exported_program.json",
+            {*root + "serialized_state_dict.pt", *root + "serialized_constants.pt"},
+            *root + "serialized_example_inputs.pt"};
+  }
+  const std::optional<std::string> root = zip.folder_of("archive_format");
+  if (!root) refuse_other_zip(zip);
+  const std::vector<std::string> names = program_names(zip, *root + "models/");
+  if (names.empty()) refuse_other_zip(zip);
+  check_byte_order(zip, *root);
+  check(names.size() == 1 || std::ranges::count(names, "model") > 0,
+        "expected one program, or one named 'model', but the archive holds {}", join(names));
+  const std::string name = names.size() == 1 ? names[0] : "model";
+
+  const auto weights = [&](std::string_view kind) {
+    const std::string table = fmt::format("{0}data/{1}/{2}_{1}_config.json", *root, kind, name);
+    return zip.contains(table) ? table : fmt::format("{}data/{}/{}.pt", *root, kind, name);
+  };
+  return {fmt::format("{}models/{}.json", *root, name),
+          {weights("weights"), weights("constants")},
+          fmt::format("{}data/sample_inputs/{}.pt", *root, name)};
+}
+
+/// Every saved tensor by name. Each is read only if the graph takes it.
+class SavedTensors {
+ public:
+  explicit SavedTensors(const Zip& zip) : zip_(zip) {}
+
+  void add(const std::string& entry) {
+    if (!zip_.contains(entry)) return;
+    const Buffer data = zip_.read_nested(entry);
+    if (data.size() == 0) return;
+    within(entry, [&] {
+      if (entry.ends_with(".json")) {
+        add_table(Json::parse(as_text(data)), entry.substr(0, entry.rfind('/') + 1));
+      } else {
+        add_pickled(std::make_shared<TorchFile>(data));
+      }
+    });
+  }
+
+  Tensor read(const std::string& name) const {
+    check(readers_.contains(name), "is missing from the archive");
+    return readers_.at(name)();
+  }
+
+ private:
+  void add_pickled(const std::shared_ptr<TorchFile>& file) {
+    for (const auto& entry : file->root().entries) {
+      readers_.emplace(entry.first->text, [file, entry] { return file->tensor(*entry.second); });
+    }
+  }
+
+  void add_table(Json table, const std::string& folder) {
+    const auto kept = std::make_shared<const Json>(std::move(table));
+    for (const auto& entry : (*kept)["config"].object()) {
+      readers_.emplace(entry.first,
+                       [this, kept, folder, &entry] { return read_raw(folder, entry.second); });
+    }
+  }
+
+  Tensor read_raw(const std::string& folder, const Json& record) {
+    const std::string entry = folder + record["path_name"].string();
+    if (record["use_pickle"].boolean()) {
+      TorchFile& file = pickles_.contains(entry)
+                            ? pickles_.at(entry)
+                            : pickles_.try_emplace(entry, zip_.read_nested(entry)).first->second;
+      return file.tensor(file.root());
+    }
+    const Json& description = record["tensor_meta"];
+    const auto integers = [&](std::string_view field) {
+      std::vector<int64_t> values;
+      for (const Json& item : description[field].array()) {
+        if (item.find("as_expr") != nullptr) refuse_meta_tensor();
+        values.push_back(item["as_int"].integer());
+      }
+      return values;
+    };
+    const std::vector<int64_t> sizes = integers("sizes");
+    std::shared_ptr<Storage>& storage = storages_[entry];
+    if (!storage) storage = storage_of(zip_.read(entry));
+    if (storage->bytes.is(0) && std::ranges::count(sizes, 0) == 0) refuse_meta_tensor();
+    return checked_view(storage, tensor_dtype(description), sizes, integers("strides"),
+                        description["storage_offset"]["as_int"].integer());
+  }
+
+  const Zip& zip_;
+  std::unordered_map<std::string, std::function<Tensor()>> readers_;
+  /// By entry, so that none is inflated twice.
+  std::unordered_map<std::string, std::shared_ptr<Storage>> storages_;
+  std::unordered_map<std::string, TorchFile> pickles_;
+};
+
+Program read_archive(const Buffer& data) {
+  if (!Zip::recognises(data)) refuse_other_file(data);
+  const Zip zip(data);
+  const Layout layout = find_layout(zip);
+
+  const Buffer graph = zip.read(layout.graph);
+  Program program =
+      within(layout.graph, [&] { return parse_program(Json::parse(as_text(graph))); });
+
+  SavedTensors saved(zip);
+  for (const std::string& entry : layout.weights) saved.add(entry);
+  for (Weight& weight : program.weights) {
+    weight.tensor =
+        within(fmt::format("weight '{}'", weight.name), [&] { return saved.read(weight.name); });
+  }
+  if (zip.contains(layout.sample_inputs)) program.sample_inputs = zip.read(layout.sample_inputs);
+  program.archive = data;
+  return program;
+}
+
+}  // namespace
+
+Program parse_pt2(const Buffer& data) {
+  return with_brief_errors([&] { return read_archive(data); });
+}
+
+}  // namespace wick::formats

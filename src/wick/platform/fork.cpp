@@ -1,0 +1,39 @@
+#include "wick/platform/fork.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+namespace wick {
+namespace {
+
+constexpr int forking = -1;
+constexpr std::chrono::microseconds pause{50};
+
+// A waiting fork lets new holders in, since those that it waits for may be waiting for them.
+std::atomic<int> holders = 0;
+
+void before_fork() {
+  for (int none = 0; !holders.compare_exchange_weak(none, forking); none = 0)
+    std::this_thread::sleep_for(pause);
+}
+
+void after_fork() { holders = 0; }
+
+[[maybe_unused]] const int registered = pthread_atfork(before_fork, after_fork, after_fork);
+
+}  // namespace
+
+void ForkDelay::lock() {
+  for (int count = holders; count == forking || !holders.compare_exchange_weak(count, count + 1);) {
+    if (count != forking) continue;
+    std::this_thread::sleep_for(pause);
+    count = holders;
+  }
+}
+
+void ForkDelay::unlock() { --holders; }
+
+}  // namespace wick
