@@ -49,8 +49,8 @@ each_write = pytest.mark.parametrize(
 )
 
 
-def assert_writes_agree(run, write, convert=wick.from_dlpack):
-    for lazy in (lambda z: z, lambda z: z.conj()):
+def assert_writes_agree(run, write, convert=wick.from_dlpack, conjugates=True):
+    for lazy in (lambda z: z, lambda z: z.conj())[: 1 + conjugates]:
         theirs = crandn(3, 4)
         mine = theirs.clone()
         assert_same(run(lazy(convert(mine))), write(lazy(theirs)))
@@ -71,9 +71,13 @@ def test_compiled(write):
 @both_forms
 def test_exported(write, decompose, tmp_path):
     module = program(lambda self, z: write(z))
-    model = wick.load(export(tmp_path / "model.pt2", module, crandn(3, 4), decompose=decompose))
-    assert_writes_agree(model, write)
-    assert_writes_agree(model, write, convert=lambda z: z)
+    # PyTorch cannot decompose a program that has guards on an example's base.
+    example = crandn(3, 4).clone() if decompose else crandn(3, 4)
+    model = wick.load(export(tmp_path / "model.pt2", module, example, decompose=decompose))
+    # Whether `resolve_conj` copies is settled by the example, as it is for `contiguous`.
+    conjugates = write is not not_through_copies
+    assert_writes_agree(model, write, conjugates=conjugates)
+    assert_writes_agree(model, write, lambda z: z, conjugates)
 
 
 def test_a_model_takes_a_tensor_and_its_conjugate(tmp_path):

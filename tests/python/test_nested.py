@@ -126,7 +126,10 @@ def test_every_pointwise_operator_takes_nested_tensors():
             got = call_with(overload, wick.nested(operand, [0, 2, 2, 3]))
             pairs = zip(got, wanted, strict=True) if isinstance(got, tuple) else [(got, wanted)]
             for mine, dense in pairs:
-                assert_members(mine, torch.from_dlpack(dense).split([2, 0, 1]))
+                if isinstance(dense, bool):
+                    assert mine is dense
+                else:
+                    assert_members(mine, torch.from_dlpack(dense).split([2, 0, 1]))
             break
         else:
             unreached.add(overload.name)
