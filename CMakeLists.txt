@@ -48,54 +48,79 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/wick/*.cpp)
+# What the library's sources, and all that use its internal headers, are compiled with.
+add_library(wick_settings INTERFACE)
+target_include_directories(wick_settings INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+target_include_directories(wick_settings SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
+target_compile_definitions(wick_settings INTERFACE WICK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(wick_settings INTERFACE fmt::fmt Threads::Threads)
+
+# Objects in which only what include/ declares is visible. Linking to `name` links them in.
+function(wick_add_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;LIBRARIES")
+  add_library(${name}_objects OBJECT ${part_SOURCES})
+  set_target_properties(${name}_objects PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${name}_objects PRIVATE -fno-semantic-interposition)
+  target_include_directories(${name}_objects SYSTEM PRIVATE
+    ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR} ${DEFLATE_INCLUDE_DIR})
+  target_link_libraries(${name}_objects PRIVATE wick_settings ${part_LIBRARIES})
+  add_library(${name} INTERFACE)
+  target_sources(${name} INTERFACE $<TARGET_OBJECTS:${name}_objects>)
+  target_link_libraries(${name} INTERFACE wick_settings $<LINK_ONLY:${name}_objects>)
+endfunction()
+
+file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/wick/*.cpp)
+set(runtime_sources ${sources})
+set(runtime_layers "^src/wick/(base|platform|sym|runtime)/")
+list(FILTER runtime_sources INCLUDE REGEX ${runtime_layers})
+list(FILTER sources EXCLUDE REGEX ${runtime_layers})
 if(WICK_CPU_BACKEND)
   find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
-  llvm_map_components_to_libnames(llvm_libraries orcjit native)
+  llvm_map_components_to_libnames(llvm_libraries X86CodeGen AArch64CodeGen)
+  list(FILTER sources EXCLUDE REGEX "/backends/without_cpu\\.cpp$")
 else()
-  list(FILTER library_sources EXCLUDE REGEX "/backends/cpu/")
+  list(FILTER sources EXCLUDE REGEX "/backends/cpu/")
 endif()
-set_source_files_properties(src/wick/backends/backends.cpp cli/profile.cpp
-  PROPERTIES COMPILE_DEFINITIONS WICK_CPU_BACKEND=$<BOOL:${WICK_CPU_BACKEND}>)
-add_library(wick SHARED ${library_sources})
-add_library(wick::wick ALIAS wick)
-include(cmake/licences.cmake)
-target_compile_features(wick PUBLIC cxx_std_20)
-target_include_directories(wick PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
-target_include_directories(wick SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
-target_include_directories(wick SYSTEM PRIVATE
-  ${LLVM_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR} ${DEFLATE_INCLUDE_DIR})
-target_compile_definitions(wick PRIVATE WICK_VERSION="${PROJECT_VERSION}")
-target_compile_options(wick PRIVATE -fno-semantic-interposition)
-target_link_libraries(wick
-  PUBLIC fmt::fmt
-  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB
-          ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS} ${llvm_libraries})
-target_link_options(wick PRIVATE
-  # Other libraries bring their own LLVM into the same process, so none of ours is exported.
-  LINKER:--exclude-libs,ALL
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
+
+wick_add_part(wick_runtime SOURCES ${runtime_sources}
+  LIBRARIES Eigen3::Eigen ZLIB::ZLIB ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
+wick_add_part(wick_internals SOURCES ${sources}
+  LIBRARIES nlohmann_json::nlohmann_json ${llvm_libraries})
+wick_add_part(wick_cli SOURCES ${cli_sources} LIBRARIES CLI11::CLI11)
+target_link_libraries(wick_internals INTERFACE wick_runtime)
+target_link_options(wick_runtime INTERFACE
   # LLVM names libraries that the parts in use never call.
   LINKER:--as-needed
   LINKER:--gc-sections
-  LINKER:-Bsymbolic-functions
-  # Its worker threads would outlive a `dlclose`.
-  LINKER:-z,nodelete
   # See base/lasting_statics.cpp.
   LINKER:--wrap=__cxa_atexit)
 
-# The command is a library too, since the Python package offers it as its entry point.
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(wick_cli STATIC ${cli_sources})
-set_target_properties(wick_cli PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(wick_cli PUBLIC ${PROJECT_SOURCE_DIR})
-target_compile_definitions(wick_cli PRIVATE WICK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(wick_cli PUBLIC wick PRIVATE CLI11::CLI11)
+# For a shared library that holds them. Other libraries bring their own LLVM into the same process,
+# so it exports only what the script lists; and its worker threads would outlive a `dlclose`.
+function(wick_export_only target script)
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${script} LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()
+
+add_library(wick SHARED)
+add_library(wick::wick ALIAS wick)
+include(cmake/licences.cmake)
+target_compile_features(wick PUBLIC cxx_std_20)
+target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_include_directories(wick SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
+target_link_libraries(wick PUBLIC fmt::fmt PRIVATE wick_internals wick_cli)
+wick_export_only(wick ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# It rises with each release in which an exported symbol goes, or a public type's layout changes.
+set_target_properties(wick PROPERTIES SOVERSION 1)
 
 add_executable(wick_command cli/main.cpp)
 set_target_properties(wick_command PROPERTIES OUTPUT_NAME wick)
-target_link_libraries(wick_command PRIVATE wick_cli)
+target_link_libraries(wick_command PRIVATE wick)
 
 if(WICK_BUILD_TESTS)
   enable_testing()

@@ -20,7 +20,8 @@ JOBS := $(shell nproc)
 BUILD_PACKAGES := clang-19 lld-19 llvm-19-dev g++ cmake ninja-build ccache libcli11-dev \
                   libdeflate-dev libdlpack-dev libeigen3-dev libfmt-dev libxxhash-dev libzstd-dev \
                   nlohmann-json3-dev zlib1g-dev
-TEST_PACKAGES := libgtest-dev ocl-icd-libopencl1 pkgconf pocl-opencl-icd python3-dev python3-venv
+TEST_PACKAGES := libgtest-dev ocl-icd-libopencl1 opencl-c-headers pkgconf pocl-opencl-icd \
+                 python3-dev python3-venv
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git
 
 # The Python environment and the caches lie outside the checkout, so that every clone shares them.
@@ -98,6 +99,7 @@ bench: build-all
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/nested.py
+	$(PYTHON) bench/scaling.py
 	$(PYTHON) bench/soak.py
 	for part in inference training first; do $(PYTHON) bench/torch_compile.py $$part; done
 

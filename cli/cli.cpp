@@ -1,12 +1,13 @@
-#include "cli/cli.h"
-
+// The command line.
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <new>
 
 #include "cli/commands.h"
 #include "cli/display.h"
+#include "wick.h"
 #include "wick/base/error.h"
+#include "wick/runtime/exec/workers.h"
 #include "wick/runtime/threads.h"
 
 namespace wick::cli {
@@ -19,6 +20,13 @@ void add_model_option(CLI::App& command, Options& options) {
   command.add_option("model", options.model, "An archive written by torch.export.save")
       ->required()
       ->type_name("FILE");
+}
+
+void add_threads_option(CLI::App& command) {
+  command
+      .add_option_function<int>("--threads", set_num_threads,
+                                "How many threads to use (default: one for each usable CPU)")
+      ->check(CLI::Range(1, runtime::most_threads));
 }
 
 void add_call_options(CLI::App& command, Options& options) {
@@ -36,10 +44,7 @@ void add_call_options(CLI::App& command, Options& options) {
     }
   };
   command.add_option_function<std::string>("--device", set_device, "Where to run (default: cpu)");
-  command
-      .add_option_function<int>("--threads", set_num_threads,
-                                "How many threads to use (default: one for each usable CPU)")
-      ->check(CLI::Range(1, 1024));
+  add_threads_option(command);
 }
 
 void add_commands(CLI::App& app, Options& options) {
@@ -53,7 +58,15 @@ void add_commands(CLI::App& app, Options& options) {
   CLI::App& inspect = *app.add_subcommand("inspect", "Describe a model");
   add_model_option(inspect, options);
   CLI::Option* graph = inspect.add_flag("--graph", options.graph, "Show the graph of primitives");
-  inspect.add_flag("--kernels", options.kernels, "Show the plan and its kernels")->excludes(graph);
+  CLI::Option* kernels =
+      inspect.add_flag("--kernels", options.kernels, "Show the plan and its kernels")
+          ->excludes(graph);
+  inspect
+      .add_option("--cpu", options.cpu,
+                  "Compile those for sse2, avx2, avx512, neon, or a processor by LLVM's name")
+      ->type_name("NAME")
+      ->needs(kernels);
+  add_threads_option(inspect);
   inspect.callback([&] { inspect_model(options); });
 
   CLI::App& bench = *app.add_subcommand("bench", "Time a model's load and its calls");
@@ -97,8 +110,10 @@ int parse_and_run(int argc, char** argv) {
 }
 
 }  // namespace
+}  // namespace wick::cli
 
-int run(int argc, char** argv) {
+int wick_main(int argc, char** argv) {
+  using namespace wick::cli;
   try {
     return parse_and_run(argc, argv);
   } catch (const std::bad_alloc&) {
@@ -108,5 +123,3 @@ int run(int argc, char** argv) {
   }
   return failure;
 }
-
-}  // namespace wick::cli

@@ -4,9 +4,11 @@
 
 #include "cli/display.h"
 #include "cli/tensor_files.h"
+#include "wick/backends/cpu/backend.h"
 #include "wick/base/error.h"
 #include "wick/model/programs.h"
 #include "wick/model/symbolic_inputs.h"
+#include "wick/runtime/threads.h"
 #include "wick/tensor/operator.h"
 #include "wick/tensor/transfer.h"
 
@@ -73,6 +75,11 @@ void run_model(const Options& options) {
 }
 
 void inspect_model(const Options& options) {
+  if (!options.cpu.empty()) {
+    auto target = compiler::Target::of(cpu::processor_named(options.cpu));
+    target.threads = num_threads();
+    return print_line(model::Programs::kernels_text(load(options.model), target));
+  }
   const Model model = load(options.model);
   if (options.graph || options.kernels) {
     print_line(options.graph ? model.graph_text() : model.kernels_text());

@@ -18,6 +18,8 @@ struct Options {
   Device device = Device::Cpu;
   bool graph = false;
   bool kernels = false;
+  /// Empty for this machine's.
+  std::string cpu;
   bool profile = false;
   std::string trace;
   double seconds = 2;

@@ -1,3 +1,3 @@
-#include "cli/cli.h"
+#include "wick.h"
 
-int main(int argc, char** argv) { return wick::cli::run(argc, argv); }
+int main(int argc, char** argv) { return wick_main(argc, argv); }

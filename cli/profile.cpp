@@ -9,6 +9,7 @@
 #include "wick/base/text.h"
 #include "wick/formats/containers/json.h"
 #include "wick/formats/file.h"
+#include "wick/tensor/host_target.h"
 
 namespace wick::cli {
 namespace {
@@ -42,12 +43,10 @@ std::vector<Steps> slowest_first(const Events& events) {
 
 }  // namespace
 
-void print_profile(const Events& events, [[maybe_unused]] Device device) {
+void print_profile(const Events& events, Device device) {
   // Those of an accelerator are not measured.
-  cpu::Peaks peaks{};
-#if WICK_CPU_BACKEND
-  if (device == Device::Cpu) peaks = cpu::measure_peaks();
-#endif
+  const cpu::Peaks peaks =
+      device == Device::Cpu ? cpu::measure_peaks(host_target(device)) : cpu::Peaks{};
   if (peaks.flops > 0)
     print_line(fmt::format("peaks       {:.1f} GFLOP/s, {:.1f} GB/s", peaks.flops / 1e9,
                            peaks.bytes / 1e9));

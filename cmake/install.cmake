@@ -3,11 +3,13 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set_target_properties(wick PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(wick_command PROPERTIES INSTALL_RPATH "$ORIGIN/${library_folder}")
 install(TARGETS wick_command)
 install(TARGETS wick EXPORT wickTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# The C interface has only grown, so programs that were linked against it at 0 still run.
+file(CREATE_LINK libwick.so.1 ${PROJECT_BINARY_DIR}/libwick.so.0 SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/libwick.so.0 DESTINATION ${CMAKE_INSTALL_LIBDIR})
 wick_install_licences(${CMAKE_INSTALL_DOCDIR}/licences)
 
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -10,6 +10,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
 
 /* Later versions may add kinds of failure, so test for `WICK_OK`. */
 typedef enum wick_status {
@@ -22,6 +25,14 @@ typedef enum wick_status {
 } wick_status;
 
 typedef struct wick_model wick_model;
+
+/* How a model is loaded. It is opaque, so that later versions can add to it. */
+typedef struct wick_options wick_options;
+
+/* The application's own threads: calls `work(job, number)` for each number below `count`, on any
+ * threads and in any order, and returns when all those calls have. They never wait for one another.
+ * Each thread that calls a model may call this. */
+typedef void (*wick_fork)(void* context, int count, void (*work)(void* job, int number), void* job);
 
 /* Its pointers are valid until the model is freed. */
 typedef struct wick_tensor_info {
@@ -38,11 +49,27 @@ const char* wick_version(void);
 /* Why this thread's latest failed call failed. It is valid until the thread's next failure. */
 const char* wick_error_message(void);
 
-/* How many threads each call may use, in the whole process. */
+/* How many threads each call may use, for all models that have no executor of their own. */
 wick_status wick_set_num_threads(int count);
 
 /* `device` is a name such as "cpu" or "opencl:1"; null means "cpu". */
 wick_status wick_load(const char* path, const char* device, wick_model** model);
+
+/* New options are those of `wick_load` on the cpu. They may be freed once the model is loaded. */
+wick_status wick_new_options(wick_options** options);
+void wick_free_options(wick_options* options);
+wick_status wick_options_set_device(wick_options* options, const char* device);
+/* Either gives the model an executor of its own, in place of any that was set before: with `count`
+ * threads of wick's, or up to `count` of the application's. `context` must outlive the model. */
+wick_status wick_options_set_threads(wick_options* options, int count);
+wick_status wick_options_set_executor(wick_options* options, int count, wick_fork fork,
+                                      void* context);
+
+/* `options` may be null. */
+wick_status wick_load_file(const char* path, const wick_options* options, wick_model** model);
+/* From a copy of an archive's bytes. */
+wick_status wick_load_bytes(const void* bytes, size_t size, const wick_options* options,
+                            wick_model** model);
 
 /* A model that shares this one's weights and code, and has fresh state. Either may be freed first.
  */
@@ -66,6 +93,12 @@ wick_status wick_output_info(const wick_model* model, size_t index, wick_tensor_
 wick_status wick_run(wick_model* model, const DLTensor* inputs, size_t input_count,
                      DLManagedTensor** outputs, size_t output_count);
 
+/* The `wick` command, which prints to the standard streams. Returns its exit status. */
+int wick_main(int argc, char** argv);
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

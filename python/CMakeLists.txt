@@ -8,8 +8,9 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/wick)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${binding_sources})
-target_compile_definitions(_core PRIVATE WICK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_core PRIVATE wick wick_cli)
+# It needs more than libwick.so exports, so it holds the library itself.
+target_link_libraries(_core PRIVATE wick_internals wick_cli)
+wick_export_only(_core ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # See bindings/daemon_threads.cpp.
 target_link_options(_core PRIVATE
   LINKER:--wrap=PyObject_Vectorcall,--wrap=PyObject_VectorcallMethod,--wrap=PyGILState_Ensure)
@@ -33,14 +34,13 @@ set(stubs _functions.pyi _methods.pyi fft.pyi linalg.pyi ops.pyi special.pyi)
 list(TRANSFORM stubs PREPEND ${package}/)
 add_custom_command(OUTPUT ${stubs}
   COMMAND ${Python_EXECUTABLE} -B -m wick._stubs ${package}
-  DEPENDS _core wick ${package_files}
+  DEPENDS _core ${package_files}
   COMMENT "Writing the operators' type stubs")
 add_custom_target(wick_stubs ALL DEPENDS ${stubs})
 
 if(SKBUILD)
   # The wheel brings every library that it needs, but for those of the C and C++ runtimes.
-  set_target_properties(wick PROPERTIES INSTALL_RPATH "$ORIGIN")
-  install(TARGETS _core wick RUNTIME_DEPENDENCY_SET bundled LIBRARY DESTINATION wick)
+  install(TARGETS _core RUNTIME_DEPENDENCY_SET bundled LIBRARY DESTINATION wick)
   install(RUNTIME_DEPENDENCY_SET bundled DESTINATION wick
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
   install(FILES ${stubs} DESTINATION wick)

@@ -11,8 +11,8 @@ LAYERS = [
     "base",
     "platform",
     "sym",
-    "ir",
     "runtime",
+    "ir",
     "compiler",
     "backends",
     "tensor",
@@ -26,6 +26,9 @@ LAYERS = [
 ]
 LIBRARY = ["include/wick", "src/wick"]
 CLIENTS = ["bench", "cli", "examples", "python", "tests"]
+# The headers with a suffix that are not the operating system's.
+OTHER_LIBRARIES = re.compile(r"(dlpack|fmt|llvm|llvm-c|nanobind)/|(libdeflate|xxhash|zlib)\.h")
+MAY_SEE_THE_SYSTEM = ["src/wick/platform", "examples", "tests"]
 
 
 def layer_of(place: Path) -> int:
@@ -46,6 +49,9 @@ def complaints(place: Path, name: str, header: Path | None) -> Iterator[str]:
         yield "which is not public"
     if re.match("llvm[/-]", name) and not place.is_relative_to("src/wick/backends/cpu/llvm"):
         yield "but only backends/cpu/llvm may see LLVM"
+    is_the_systems = not header and name.endswith(".h") and not OTHER_LIBRARIES.match(name)
+    if is_the_systems and not any(place.is_relative_to(each) for each in MAY_SEE_THE_SYSTEM):
+        yield "but only platform may see the system"
 
 
 def violations(root: Path) -> Iterator[str]:

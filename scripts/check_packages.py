@@ -57,12 +57,12 @@ def check_wheel(wheel: Path, folder: Path) -> None:
     found = [line.split() for line in run("ldd", module).splitlines() if "=>" in line]
     outside = [name for name, _, path, *_ in found if not Path(path).is_relative_to(package)]
     expect(all(name.startswith(RUNTIMES) for name in outside), f"it needs only {outside}")
-    exported = run("nm", "--dynamic", "--defined-only", module, package / "libwick.so")
-    expect(" LLVM" not in exported and "N4llvm" not in exported, "it exports nothing of LLVM's")
+    exported = run("nm", "--dynamic", "--defined-only", module)
+    expect(exported.split()[2:] == ["PyInit__core"], "it exports only its entry")
 
 
 def check_tree(prefix: Path) -> None:
-    (library,) = prefix.glob("lib*/**/libwick.so.0")
+    (library,) = prefix.glob("lib*/**/libwick.so.1")
     check_size(library, MOST_LIBRARY_BYTES)
     check_command(prefix / "bin/wick")
 

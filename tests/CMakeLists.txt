@@ -1,7 +1,12 @@
 find_package(GTest REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS cpp/*.cpp)
 add_executable(wick_tests ${test_sources})
-target_link_libraries(wick_tests PRIVATE wick GTest::gtest_main)
+target_link_libraries(wick_tests PRIVATE wick_internals GTest::gtest_main)
+# The drivers' own headers, where they are installed.
+find_path(CUDA_INCLUDE_DIR nvrtc.h PATHS /usr/local/cuda/include)
+if(CUDA_INCLUDE_DIR)
+  target_include_directories(wick_tests SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+endif()
 set_target_properties(wick_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 function(add_wick_test name filter)
@@ -19,6 +24,15 @@ if(WICK_SANITIZE)
   add_wick_test(others -Composites.*:RandomPrograms.* ${settings})
 else()
   add_wick_test(cpp *)
+  # What runs a plan needs nothing of the compiler, or of any layer after it.
+  add_library(wick_runtime_alone MODULE)
+  target_link_libraries(wick_runtime_alone PRIVATE
+    wick_runtime -Wl,--no-undefined,--no-gc-sections)
+
+  # For bench/scaling.py.
+  add_executable(wick_scaling ${PROJECT_SOURCE_DIR}/bench/scaling.cpp)
+  target_link_libraries(wick_scaling PRIVATE wick_internals)
+
   # The compiler's tests again, with other processors' schedules and with the wide indices.
   set(settings WICK_CPU=like-avx512 WICK_CPU=like-neon WICK_INDEX_BITS=64)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -33,8 +47,8 @@ endif()
 # Every build compiles the fuzzers' code, so that the linter sees it.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(wick_fuzz_targets OBJECT ${fuzz_sources})
-target_link_libraries(wick_fuzz_targets PUBLIC wick)
+target_link_libraries(wick_fuzz_targets PRIVATE wick_settings)
 if(WICK_SANITIZE STREQUAL address)
   add_executable(wick_fuzz)
-  target_link_libraries(wick_fuzz PRIVATE wick_fuzz_targets -fsanitize=fuzzer)
+  target_link_libraries(wick_fuzz PRIVATE wick_fuzz_targets wick_internals -fsanitize=fuzzer)
 endif()

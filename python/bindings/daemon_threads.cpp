@@ -3,8 +3,6 @@
 // Before version 3.14, an interpreter that is shutting down ends any other thread that asks for the
 // GIL by unwinding its stack. C++ frames make that an abort, or free Python's objects without the
 // GIL. Here such a thread sleeps until the process is gone, as it does in later versions.
-#include <unistd.h>
-
 #include <atomic>
 #include <exception>
 #include <thread>
@@ -20,7 +18,7 @@ std::atomic<std::terminate_handler> earlier_handler;
 void sleep_if_left_behind() {
   const std::thread::id exiting = exiting_thread;
   if (exiting == std::thread::id() || exiting == std::this_thread::get_id()) return;
-  while (Py_IsInitialized() == 0) pause();
+  while (Py_IsInitialized() == 0) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 /// The unwinding meets a `noexcept` frame wherever the GIL is taken back, in PyTorch's code too.

@@ -2,8 +2,8 @@
 #include "wick/model/model.h"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 
 #include <algorithm>
 
@@ -11,10 +11,8 @@
 #include "python/bindings/convert.h"
 #include "python/bindings/dlpack.h"
 #include "wick/base/error.h"
-#include "wick/formats/pt2/pt2.h"
 #include "wick/model/programs.h"
 #include "wick/ops/conversion.h"
-#include "wick/runtime/bytes.h"
 #include "wick/tensor/layout.h"
 
 namespace wick::python {
@@ -83,29 +81,57 @@ nb::dict extra_files(const Model& model) {
   return files;
 }
 
-/// The archive, the device, the weights that were replaced, and the state.
-using Pickled = std::tuple<nb::bytes, std::string, nb::dict, nb::dict>;
-
-Pickled pickled(const Model& model) {
-  const Buffer& archive = model::Programs::of(model).archive;
+/// The archive, the device, the weights that were replaced, the state, and the threads if it has
+/// its own. The first release wrote no fifth item.
+nb::tuple pickled(const Model& model) {
+  const formats::Program& program = model::Programs::of(model);
   NamedTensors replaced;
-  for (const formats::Weight& weight : model::Programs::of(model).weights) {
+  for (const formats::Weight& weight : program.weights) {
     const auto is_tied = [&](const auto& other) {
       return is_same_view(other.second, weight.tensor);
     };
     if (weight.is_replaced && std::ranges::none_of(replaced, is_tied))
       replaced.emplace_back(weight.name, weight.tensor);
   }
-  return {nb::bytes(archive.data(), archive.size()), to_string(model::Programs::of(model).device),
-          to_dict(replaced), to_dict(model.state())};
+  return nb::make_tuple(
+      nb::bytes(program.archive.data(), program.archive.size()), to_string(program.device),
+      to_dict(replaced), to_dict(model.state()),
+      program.executor ? std::optional(program.executor->threads()) : std::nullopt);
 }
 
-void unpickle(Model& self, const Pickled& saved) {
-  const auto& [archive, device, replaced, state] = saved;
-  formats::Program program =
-      formats::parse_pt2(formats::copy_bytes({archive.c_str(), archive.size()}));
-  program.device = parse_device(device);
-  Model model = model::Programs::compile(std::move(program));
+/// Bytes without a zero are a path, as they are to `open`. Every archive has zeros.
+bool is_archive(nb::handle source) {
+  if (!nb::isinstance<nb::bytes>(source)) return PyObject_CheckBuffer(source.ptr()) != 0;
+  const auto bytes = nb::borrow<nb::bytes>(source);
+  return std::string_view(bytes.c_str(), bytes.size()).find('\0') != std::string_view::npos;
+}
+
+Model load_from(nb::handle source, const std::string& device, std::optional<int> threads) {
+  const LoadOptions options{parse_device(device), threads};
+  if (std::filesystem::path path; !is_archive(source) && nb::try_cast(source, path)) {
+    const nb::gil_scoped_release release;
+    return load(path, options);
+  }
+  if (PyObject_CheckBuffer(source.ptr()) == 0) {
+    throw nb::type_error(fmt::format("load: expected a path or an archive's bytes, but got {}",
+                                     nb::inst_name(source).c_str())
+                             .c_str());
+  }
+  Py_buffer view;
+  if (PyObject_GetBuffer(source.ptr(), &view, PyBUF_SIMPLE) != 0) throw nb::python_error();
+  const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> lent(&view, PyBuffer_Release);
+  const nb::gil_scoped_release release;
+  return load(std::span(static_cast<const std::byte*>(view.buf), view.len), options);
+}
+
+void unpickle(Model& self, const nb::tuple& saved) {
+  const auto replaced = nb::cast<nb::dict>(saved[2]);
+  const auto state = nb::cast<nb::dict>(saved[3]);
+  const auto archive = nb::cast<nb::bytes>(saved[0]);
+  LoadOptions options{parse_device(nb::cast<std::string>(saved[1]))};
+  if (saved.size() > 4) options.threads = nb::cast<std::optional<int>>(saved[4]);
+  Model model =
+      load(std::span(static_cast<const std::byte*>(archive.data()), archive.size()), options);
   if (!replaced.empty()) model = with_parameters(model, nb::borrow<nb::mapping>(replaced));
   for (const auto& [name, tensor] : model.state()) copy_(tensor, from_dlpack(state[name.c_str()]));
   new (&self) Model(std::move(model));
@@ -138,12 +164,8 @@ void bind_model(nb::module_& module) {
            "A model that shares the weights and the compiled code, and has fresh state.");
 
   module.def(
-      "load",
-      [](const std::filesystem::path& path, const std::string& device) {
-        return load(path, parse_device(device));
-      },
-      "path"_a, "device"_a = "cpu", WithoutGil(),
-      "Reads and compiles an archive written by torch.export.save.");
+      "load", &load_from, "path"_a, "device"_a = "cpu", nb::kw_only(), "threads"_a = nb::none(),
+      "Reads and compiles an archive written by torch.export.save, from its path or its bytes.");
 }
 
 }  // namespace wick::python

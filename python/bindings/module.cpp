@@ -2,15 +2,15 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include <string>
 #include <vector>
 
-#include "cli/cli.h"
 #include "python/bindings/bindings.h"
+#include "wick.h"
 #include "wick/base/error.h"
 #include "wick/base/excerpt.h"
+#include "wick/platform/thread.h"
 #include "wick/runtime/exec/interruption.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
@@ -52,7 +52,7 @@ void bind_errors(nb::module_& module) {
 
 /// Python handles signals only on its main thread, and only when it is asked to.
 void handle_signals() {
-  if (gettid() != getpid()) return;
+  if (!platform::is_main_thread()) return;
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
@@ -113,7 +113,7 @@ int run_command(const std::vector<nb::bytes>& arguments) {
   std::vector<char*> argv(words.size() + 1);
   for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
   const nb::gil_scoped_release release;
-  return cli::run(static_cast<int>(words.size()), argv.data());
+  return wick_main(static_cast<int>(words.size()), argv.data());
 }
 
 void bind(nb::module_& module) {

@@ -3,14 +3,14 @@
 // The mark comes with a hook that PyTorch runs, once, before the next write. Resizing replaces the
 // memory but keeps the hook, which from then on refuses every write. PyTorch has no call that sets
 // another, so it is found among the storage's fields by its address.
-#include <dlfcn.h>
-#include <malloc.h>
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
 #include <span>
 
 #include "python/bindings/bindings.h"
+#include "wick/platform/library.h"
+#include "wick/platform/memory.h"
 
 namespace wick::python {
 namespace {
@@ -24,22 +24,21 @@ void tolerant_hook(void* storage) {
   if (!owns_plain_memory(storage)) original_hook(storage);
 }
 
-void find_hook(const std::string& library) {
-  void* const handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (handle == nullptr) return;
-  owns_plain_memory = reinterpret_cast<decltype(owns_plain_memory)>(
-      dlsym(handle, "_ZN3c104impl3cow19has_simple_data_ptrERKNS_11StorageImplE"));
+void find_hook(const std::string& file) {
+  const auto library = platform::Library::if_loaded(file);
+  if (!library) return;
+  owns_plain_memory = library.function<bool(const void*)>(
+      "_ZN3c104impl3cow19has_simple_data_ptrERKNS_11StorageImplE");
   original_hook =
-      reinterpret_cast<Hook>(dlsym(handle, "_ZN3c104impl3cow15materialize_cowEPNS_11StorageImplE"));
-  dlclose(handle);
+      library.function<void(void*)>("_ZN3c104impl3cow15materialize_cowEPNS_11StorageImplE");
 }
 
 /// Does nothing in a PyTorch that has no such hook. `storage` is a `c10::StorageImpl`.
 void replace_hook(uintptr_t storage) {
   if (original_hook == nullptr || owns_plain_memory == nullptr) return;
   auto* const words = reinterpret_cast<Hook*>(storage);
-  std::ranges::replace(std::span(words, malloc_usable_size(words) / sizeof(Hook)), original_hook,
-                       &tolerant_hook);
+  std::ranges::replace(std::span(words, platform::size_of_allocation(words) / sizeof(Hook)),
+                       original_hook, &tolerant_hook);
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 // What the torch.compile back end needs: a program put together in Python, and PyTorch's threads.
-#include <dlfcn.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -13,8 +12,9 @@
 #include "wick/base/error.h"
 #include "wick/model/importer.h"
 #include "wick/model/programs.h"
+#include "wick/platform/library.h"
 #include "wick/runtime/checksum.h"
-#include "wick/runtime/threads.h"
+#include "wick/runtime/exec/workers.h"
 #include "wick/tensor/layout.h"
 
 namespace wick::python {
@@ -101,41 +101,41 @@ Model compile_graph(const Graph& graph, const nb::list& inputs, const Generator&
   return model::Programs::compile(std::move(program));
 }
 
-/// The OpenMP threads of a library that is loaded already.
+/// The OpenMP threads of a library that is loaded already. Two pools would each spin on the cores
+/// that the other needs.
 class OpenMP {
  public:
-  explicit OpenMP(const std::string& library) {
-    void* const handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (handle == nullptr) return;
+  explicit OpenMP(const std::string& file) {
+    const auto library = platform::Library::if_loaded(file);
     // LLVM's and Intel's runtimes offer GCC's entry too.
-    parallel_ = reinterpret_cast<decltype(parallel_)>(dlsym(handle, "GOMP_parallel"));
-    thread_number_ = reinterpret_cast<Query>(dlsym(handle, "omp_get_thread_num"));
-    dlclose(handle);
+    parallel_ = library.function<Parallel>("GOMP_parallel");
+    thread_number_ = library.function<int()>("omp_get_thread_num");
   }
 
   /// Calls `work` with this many of them. If the library has none, wick's own threads serve.
-  nb::object run(int count, const nb::callable& work, const nb::list& arguments) const {
-    std::optional<runtime::BorrowedThreads> threads;
+  nb::object run(int threads, const nb::callable& work, const nb::list& arguments) const {
+    std::optional<Executor> executor;
     if (parallel_ != nullptr && thread_number_ != nullptr)
-      threads.emplace(count, [this, count](const Body& body) { fork(count, body); });
+      executor.emplace(threads, [this, threads](int count, const Executor::Work& each) {
+        fork(threads, count, each);
+      });
+    const runtime::ExecutorScope scope(executor);
     return work(arguments);
   }
 
  private:
-  using Body = std::function<void(int)>;
-  using Query = int (*)();
+  using Parallel = void(void (*)(void*), void*, unsigned, unsigned);
 
-  void fork(unsigned count, const Body& body) const {
-    std::pair job{&body, thread_number_};
-    const auto start = [](void* data) {
-      const auto& [function, number] = *static_cast<decltype(job)*>(data);
-      (*function)(number());
+  /// Always the whole team, since GCC's runtime ends the threads that a smaller one leaves out.
+  void fork(int threads, int count, const Executor::Work& work) const {
+    auto job = [&] {
+      if (const int number = thread_number_(); number < count) work(number);
     };
-    parallel_(start, &job, count, 0);
+    parallel_([](void* data) { (*static_cast<decltype(job)*>(data))(); }, &job, threads, 0);
   }
 
-  void (*parallel_)(void (*)(void*), void*, unsigned, unsigned) = nullptr;
-  Query thread_number_ = nullptr;
+  Parallel* parallel_ = nullptr;
+  int (*thread_number_)() = nullptr;
 };
 
 }  // namespace

@@ -215,7 +215,12 @@ class Model:
     def reset(self) -> None: ...
     def session(self) -> Model: ...
 
-def load(path: str | os.PathLike[str], device: str = "cpu") -> Model: ...
+def load(
+    path: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    device: str = "cpu",
+    *,
+    threads: int | None = None,
+) -> Model: ...
 def define_operator(
     schema: str,
     function: Callable[..., Any],

@@ -57,6 +57,34 @@ TEST_F(CInterface, RunsOnStridedMemoryAndTheResultOutlivesTheModel) {
   output->deleter(output);
 }
 
+TEST_F(CInterface, LoadsBytesWithTheCallersThreads) {
+  wick_options* options = nullptr;
+  ASSERT_EQ(wick_new_options(&options), WICK_OK);
+  expect_failure(wick_options_set_device(options, "tpu"), "tpu", WICK_UNSUPPORTED);
+  expect_failure(wick_options_set_threads(options, 0), "threads");
+  expect_failure(wick_options_set_executor(options, 2, nullptr, nullptr), "`fork`");
+  const auto fork = [](void* forks, int count, void (*work)(void*, int), void* job) {
+    ++*static_cast<int*>(forks);
+    for (int number = 0; number < count; ++number) work(job, number);
+  };
+  int forks = 0;
+  ASSERT_EQ(wick_options_set_threads(options, 1), WICK_OK);
+  ASSERT_EQ(wick_options_set_executor(options, 3, fork, &forks), WICK_OK);
+  wick_free(std::exchange(model, nullptr));
+  expect_failure(wick_load_bytes("none", 4, options, &model), "the archive in memory");
+  expect_failure(wick_load_file("absent.pt2", nullptr, &model), "absent.pt2");
+  const Buffer archive = formats::map_file(digits_archive);
+  ASSERT_EQ(wick_load_bytes(archive.data(), archive.size(), options, &model), WICK_OK);
+  wick_free_options(options);
+  std::fill_n(archive.data(), archive.size(), std::byte{});
+
+  forks = 0;
+  ASSERT_EQ(run(), WICK_OK);
+  EXPECT_GT(forks, 0);
+  EXPECT_GT(static_cast<float*>(output->dl_tensor.data)[3], 0.9);
+  output->deleter(output);
+}
+
 TEST_F(CInterface, RefusesBadInputs) {
   const auto with = [&](auto& field, auto value) {
     const auto before = std::exchange(field, value);

@@ -1,6 +1,7 @@
 // The tiled kernels against their definitions, at sizes that leave every kind of remainder.
 #include "devices.h"
 #include "wick/ops/shape/segments.h"
+#include "wick/runtime/exec/profile.h"
 #include "wick/transforms/jagged.h"
 
 namespace wick::testing {
@@ -30,6 +31,26 @@ TEST_P(Composites, MatrixProducts) {
                                                   : Ints{dice.between(1, 2), columns, depth});
     expect_definition({a, b}, [&] { return relu(matmul(a, transpose(b, -1, -2))); });
   });
+}
+
+TEST_P(Composites, ProductsWithFewResultsAreCutAlongTheirDepth) {
+  for_each_seed(seeds(8, 2), [](uint64_t seed) {
+    Dice dice(seed, device());
+    const auto dtype = dice.pick<DType>({DType::Float32, DType::Float64, DType::BFloat16});
+    const int64_t depth = dice.pick<int64_t>({2048, 3001, 4100});
+    const int64_t columns = dice.pick<int64_t>({1, 9});
+    const Tensor a = dice.tensor(dtype, {2, dice.pick<int64_t>({1, 8}), depth});
+    const Tensor b =
+        dice.tensor(dtype, dice.one_in(2) ? Ints{depth, columns} : Ints{2, depth, columns});
+    expect_definition({a, b}, [&] { return matmul(a, b) + 1; });
+  });
+  if (is_accelerator(device())) return;
+  const Tensors operands{ones({4, 65536}), ones({65536, 16})};
+  const Compiled compiled =
+      compile_for(operands, [](const Tensors& x) { return matmul(x[0], x[1]); });
+  const runtime::Profile profile;
+  compiled.run(operands);
+  EXPECT_GE(std::ranges::max(profile.events, {}, &runtime::Profile::Event::flops).tasks, 32);
 }
 
 TEST_P(Composites, Convolutions) {

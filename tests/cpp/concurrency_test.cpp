@@ -7,6 +7,7 @@
 
 #include "files.h"
 #include "support.h"
+#include "wick/platform/fork.h"
 
 namespace wick::testing {
 namespace {
@@ -74,6 +75,28 @@ int status_of_child(const std::function<bool()>& work) {
   int status = -1;
   waitpid(child, &status, 0);
   return status;
+}
+
+TEST(Concurrency, AChildStartsAModelsOwnThreadsAgain) {
+  std::optional model = load(digits_archive, {.threads = 3});
+  ASSERT_TRUE(reads_digits(*model, 5, 8));
+  EXPECT_EQ(status_of_child([&] { return reads_digits(*std::exchange(model, {}), 5, 8); }), 0);
+  EXPECT_EQ(status_of_child([&] { return model.reset(), true; }), 0);
+}
+
+// As the disk cache is opened.
+TEST(Concurrency, AForkWaitsForAnObjectThatIsBeingMade) {
+  static Lazy<int> shared;
+  std::latch has_begun(1);
+  const std::jthread first([&] {
+    shared.get([&] {
+      has_begun.count_down();
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      return 1;
+    });
+  });
+  has_begun.wait();
+  EXPECT_EQ(status_of_child([] { return shared.get([] { return 2; }) == 1; }), 0);
 }
 
 TEST(Concurrency, AChildThatIsForkedAmidOtherThreadsWorks) {

@@ -1,6 +1,7 @@
 #include "devices.h"
 
 #include "wick/backends/gpu/backend.h"
+#include "wick/backends/gpu/dialect.h"
 #include "wick/backends/gpu/source.h"
 #include "wick/compiler/compile.h"
 #include "wick/runtime/devices/drivers.h"
@@ -9,22 +10,19 @@
 namespace wick::testing {
 namespace {
 
-/// Its kernels do nothing.
+/// Its plans are on the CPU, where its kernels do nothing.
 class CudaText final : public gpu::Backend {
  public:
-  CudaText()
-      : Backend({Device::Cuda,
-                 gpu::cuda_c,
-                 {.local_bytes = 48 << 10, .group_size = 1024, .has_float64 = true}}) {}
-
   std::vector<std::shared_ptr<const runtime::Code>> build(
-      std::span<const kir::Kernel> kernels) const override {
+      std::span<const kir::Kernel> kernels, const compiler::Target& target) const override {
+    compiler::Target cuda = target;
+    cuda.device = Device::Cuda;
     std::map<std::string, std::string> distinct;
     for (const kir::Kernel& kernel : kernels) {
-      const gpu::Source source = write_source(kernel, target());
-      distinct[source.name] = source.text;
+      const runtime::Object source = gpu::write_source(kernel, cuda);
+      distinct[source.name] = source.bytes;
     }
-    std::string text(target().dialect.prelude);
+    std::string text(gpu::cuda_c.prelude);
     for (const auto& [name, source] : distinct) text += source;
     for (const int architecture : {80, 90}) {
       const std::string image = runtime::compile_cuda(text, architecture);
@@ -71,7 +69,10 @@ bool has_nvrtc() try {
 
 void expect_cuda_compiles(const ir::Graph& graph, const std::vector<Buffer>& constants) {
   static const bool installed = has_nvrtc();
-  if (installed) EXPECT_NO_THROW(compiler::compile(graph, CudaText(), {.constants = constants}));
+  if (!installed) return;
+  const compiler::Target target{
+      .limits = {.local_bytes = 48 << 10, .group_size = 1024, .has_float64 = true}};
+  EXPECT_NO_THROW(compiler::compile(graph, CudaText(), target, {.constants = constants}));
 }
 
 Elements expect_compiled_as_defined(const Tensors& inputs, const std::function<Tensor()>& function,

@@ -25,11 +25,11 @@ TEST(CpuLimits, TheTightestQuotaOfAGroupAndItsAncestorsCounts) {
              "35 24 0:30 / /sys/fs/cgroup rw shared:9 - cgroup2 cgroup2 rw\n");
   root.write("proc/self/cgroup", "0::/pods/web\n");
   root.write("sys/fs/cgroup/pods/web/cpu.max", "max 100000\n");
-  EXPECT_EQ(runtime::cpu_quota(root.path()), std::nullopt);
+  EXPECT_EQ(platform::cpu_quota(root.path()), std::nullopt);
   root.write("sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
-  EXPECT_EQ(runtime::cpu_quota(root.path()), 2.5);
+  EXPECT_EQ(platform::cpu_quota(root.path()), 2.5);
   root.write("sys/fs/cgroup/pods/web/cpu.max", "25000 50000\n");
-  EXPECT_EQ(runtime::cpu_quota(root.path()), 0.5);
+  EXPECT_EQ(platform::cpu_quota(root.path()), 0.5);
 }
 
 TEST(CpuLimits, AContainerOfTheFirstVersionSeesOnlyItsOwnGroup) {
@@ -41,9 +41,9 @@ TEST(CpuLimits, AContainerOfTheFirstVersionSeesOnlyItsOwnGroup) {
   root.write("proc/self/cgroup", "3:cpuset:/other\n2:cpu,cpuacct:/docker/ab\n");
   root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(runtime::cpu_quota(root.path()), std::nullopt);
+  EXPECT_EQ(platform::cpu_quota(root.path()), std::nullopt);
   root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "300000\n");
-  EXPECT_EQ(runtime::cpu_quota(root.path()), 3);
+  EXPECT_EQ(platform::cpu_quota(root.path()), 3);
 }
 
 TEST(CpuLimits, TheAffinityCounts) {
@@ -52,7 +52,7 @@ TEST(CpuLimits, TheAffinityCounts) {
   ASSERT_EQ(sched_getaffinity(0, sizeof before, &before), 0);
   CPU_SET(sched_getcpu(), &one);
   ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-  EXPECT_EQ(runtime::usable_cpus(), 1);
+  EXPECT_EQ(platform::usable_cpus(), 1);
   sched_setaffinity(0, sizeof before, &before);
 }
 

@@ -49,7 +49,6 @@ void run_if_small(const Model& model, const std::vector<Tensor>& inputs) {
 
 /// A `torch.save` file of this pickle and one storage.
 std::string torch_file(std::string_view pickle) {
-  using formats::to_bytes;
   std::string entries;
   std::string directory;
   const auto add = [&](const std::string& name, std::string_view data) {

@@ -150,6 +150,19 @@ def test_inspect(model):
     assert ("mul" in graph, "mul" in kernels, graph == kernels) == (True, True, False)
 
 
+def test_inspect_shows_the_kernels_of_any_processor(model):
+    def listing(*words, **options):
+        return command("inspect", model, "--kernels", "--cpu", *words, **options)
+
+    texts = {name: listing(name).stdout for name in ("avx2", "avx512", "neon", "neoverse-v1")}
+    assert [text.split()[1].split("-")[0] for text in texts.values()] == 2 * ["x86_64"] + 2 * [
+        "aarch64"
+    ]
+    assert len({text.split("\n", 1)[1] for text in texts.values()}) == 3
+    assert "64 threads" in listing("avx2", "--threads", "64").stdout.splitlines()[0]
+    assert 'but got "abacus"' in listing("abacus", status=1).stderr
+
+
 def tied(self, x, ids, count):
     return self.table(ids).sum() + x.sum() * count if x.shape[1] % 2 == 0 else x
 

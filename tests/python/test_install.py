@@ -46,6 +46,24 @@ def test_nothing_of_llvm_or_the_compiler_shows(installed):
     assert not re.search(r" [A-Za-z] LLVM[A-Z]|llvm::", exported)
 
 
+def test_the_library_exports_only_what_its_headers_name(installed):
+    words = {
+        word
+        for header in installed.glob("include/**/*.h")
+        for word in re.findall(r"\w+", header.read_text())
+    }
+    exported = output_of("nm", "-DCj", "--defined-only", *installed.glob("**/libwick.so"))
+    names = [re.match(r"(?:[\w ]+ for )?([\w:~]+)", line)[1] for line in exported.splitlines()]
+    assert len(names) > 500
+    assert [name for name in names if not set(re.findall(r"\w+", name)) <= words] == []
+
+
+def test_the_library_has_its_version_and_its_earlier_name(installed):
+    (library,) = installed.glob("**/libwick.so")
+    assert "soname: [libwick.so.1]" in output_of("readelf", "--dynamic", library)
+    assert library.with_suffix(".so.0").resolve() == library.resolve()
+
+
 def test_the_c_example_builds_with_pkg_config(build_and_run, tmp_path):
     module = program(lambda self, x, flag: (x + torch.arange(3), flag))
     path = export(tmp_path / "model.pt2", module, torch.ones(3), torch.tensor(True))

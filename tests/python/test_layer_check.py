@@ -18,6 +18,8 @@ SCRIPT = Path(__file__).parents[2] / "scripts/check_layers.py"
         ("backends/cpu/llvm/a.cpp", "<llvm/IR/Module.h>", ""),
         ("backends/cpu/a.cpp", "<llvm/IR/Module.h>", "only backends/cpu/llvm"),
         ("../../include/wick/tensor/a.h", '"wick/ir/graph.h"', "not public"),
+        ("platform/a.cpp", "<sys/mman.h>", ""),
+        ("runtime/a.cpp", "<unistd.h>", "only platform"),
         ("misc/a.cpp", "<vector>", "one of the layers"),
     ],
 )

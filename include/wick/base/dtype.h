@@ -9,6 +9,8 @@
 
 #include "wick/base/text.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 enum class DType : uint8_t {
@@ -72,3 +74,5 @@ DType promote_types(DType a, DType b);
 
 template <>
 struct fmt::formatter<wick::DType> : wick::TextFormatter {};
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// The base of every error: bad input, a bad file, or a fault in wick itself.
@@ -77,3 +79,5 @@ inline void invariant(bool holds, std::string_view what,
 }
 
 }  // namespace wick
+
+#pragma GCC visibility pop

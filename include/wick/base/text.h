@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 template <class Range>
@@ -37,3 +39,5 @@ struct TextFormatter {
 };
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include "wick/base/error.h"
 #include "wick/runtime/buffer.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick::formats {
 
 /// A large file is mapped, and a small one or a pipe is read. Writes never reach the file.
@@ -18,3 +20,5 @@ Buffer map_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
 
 }  // namespace wick::formats
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include "wick/formats/stored_tensor.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick::formats {
 
 /// Whether the data starts as such a file does.
@@ -19,3 +21,5 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor);
 void write_npz(const std::filesystem::path& path, const NamedTensors& tensors);
 
 }  // namespace wick::formats
+
+#pragma GCC visibility pop

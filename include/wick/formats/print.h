@@ -6,6 +6,8 @@
 
 #include "wick/tensor/tensor.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Floats have four decimals. Of more than 1000 elements, only those at the edges are shown.
@@ -21,3 +23,5 @@ std::ostream& operator<<(std::ostream& stream, const std::same_as<Tensor> auto& 
 
 template <>
 struct fmt::formatter<wick::Tensor> : wick::TextFormatter {};
+
+#pragma GCC visibility pop

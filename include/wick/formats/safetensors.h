@@ -5,6 +5,8 @@
 
 #include "wick/formats/stored_tensor.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick::formats {
 
 /// Whether the data starts as such a file does.
@@ -15,3 +17,5 @@ NamedTensors parse_safetensors(const Buffer& data);
 void write_safetensors(const std::filesystem::path& path, const NamedTensors& tensors);
 
 }  // namespace wick::formats
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 
 #include "wick/tensor/tensor.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick::formats {
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
@@ -30,3 +32,5 @@ Tensor dense_tensor(Buffer bytes, DType dtype, const std::vector<int64_t>& sizes
 Buffer dense_bytes(const Tensor& tensor);
 
 }  // namespace wick::formats
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "wick/tensor/argument.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Takes one argument for each parameter of the schema, with the defaults filled in. Returns the
@@ -33,3 +35,5 @@ void define_operator(std::string_view schema, OperatorFunction composition);
 void define_operator(std::string_view schema, OperatorFunction function, ShapeRule shape_rule);
 
 }  // namespace wick
+
+#pragma GCC visibility pop

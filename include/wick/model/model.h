@@ -11,11 +11,15 @@
 #include <vector>
 
 #include "wick/model/value.h"
+#include "wick/runtime/executor.h"
 
-namespace wick {
-namespace model {
+namespace wick::model {
 struct Programs;
 }
+
+#pragma GCC visibility push(default)
+
+namespace wick {
 
 /// An input or an output of a model. A dynamic size is an expression; a number has no sizes.
 struct TensorInfo {
@@ -87,12 +91,29 @@ class Model {
   std::shared_ptr<Session> session_;
 };
 
+/// Later versions may add members, so name those that you give: `{.threads = 4}`.
+struct LoadOptions {
+  /// On an accelerator, a model takes inputs from anywhere, and its results and state lie there.
+  Device device = Device::Cpu;
+  /// Either gives the model, and those made from it, an executor other than the process's: a new
+  /// one of this many threads, or this one.
+  std::optional<int> threads;
+  std::optional<Executor> executor;
+};
+
 /// Reads and compiles an archive written by `torch.export.save`. The weights are mapped, not
-/// copied. On an accelerator, a model takes inputs from anywhere, and its results and state lie
-/// there. Throws `UnsupportedError` with every operator that the model needs and wick lacks.
+/// copied. Throws `UnsupportedError` with every operator that the model needs and wick lacks.
+Model load(const std::filesystem::path& path, const LoadOptions& options);
 Model load(const std::filesystem::path& path, Device device = Device::Cpu);
+
+/// Likewise from an archive's bytes, which the model keeps, and which must not change.
+Model load(const Buffer& archive, const LoadOptions& options = {});
+/// Likewise from a copy of them.
+Model load(std::span<const std::byte> archive, const LoadOptions& options = {});
 
 }  // namespace wick
 
 template <>
 struct fmt::formatter<wick::TensorInfo> : wick::TextFormatter {};
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 
 #include "wick/tensor/argument.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// A leaf (None, a tensor, a number or a string), or a container of further values.
@@ -85,3 +87,5 @@ struct Call {
 
 template <>
 struct fmt::formatter<wick::Value> : wick::TextFormatter {};
+
+#pragma GCC visibility pop

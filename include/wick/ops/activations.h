@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const UnaryOp relu, relu6, sigmoid, log_sigmoid, silu, mish, selu, hardsigmoid, hardswish;
@@ -24,3 +26,5 @@ extern const SoftmaxOp softmax, log_softmax;
 extern const SoftmaxOp safe_softmax;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

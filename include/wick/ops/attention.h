@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// A query whose keys are all masked gives zeros.
@@ -12,3 +14,5 @@ extern const Op<Tensor(const Tensor& query, const Tensor& key, const Tensor& val
     scaled_dot_product_attention;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const BinaryOp eq, ne, lt, le, gt, ge;
@@ -16,3 +18,5 @@ extern const Op<Tensor(const Tensor& self, const Tensor& other, double rtol, dou
     isclose;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Views. A real tensor is its own real part, and its own conjugate.
@@ -17,3 +19,5 @@ extern const UnaryOp angle;
 extern const BinaryOp complex, polar;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

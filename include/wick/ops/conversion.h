@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Returns `self` where nothing would change, unless `copy` is set.
@@ -18,3 +20,5 @@ extern const Op<Tensor(const Tensor& self, const MemoryFormat& memory_format)> c
 extern const Op<Tensor(const Tensor& self, const Tensor& src, bool non_blocking)> copy_;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

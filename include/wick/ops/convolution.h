@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 using ConvolutionOp =
@@ -22,3 +24,5 @@ extern const Op<Tensor(const Tensor& input, const Tensor& weight, const Optional
     convolution;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

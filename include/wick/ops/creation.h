@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const FactoryOp<const Shape&, const Scalar&> full;
@@ -34,3 +36,5 @@ Tensor tensor(std::initializer_list<T> elements) {
 }
 
 }  // namespace wick
+
+#pragma GCC visibility pop

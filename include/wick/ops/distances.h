@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Between corresponding vectors.
@@ -16,3 +18,5 @@ extern const Op<Tensor(const Tensor& x1, const Tensor& x2, double p,
 extern const Op<Tensor(const Tensor& self, double p)> pdist;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

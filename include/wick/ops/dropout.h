@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 using DropoutOp = Op<Tensor(const Tensor& input, double p, bool train)>;
@@ -11,3 +13,5 @@ using DropoutOp = Op<Tensor(const Tensor& input, double p, bool train)>;
 extern const DropoutOp dropout, feature_dropout, alpha_dropout, feature_alpha_dropout;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Contracts from left to right; `path`, which only suggests another order, is ignored.
@@ -11,3 +13,5 @@ extern const Op<Tensor(const std::string& equation, const Tensors& tensors,
     einsum;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

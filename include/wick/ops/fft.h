@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 using FourierOp = Op<Tensor(const Tensor& self, const std::optional<Sym>& n, int64_t dim,
@@ -11,3 +13,5 @@ using FourierOp = Op<Tensor(const Tensor& self, const std::optional<Sym>& n, int
 extern const FourierOp fft_fft, fft_ifft, fft_rfft, fft_irfft, fft_hfft, fft_ihfft;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

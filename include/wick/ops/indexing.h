@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// One entry for each leading dimension; an absent one keeps its dimension whole.
@@ -21,3 +23,5 @@ extern const Op<Tensor(const Tensor& weight, const Tensor& indices, const Sym& p
     embedding;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

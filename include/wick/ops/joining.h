@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const Op<Tensor(const Tensors& tensors, int64_t dim)> cat, stack;
@@ -18,3 +20,5 @@ extern const Op<Tensor(const Tensor& self, int64_t factor)> pixel_shuffle, pixel
 extern const Op<Tensor(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2)> diag_embed;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

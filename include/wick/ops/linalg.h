@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const UnaryOp linalg_inv, linalg_det, linalg_matrix_exp;
@@ -32,3 +34,5 @@ extern const Op<TensorPair(const Tensor& a, const std::string& uplo)> linalg_eig
 extern const Op<TensorPair(const Tensor& a)> linalg_eig;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

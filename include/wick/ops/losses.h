@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const Op<Tensor(const Tensor& self, const Tensor& target, int64_t reduction)> mse_loss,
@@ -22,3 +24,5 @@ extern const Op<Tensor(const Tensor& self, const Tensor& target, const OptionalT
     binary_cross_entropy_with_logits;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 // These turn bool and integers into float32.
@@ -16,3 +18,5 @@ extern const UnaryOp abs, sign, sgn, floor, ceil, trunc, round, frac, square;
 extern const BinaryOp pow;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const BinaryOp matmul, mm, bmm, mv, dot, outer;
@@ -21,3 +23,5 @@ extern const Op<Tensor(const Tensor& self, const Tensor& a, const Tensor& b, con
     addmm, baddbmm, addmv;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const Op<Tensor(const Tensor& input, const Shape& normalized_shape,
@@ -27,3 +29,5 @@ extern const Op<Tensor(const Tensor& input, const OptionalTensor& weight,
     batch_norm, instance_norm;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

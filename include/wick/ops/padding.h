@@ -4,6 +4,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// `mode` is "constant", "reflect", "replicate" or "circular".
@@ -13,3 +15,5 @@ extern const Op<Tensor(const Tensor& self, const Shape& pad, const std::string& 
 extern const Op<Tensor(const Tensor& self, const Shape& pad, const Scalar& value)> constant_pad_nd;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

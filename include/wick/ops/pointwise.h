@@ -3,6 +3,8 @@
 
 #include "wick/ops/comparison.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// `self` and `alpha * other`.
@@ -95,3 +97,5 @@ Tensor operator-(const std::same_as<Tensor> auto& x) { return neg(x); }
 Tensor operator~(const std::same_as<Tensor> auto& x) { return bitwise_not(x); }
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// An empty stride is the kernel's size.
@@ -21,3 +23,5 @@ extern const AvgPoolOp avg_pool2d, avg_pool3d;
 extern const AdaptivePoolOp adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Absent for the default generator.
@@ -34,3 +36,5 @@ extern const Op<Tensor(const Tensor& self, const Tensor& p, const OptionalGenera
     bernoulli;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

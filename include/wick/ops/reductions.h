@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 using ReducedDims = std::optional<Ints>;
@@ -30,3 +32,5 @@ extern const Op<Tensor(const Tensor& self, const Scalar& ord, const ReducedDims&
     linalg_vector_norm;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

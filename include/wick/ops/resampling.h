@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 using ScaleFactors = std::optional<std::vector<double>>;
@@ -25,3 +27,5 @@ extern const Op<Tensor(const Tensor& input, const Tensor& grid, int64_t interpol
     grid_sampler;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

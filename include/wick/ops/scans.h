@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const Op<Tensor(const Tensor& self, int64_t dim, std::optional<DType> dtype)> cumsum,
@@ -17,3 +19,5 @@ extern const Op<Tensor(const Tensor& self, int64_t n, int64_t dim, const Optiona
     diff;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 using ScatterOp =
@@ -27,3 +29,5 @@ extern const Op<Tensor(const Tensor& self, const Tensor& mask, const Tensor& sou
     masked_scatter;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// A row of coordinates for each element that is not zero, or a vector for each dimension.
@@ -26,3 +28,5 @@ extern const Op<Tensor(const Tensor& self, const Tensor& boundaries, bool out_in
     bucketize;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

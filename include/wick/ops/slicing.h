@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const Op<Tensor(const Tensor& self, int64_t dim, const std::optional<Sym>& start,
@@ -22,3 +24,5 @@ extern const Op<Tensors(const Tensor& self, int64_t chunks, int64_t dim)> chunk;
 extern const Op<Tensors(const Tensor& self, int64_t dim)> unbind;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// The values and their positions.
@@ -20,3 +22,5 @@ extern const Op<TensorPair(const Tensor& self, int64_t dim, bool keepdim)> mode;
 extern const Op<Tensor(const Tensor& self, int64_t dim, bool descending)> argsort;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const UnaryOp digamma, erfinv, i0, special_i0e, special_erfcx;
@@ -14,3 +16,5 @@ extern const BinaryOp igamma, igammac, special_zeta;
 extern const BinaryOp gcd, lcm;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 struct Slice {
@@ -39,3 +41,5 @@ Tensor at(const Tensor& x, const std::vector<Subscript>& subscripts);
 void assign(const Tensor& x, const std::vector<Subscript>& subscripts, const Tensor& value);
 
 }  // namespace wick
+
+#pragma GCC visibility pop

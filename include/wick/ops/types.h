@@ -8,6 +8,8 @@
 
 #include "wick/tensor/operator.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 using Ints = std::vector<int64_t>;
@@ -36,3 +38,5 @@ using FormatFactoryOp =
               const std::optional<bool>& pin_memory, const MemoryFormat& memory_format)>;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

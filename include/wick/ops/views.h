@@ -3,6 +3,8 @@
 
 #include "wick/ops/types.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 extern const UnaryOp alias;
@@ -29,3 +31,5 @@ extern const Op<Tensor(const Tensor& self, const Shape& size, const Shape& strid
     as_strided;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 class Buffer {
@@ -42,3 +44,5 @@ class Buffer {
 };
 
 }  // namespace wick
+
+#pragma GCC visibility pop

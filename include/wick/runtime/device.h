@@ -8,6 +8,8 @@
 
 #include "wick/base/text.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// `Meta` tensors have sizes, strides and a dtype, but no elements. `OpenCL` and `Cuda` are the
@@ -37,3 +39,5 @@ void synchronize(Device device);
 
 template <>
 struct fmt::formatter<wick::Device> : wick::TextFormatter {};
+
+#pragma GCC visibility pop

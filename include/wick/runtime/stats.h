@@ -1,8 +1,9 @@
 // Running totals of the work that this process has done.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+
+#pragma GCC visibility push(default)
 
 namespace wick {
 
@@ -16,15 +17,6 @@ struct Stats {
 
 Stats stats();
 
-namespace runtime {
-
-struct Counters {
-  std::atomic<int64_t> kernels_built;
-  std::atomic<int64_t> launches;
-  std::atomic<int64_t> bytes_allocated;
-};
-
-Counters& counters();
-
-}  // namespace runtime
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "wick/sym/sym.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick::sym {
 
 class Bindings {
@@ -34,7 +36,7 @@ class Bindings {
  private:
   int64_t evaluate_node(const Sym& expression) const;
 
-  std::vector<std::pair<uint64_t, int64_t>> values_;
+  std::vector<std::pair<Sym, int64_t>> values_;
 };
 
 /// The distinct symbols of an expression, in order of appearance.
@@ -47,3 +49,5 @@ std::optional<int64_t> example_of(const Sym& expression);
 int64_t estimate(const Sym& expression);
 
 }  // namespace wick::sym
+
+#pragma GCC visibility pop

@@ -11,10 +11,14 @@
 
 #include "wick/base/text.h"
 
+namespace wick::sym {
+struct Node;
+}
+
+#pragma GCC visibility push(default)
+
 namespace wick {
 namespace sym {
-
-struct Node;
 
 /// Inclusive bounds. The extremes of int64 stand for "unbounded".
 struct Range {
@@ -148,3 +152,5 @@ template <>
 struct fmt::formatter<wick::SymFloat> : wick::TextFormatter {};
 template <>
 struct fmt::formatter<wick::Shape> : wick::TextFormatter {};
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 #include "wick/tensor/generator.h"
 #include "wick/tensor/tensor.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Layouts and memory formats are strings. Several results are a list.
@@ -142,3 +144,5 @@ Argument call_unboxed(const Function& function, const Argument::List& arguments)
 
 template <>
 struct fmt::formatter<wick::Argument> : wick::TextFormatter {};
+
+#pragma GCC visibility pop

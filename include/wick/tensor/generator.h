@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <memory>
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// A seed and a count of draws. Copies share their state.
@@ -35,3 +37,5 @@ const Generator& default_generator();
 void manual_seed(uint64_t seed);
 
 }  // namespace wick
+
+#pragma GCC visibility pop

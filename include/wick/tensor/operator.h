@@ -9,10 +9,12 @@
 
 #include "wick/tensor/schema.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// What the wrapper does around a definition. With `Plain`, each result is new and contiguous.
-enum Traits : uint16_t {
+enum Traits : uint32_t {
   Plain = 0,
   /// Each result is new and dense, in the memory order that the definition gave it.
   KeepOrder = 1 << 0,
@@ -47,6 +49,23 @@ enum Traits : uint16_t {
   /// It cannot tell a number from a tensor of no dimensions, so one trace serves all numbers.
   /// `Promote` implies this.
   OpaqueNumbers = 1 << 13,
+  /// Its `int64_t` parameters take any value. Without this they are held to 32 bits, so that a
+  /// definition's own sums and products of two cannot overflow.
+  WideIntegers = 1 << 14,
+  /// The registry also offers this view as `name_copy`, whose result has memory of its own.
+  CopyForm = 1 << 15,
+  /// Its `dtype` parameter is the one that it computes in, so `out` does not choose that.
+  ComputesInDType = 1 << 16,
+
+  // Inside an autocast region. With both of the first two, it runs in float32 and its result is
+  // narrowed.
+
+  /// It runs in the half type, where the export has recorded such a result.
+  AutocastNarrow = 1 << 17,
+  /// On the CPU it runs in float32.
+  AutocastWide = 1 << 18,
+  /// It runs in the half type, but its second argument is a state that may stay wide.
+  AutocastRecurrent = 1 << 19,
 
   Elementwise = InheritOrder | PerElement,
   Pointwise = Elementwise | Promote | InPlace,
@@ -55,7 +74,7 @@ enum Traits : uint16_t {
 };
 
 constexpr Traits operator|(Traits a, Traits b) {
-  return static_cast<Traits>(static_cast<uint16_t>(a) | static_cast<uint16_t>(b));
+  return static_cast<Traits>(static_cast<uint32_t>(a) | static_cast<uint32_t>(b));
 }
 
 /// One overload, called with boxed arguments. A `Device` argument sets the results' device.
@@ -119,9 +138,17 @@ struct Calls<Result, std::tuple<Taken...>, Next, Rest...>
   }
 };
 
+template <class T>
+inline constexpr bool holds_integers = std::same_as<T, int64_t>;
+template <class T>
+inline constexpr bool holds_integers<std::optional<T>> = holds_integers<T>;
+template <class T>
+inline constexpr bool holds_integers<std::vector<T>> = holds_integers<T>;
+
 const Operator& register_overloads(std::initializer_list<std::string_view> schemas, Traits traits,
                                    const Operator::Definition& definition,
-                                   const std::vector<bool>& takes_tensor);
+                                   const std::vector<bool>& takes_tensor,
+                                   const std::vector<bool>& takes_integers);
 
 }  // namespace detail
 
@@ -141,7 +168,8 @@ class Op<Result(Parameters...)> : public detail::Calls<Result, std::tuple<>, Par
       return call_unboxed<Parameters...>(definition, arguments);
     };
     this->first_overload =
-        &detail::register_overloads(schemas, traits, boxed, {is_tensor<Parameters>...});
+        &detail::register_overloads(schemas, traits, boxed, {is_tensor<Parameters>...},
+                                    {detail::holds_integers<std::decay_t<Parameters>>...});
   }
   Op(const char* schema, Traits traits, Definition definition)
       : Op({std::string_view(schema)}, traits, definition) {}
@@ -172,3 +200,5 @@ Op(std::initializer_list<std::string_view>, Traits, Lambda)
     -> Op<typename detail::SignatureOf<decltype(&Lambda::operator())>::Type>;
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "wick/base/dtype.h"
 #include "wick/sym/bindings.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 class Scalar {
@@ -70,3 +72,5 @@ std::string to_string(const Scalar& scalar);
 
 template <>
 struct fmt::formatter<wick::Scalar> : wick::TextFormatter {};
+
+#pragma GCC visibility pop

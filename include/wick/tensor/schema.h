@@ -9,6 +9,8 @@
 
 #include "wick/tensor/argument.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// Which arguments are of a type, worked out once so that calls compare no text.
@@ -63,3 +65,5 @@ struct Schema {
 std::string to_string(const Schema& schema);
 
 }  // namespace wick
+
+#pragma GCC visibility pop

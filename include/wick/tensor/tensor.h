@@ -11,6 +11,8 @@
 #include "wick/runtime/device.h"
 #include "wick/tensor/scalar.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// The elements that a tensor and its views share.
@@ -133,3 +135,5 @@ std::string describe(const Tensor& tensor);
 int64_t wrap_dim(int64_t dim, int64_t rank);
 
 }  // namespace wick
+
+#pragma GCC visibility pop

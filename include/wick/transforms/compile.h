@@ -6,6 +6,8 @@
 
 #include "wick/tensor/argument.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 struct CompileOptions {
@@ -54,3 +56,5 @@ auto compile(Function function, CompileOptions options = {}) {
 }
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 
 #include "wick/tensor/argument.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 namespace detail {
 
@@ -65,3 +67,5 @@ auto vjp(const Function& function, const Primal& primal) {
 }
 
 }  // namespace wick
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 
 #include "wick/tensor/tensor.h"
 
+#pragma GCC visibility push(default)
+
 namespace wick {
 
 /// A copy of tensors that differ in one size. If they differ in none, the first is the ragged one.
@@ -33,3 +35,5 @@ Tensor to_padded(const Tensor& nested, const Scalar& padding = 0,
                  const std::optional<Sym>& length = {});
 
 }  // namespace wick
+
+#pragma GCC visibility pop

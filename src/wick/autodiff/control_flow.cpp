@@ -95,11 +95,7 @@ Tensors branch_gradients(const ir::Branch& branch, const Step& step,
 
 /// Gives the symbol that a played region counts by its value.
 void set_counter(const ir::Loop& loop, const Sym& value) {
-  prim::host("count", {}, {},
-             [counter = loop.counter, value](ir::HostCall& call) {
-               call.bindings.bind(counter, call.bindings.evaluate(value));
-             },
-             {loop.counter});
+  prim::host({"bind", {{loop.counter}, {value}}}, {}, {}, {loop.counter});
 }
 
 /// The carried tensors as each iteration finds them, stacked.
@@ -163,8 +159,8 @@ Tensors loop_gradients(const ir::Loop& loop, const Step& step, const std::vector
 std::vector<Expr> control_flow_gradients(Expr step, const ResultGradients& gradients,
                                          const std::vector<size_t>& wanted) {
   const ir::Host& host = *step.node().as<ir::Host>();
-  const auto* branch = std::get_if<ir::Branch>(&host.control);
-  const auto* loop = std::get_if<ir::Loop>(&host.control);
+  const auto* branch = std::get_if<ir::Branch>(&host.action);
+  const auto* loop = std::get_if<ir::Loop>(&host.action);
   check<UnsupportedError>(branch != nullptr || loop != nullptr, "has no gradient");
   const Step seen(step, gradients);
   std::vector<Expr> results;

@@ -5,15 +5,11 @@
 
 namespace wick {
 
-runtime::Plan compile_for_device(ir::Graph graph, const compiler::Options& options) {
-  if (is_accelerator(options.device))
-    return compiler::compile(std::move(graph), gpu::Backend(options.device), options);
-#if WICK_CPU_BACKEND
-  return compiler::compile(std::move(graph), cpu::backend(), options);
-#else
-  fail<UnsupportedError>(
-      "this build of wick has no back end for the cpu; move the tensors to a GPU");
-#endif
+runtime::Plan compile_for(ir::Graph graph, const compiler::Target& target,
+                          const compiler::Options& options) {
+  if (is_accelerator(target.device))
+    return compiler::compile(std::move(graph), gpu::Backend(), target, options);
+  return compiler::compile(std::move(graph), cpu::backend(), target, options);
 }
 
 }  // namespace wick

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "wick/base/error.h"
+
 namespace wick::limits {
 
 inline constexpr int64_t rank = 64;
@@ -25,5 +27,9 @@ inline constexpr int64_t expression_nodes = 10'000;
 /// Of any expression, such as an index through a chain of views.
 inline constexpr int64_t derived_depth = 1'000;
 inline constexpr int64_t derived_nodes = 200'000;
+
+inline void check_rank(int64_t given) {
+  check(given >= 0 && given <= rank, "expected at most {} dimensions, but got {}", rank, given);
+}
 
 }  // namespace wick::limits

@@ -120,6 +120,8 @@ struct wick_model {
   wick::Descriptions outputs{model.outputs()};
 };
 
+struct wick_options : wick::LoadOptions {};
+
 using wick::given;
 using wick::status_of;
 
@@ -136,6 +138,57 @@ wick_status wick_load(const char* path, const char* device, wick_model** model) 
     given(model, "model") = nullptr;
     *model = new wick_model{
         wick::load(&given(path, "path"), wick::parse_device(device == nullptr ? "cpu" : device))};
+  });
+}
+
+wick_status wick_new_options(wick_options** options) {
+  return status_of([&] {
+    given(options, "options") = nullptr;
+    *options = new wick_options;
+  });
+}
+
+void wick_free_options(wick_options* options) { delete options; }
+
+wick_status wick_options_set_device(wick_options* options, const char* device) {
+  return status_of(
+      [&] { given(options, "options").device = wick::parse_device(&given(device, "device")); });
+}
+
+wick_status wick_options_set_threads(wick_options* options, int count) {
+  return status_of([&] {
+    given(options, "options").threads = wick::Executor(count).threads();
+    options->executor.reset();
+  });
+}
+
+wick_status wick_options_set_executor(wick_options* options, int count, wick_fork fork,
+                                      void* context) {
+  using Work = wick::Executor::Work;
+  return status_of([&] {
+    given(fork, "fork");
+    given(options, "options").executor = wick::Executor(count, [=](int wanted, const Work& work) {
+      const auto run = [](void* job, int number) { (*static_cast<Work*>(job))(number); };
+      fork(context, wanted, run, const_cast<Work*>(&work));
+    });
+    options->threads.reset();
+  });
+}
+
+wick_status wick_load_file(const char* path, const wick_options* options, wick_model** model) {
+  return status_of([&] {
+    given(model, "model") = nullptr;
+    *model = new wick_model{
+        wick::load(&given(path, "path"), options != nullptr ? *options : wick_options())};
+  });
+}
+
+wick_status wick_load_bytes(const void* bytes, size_t size, const wick_options* options,
+                            wick_model** model) {
+  return status_of([&] {
+    given(model, "model") = nullptr;
+    const std::span archive(&given(static_cast<const std::byte*>(bytes), "bytes"), size);
+    *model = new wick_model{wick::load(archive, options != nullptr ? *options : wick_options())};
   });
 }
 

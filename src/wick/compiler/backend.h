@@ -1,4 +1,4 @@
-// What the compiler needs from a target.
+// What the compiler needs from a back end, which keeps no state and asks the host nothing.
 #pragma once
 
 #include <memory>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "wick/compiler/fuse/fusion.h"
+#include "wick/compiler/target.h"
 #include "wick/ir/kernel.h"
 #include "wick/runtime/plan/plan.h"
 
@@ -18,15 +19,15 @@ class Backend {
 
   /// Adds something faster than a composite's definition to the graph, if the target has it.
   /// With `generic`, the kernel's form should not depend on the exact sizes.
-  virtual std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite,
-                                         bool generic) const = 0;
+  virtual std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite, bool generic,
+                                         const Target& target) const = 0;
 
   /// Chooses the loops, vectors and tasks.
-  virtual kir::Kernel schedule(const Fusion& fusion) const = 0;
+  virtual kir::Kernel schedule(const Fusion& fusion, const Target& target) const = 0;
 
-  /// Machine code for each kernel.
+  /// The code of each kernel.
   virtual std::vector<std::shared_ptr<const runtime::Code>> build(
-      std::span<const kir::Kernel> kernels) const = 0;
+      std::span<const kir::Kernel> kernels, const Target& target) const = 0;
 };
 
 /// The memory order for attention's result: heads inside queries, as the next projection reads it.

@@ -23,32 +23,44 @@ void pass(std::string_view name, const std::function<void()>& body) {
 
 }  // namespace
 
-runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& options) {
-  Draft draft;
+runtime::Plan run_passes(ir::Graph graph, const Backend& backend, const Target& target,
+                         const Options& options) {
+  const Tuning& tuning = target.tuning;
   pass("remove marks", [&] { graph = remove_marks(std::move(graph)); });
-  pass("compile regions", [&] { graph = compile_regions(graph, backend, options); });
+  pass("compile regions",
+       [&] { graph = compile_regions(std::move(graph), backend, target, options); });
   pass("find attention", [&] { graph = find_attention(graph); });
-  pass("claim composites", [&] { graph = claim_composites(graph, backend, options); });
-  pass("split reductions", [&] { graph = split_reductions(graph); });
+  pass("find contractions", [&] { graph = find_contractions(graph, tuning); });
+  pass("claim composites", [&] { graph = claim_composites(graph, backend, target, options); });
+  pass("split reductions", [&] { graph = split_reductions(graph, tuning); });
   pass("stage boundaries", [&] { graph = stage_boundaries(graph); });
   debug("graph", graph);
   pass("verify", [&] { ir::verify(graph); });
-  pass("fuse", [&] { draft = fuse(graph, options); });
+
+  Draft draft;
+  pass("fuse", [&] { draft = fuse(graph, tuning, options); });
+  draft.plan.device = target.device;
   const Dataflow dataflow(draft);
   pass("elide copies", [&] { elide_copies(draft); });
   pass("check writes", [&] { check_before_writing(draft); });
-  pass("generate code", [&] { generate_code(draft, backend, options); });
-  draft.plan.device = options.device;
-  if (is_accelerator(options.device))
+  pass("generate code", [&] { generate_code(draft, backend, target, options); });
+  if (is_accelerator(target.device))
     pass("upload constants", [&] { upload_constants(draft.plan, options); });
   std::vector<runtime::Step> folded;
   if (!options.generic_kernels)
-    pass("fold constants", [&] { folded = fold_constants(draft.plan, options); });
+    pass("fold constants", [&] { folded = fold_constants(draft, options); });
   pass("plan memory", [&] { plan_memory(draft.plan); });
-  debug("plan", draft.plan);
   pass("verify plan", [&] { dataflow.verify(folded, draft.plan); });
-  if (options.listing != nullptr) options.listing->insert(0, to_string(draft.plan));
   return std::move(draft.plan);
+}
+
+runtime::Plan compile(ir::Graph graph, const Backend& backend, const Target& target,
+                      const Options& options) {
+  runtime::Plan plan = run_passes(std::move(graph), backend, target, options);
+  debug("plan", plan);
+  if (options.listing != nullptr)
+    options.listing->insert(0, fmt::format("for {}\n{}", to_string(target), to_string(plan)));
+  return plan;
 }
 
 }  // namespace wick::compiler

@@ -18,9 +18,11 @@ struct Options {
   std::string* listing = nullptr;
   /// What earlier compilations computed ahead, if this one is to share it.
   FoldedConstants* folded = nullptr;
-  Device device = Device::Cpu;
+  /// Where the target is another machine: the one that runs what is computed ahead.
+  const Processor* builder = nullptr;
 };
 
-runtime::Plan compile(ir::Graph graph, const Backend& backend, const Options& options);
+runtime::Plan compile(ir::Graph graph, const Backend& backend, const Target& target,
+                      const Options& options);
 
 }  // namespace wick::compiler

@@ -8,26 +8,35 @@
 
 namespace wick::compiler {
 
+/// All of them.
+runtime::Plan run_passes(ir::Graph graph, const Backend& backend, const Target& target,
+                         const Options& options);
+
 /// Drops what only gradients needed.
 ir::Graph remove_marks(ir::Graph graph);
 
-/// Compiles the graphs inside each branch and loop, and makes it a host step that runs their plans.
-ir::Graph compile_regions(const ir::Graph& graph, const Backend& backend, const Options& options);
+/// Gives each region of a branch or a loop its plan.
+ir::Graph compile_regions(ir::Graph graph, const Backend& backend, const Target& target,
+                          const Options& options);
 
 /// Turns a matrix product, a softmax and another product into one attention composite.
 ir::Graph find_attention(const ir::Graph& graph);
 
+/// Turns each matrix product and convolution into a contraction, or into its definition.
+ir::Graph find_contractions(const ir::Graph& graph, const Tuning& tuning);
+
 /// Offers each composite to the back end, and puts its definition in its place if refused.
-ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend, const Options& options);
+ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend, const Target& target,
+                           const Options& options);
 
 /// Splits a long reduction with few results in two stages, so that threads can share the first.
-ir::Graph split_reductions(const ir::Graph& graph);
+ir::Graph split_reductions(const ir::Graph& graph, const Tuning& tuning);
 
 /// Puts what leaves the graph or goes to the host into dense memory.
 ir::Graph stage_boundaries(const ir::Graph& graph);
 
 /// Groups nodes into kernels and chooses each array's layout.
-Draft fuse(const ir::Graph& graph, const Options& options);
+Draft fuse(const ir::Graph& graph, const Tuning& tuning, const Options& options);
 
 /// Removes a copy where its two arrays can be one. This is what makes writes happen in place.
 void elide_copies(Draft& draft);
@@ -37,14 +46,15 @@ void elide_copies(Draft& draft);
 void check_before_writing(Draft& draft);
 
 /// Schedules each distinct fusion and gives each launch its code.
-void generate_code(Draft& draft, const Backend& backend, const Options& options);
+void generate_code(Draft& draft, const Backend& backend, const Target& target,
+                   const Options& options);
 
 /// Copies the constants to the plan's accelerator, once for all the plans that share them.
 void upload_constants(runtime::Plan& plan, const Options& options);
 
 /// Runs now the launches that give the same result at every call: packing weights, above all.
 /// Returns those steps, which have left the plan.
-std::vector<runtime::Step> fold_constants(runtime::Plan& plan, const Options& options);
+std::vector<runtime::Step> fold_constants(Draft& draft, const Options& options);
 
 /// Lets temporaries whose lives do not overlap share a block.
 void plan_memory(runtime::Plan& plan);

@@ -46,8 +46,7 @@ std::optional<Tensor> view_of(const DLTensor& array, std::shared_ptr<void> owner
                           "expected an array in CPU memory, got one on DLPack's device type {}",
                           static_cast<int>(array.device.device_type));
   const DType dtype = dtype_from(array.dtype);
-  check(array.ndim >= 0 && array.ndim <= limits::rank, "expected 0 to {} dimensions, but got {}",
-        limits::rank, array.ndim);
+  limits::check_rank(array.ndim);
   check(array.ndim == 0 || array.shape != nullptr, "expected a shape, but got a null pointer");
   const std::vector<int64_t> shape(array.shape, array.shape + array.ndim);
   const Shape sizes(shape.begin(), shape.end());
@@ -62,7 +61,7 @@ std::optional<Tensor> view_of(const DLTensor& array, std::shared_ptr<void> owner
   check(array.data != nullptr || is_empty, "expected elements, but got a null pointer");
   std::byte* const data = static_cast<std::byte*>(array.data) + (is_empty ? 0 : array.byte_offset);
   if (reinterpret_cast<uintptr_t>(data) % size_of(real_type(dtype)) != 0) return std::nullopt;
-  const Sym bytes = span_of(sizes, Shape(strides.begin(), strides.end())) * size_of(dtype);
+  const Sym bytes = bytes_needed(dtype, sizes, Shape(strides.begin(), strides.end()));
   return Tensor::from_buffer(Buffer(data, bytes.value(), std::move(owner)), dtype, shape, strides);
 }
 

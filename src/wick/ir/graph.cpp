@@ -7,10 +7,19 @@ namespace wick::ir {
 
 Value Graph::add(Node node) {
   if (const std::optional<Value> simpler = simplify(node)) return *simpler;
+  sym::Identity identity;
+  identify(identity, node);
+  const auto* input = node.as<Input>();
+  const bool constant =
+      input != nullptr
+          ? input->constant
+          : !node.is<Host>() && !identity.has_symbol() &&
+                std::ranges::all_of(node.inputs, [&](Value x) { return is_constant(x); });
   if (!node.is<Host>() && !node.is<Mark>()) {
-    const auto [entry, is_new] = by_text_.try_emplace(to_string(node), size());
+    const auto [entry, is_new] = by_identity_.try_emplace(std::move(identity), size());
     if (!is_new) return entry->second;
   }
+  is_constant_.push_back(constant);
   if (node.origin.empty()) node.origin = origin;
   nodes_.push_back(std::move(node));
   return size() - 1;
@@ -162,12 +171,9 @@ Shape distinct_sizes(const Graph& graph, Value value) {
 }
 
 std::vector<const Region*> regions_of(const Host& host) {
-  if (const auto* branch = std::get_if<Branch>(&host.control))
-    return {&branch->if_true, &branch->if_false};
-  const auto* loop = std::get_if<Loop>(&host.control);
-  if (loop == nullptr) return {};
-  if (const auto* condition = std::get_if<Region>(&loop->extent)) return {&loop->body, condition};
-  return {&loop->body};
+  if (const auto* branch = std::get_if<Branch>(&host.action)) return branch->regions();
+  if (const auto* loop = std::get_if<Loop>(&host.action)) return loop->regions();
+  return {};
 }
 
 std::vector<bool> live_nodes(const Graph& graph) {

@@ -5,14 +5,19 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <variant>
 #include <vector>
 
-#include "wick/ir/host_call.h"
 #include "wick/ir/scalar_op.h"
+#include "wick/runtime/host/call.h"
+#include "wick/runtime/plan/control_flow.h"
 #include "wick/sym/assumptions.h"
+#include "wick/sym/identity.h"
 #include "wick/sym/index.h"
+
+namespace wick::runtime {
+struct Plan;
+}
 
 namespace wick::ir {
 
@@ -121,6 +126,12 @@ struct Convolution {
   int64_t groups;
 };
 
+/// What the compiler makes of both; `compiler/problems/contraction.h` says how to read it. The
+/// second operand is a matrix cut into panels of columns: [batch..., panel, tap..., depth, column].
+struct Contraction {
+  std::optional<Convolution> window;
+};
+
 /// Operands: query, key, value and the 0-d scale; perhaps a bias; then those of the flags below.
 struct Attention {
   bool causal;
@@ -146,7 +157,7 @@ struct BlockTransform {
   bool to_image = false;
 };
 struct Composite {
-  std::variant<MatMul, Convolution, Attention, BlockTransform> op;
+  std::variant<MatMul, Convolution, Contraction, Attention, BlockTransform> op;
 
   /// What the back end settled when it took the node.
   struct Claim {
@@ -165,41 +176,18 @@ struct Region {
   std::shared_ptr<const Graph> graph;
   /// For each of those, its position among the node's inputs.
   std::vector<size_t> captures;
+  /// What the compiler has made of it.
+  std::shared_ptr<const runtime::Plan> plan;
 };
 
-/// The outputs of one of two regions.
-struct Branch {
-  SymBool condition;
-  Region if_true;
-  Region if_false;
-  /// Where the regions' sizes differ: the symbol that stands for the size, and its two values.
-  struct Size {
-    Sym symbol;
-    Sym if_true;
-    Sym if_false;
-  };
-  std::vector<Size> sizes;
-};
+using Branch = runtime::BranchOf<Region>;
+using Loop = runtime::LoopOf<Region>;
 
-/// The node's first `carried` inputs are the regions' parameters, and the body's first outputs take
-/// their place. Its further outputs are stacked. It is never unrolled.
-struct Loop {
-  size_t carried;
-  Region body;
-  /// The symbol for the number of the iteration.
-  Sym counter;
-  /// How often it runs, or a region whose one output says whether to go on.
-  std::variant<Sym, Region> extent;
-};
-
-/// A step of ordinary C++. It has no value of its own: `Result` nodes stand for its results.
+/// A step that is not a kernel. It has no value of its own: `Result` nodes stand for its results.
 struct Host {
-  std::string name;
-  HostFunction function;
+  std::variant<runtime::HostFunction, Branch, Loop> action;
   std::vector<Type> results;
   std::vector<Sym> defines;
-  /// For control flow, the compiler makes the function.
-  std::variant<std::monostate, Branch, Loop> control;
 };
 
 struct Result {
@@ -253,7 +241,12 @@ class Graph {
   Value stage(Value input, Stage::Need need, DimOrder order);
 
   const Node& operator[](Value value) const { return nodes_[value]; }
+  auto begin() const { return nodes_.begin(); }
+  auto end() const { return nodes_.end(); }
   Value size() const { return static_cast<Value>(nodes_.size()); }
+
+  /// Whether its elements are the same at every call, and so can be computed ahead.
+  bool is_constant(Value value) const { return is_constant_[value]; }
 
   /// The origin of the nodes that are added from now on without one.
   std::string origin;
@@ -266,7 +259,8 @@ class Graph {
 
   // A deque keeps references valid while nodes are added.
   std::deque<Node> nodes_;
-  std::unordered_map<std::string, Value> by_text_;
+  std::vector<bool> is_constant_;
+  sym::IdentityMap<Value> by_identity_;
 };
 
 DimOrder row_major(size_t rank);
@@ -287,6 +281,10 @@ std::vector<bool> live_nodes(const Graph& graph);
 /// A new graph in which `replace` adds what stands for each live node, given that node with its
 /// inputs already replaced.
 Graph rewrite(const Graph& graph, const std::function<Value(Graph&, Node)>& replace);
+
+/// Adds all that there is to it, but for a node's origin. A `Host` and a `Mark` are like no other.
+void identify(sym::Identity& identity, const Node& node);
+void identify(sym::Identity& identity, const Composite& composite);
 
 std::string to_string(const Composite& composite);
 std::string to_string(const Node& node);

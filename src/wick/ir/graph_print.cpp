@@ -1,4 +1,4 @@
-// A graph as text. A node's text says all that there is to it, so it also finds equal nodes.
+// A graph as text.
 #include <array>
 
 #include "wick/base/overloaded.h"
@@ -7,11 +7,15 @@
 namespace wick::ir {
 
 std::string to_string(const Composite& composite) {
+  const auto window_text = [](const Convolution& c) {
+    return fmt::format("stride [{}] padding {} dilation [{}] groups {}", join(c.stride), c.padding,
+                       join(c.dilation), c.groups);
+  };
   const Overloaded text{
       [](const MatMul&) { return std::string("matmul"); },
-      [](const Convolution& c) {
-        return fmt::format("convolution stride [{}] padding {} dilation [{}] groups {}",
-                           join(c.stride), c.padding, join(c.dilation), c.groups);
+      [&](const Convolution& c) { return "convolution " + window_text(c); },
+      [&](const Contraction& c) {
+        return "contraction" + (c.window ? " " + window_text(*c.window) : "");
       },
       [](const Attention& a) {
         return fmt::format("attention{}{}{}{}", a.causal ? " causal" : "",
@@ -38,20 +42,12 @@ std::string to_string(const IndexMap& map) {
 }
 
 std::string to_string(const Host& host) {
-  if (const auto* branch = std::get_if<Branch>(&host.control))
-    return fmt::format("branch on {}", branch->condition);
-  if (const auto* loop = std::get_if<Loop>(&host.control)) {
-    const auto* count = std::get_if<Sym>(&loop->extent);
-    return count != nullptr ? fmt::format("loop {} < {}", loop->counter, *count) : "loop while";
-  }
-  return fmt::format("host {} defines {}", host.name, host.defines);
-}
-
-std::string indented(const std::string& lines) {
-  std::string text;
-  for (const char letter : lines)
-    text.append(text.empty() || text.back() == '\n' ? "  " : "").push_back(letter);
-  return text;
+  const Overloaded text{[&](const runtime::HostFunction& function) {
+                          return fmt::format("host {} defines {}", runtime::to_string(function),
+                                             host.defines);
+                        },
+                        [](const auto& control) { return heading(control); }};
+  return std::visit(text, host.action);
 }
 
 std::string to_string(const Primitive& primitive) {
@@ -100,7 +96,7 @@ std::string to_string(const Graph& graph) {
                         node.origin);
     if (!node.is<Host>()) continue;
     for (const Region* region : regions_of(*node.as<Host>()))
-      text += "{\n" + indented(to_string(*region->graph)) + "}\n";
+      text += runtime::as_block(to_string(*region->graph));
   }
   for (const sym::Assertion& assertion : graph.assertions) {
     text += fmt::format("assert {}  # {}\n", assertion.condition, assertion.message);

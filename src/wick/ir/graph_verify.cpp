@@ -79,7 +79,12 @@ struct Rules {
   }
   bool operator()(const Mark&) const { return keeps_type(); }
   bool operator()(const Composite& p) const { return p.claim || keeps_type(); }
-  bool operator()(const Host& p) const { return static_cast<bool>(p.function); }
+  bool operator()(const Host& p) const {
+    return std::ranges::all_of(regions_of(p), [&](const Region* region) {
+      return std::ranges::all_of(region->captures,
+                                 [&](size_t i) { return i < node.inputs.size(); });
+    });
+  }
   bool operator()(const Result&) const { return input(0).is<Host>(); }
 };
 

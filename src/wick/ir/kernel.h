@@ -10,17 +10,16 @@
 #include <vector>
 
 #include "wick/ir/scalar_op.h"
+#include "wick/runtime/plan/fault.h"
 #include "wick/sym/sym.h"
 
 namespace wick::kir {
 
 using ir::ScalarOp;
+using runtime::Fault;
 
 /// Names the result of an instruction: an element, an array or a variable.
 using Id = int32_t;
-
-/// What a kernel can report.
-enum class Fault : uint8_t { IndexOutOfRange = 1, DivisionByZero = 2 };
 
 struct Instruction;
 using Block = std::vector<Instruction>;

@@ -1,9 +1,7 @@
 #include "wick/model/autocast.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
-#include <span>
 
 #include "wick/ops/conversion.h"
 #include "wick/ops/linalg.h"
@@ -11,51 +9,6 @@
 
 namespace wick::model {
 namespace {
-
-// Each list has the operators that PyTorch registers, and the composites that come down to those.
-// clang-format off
-
-/// These run in the half type. Some do only for some arguments or on some devices, which the
-/// recorded result tells. So do all whose names begin with "conv".
-constexpr auto products = std::to_array<std::string_view>({
-    "_addmm_activation", "_convolution", "_native_multi_head_attention", "addbmm", "addmm", "addmv",
-    "addr", "baddbmm", "bilinear", "bmm", "dot", "einsum", "inner", "linalg_matmul",
-    "linalg_matrix_power", "linalg_multi_dot", "linalg_vecdot", "linear", "matmul", "matrix_power",
-    "mm", "mv", "prelu", "scaled_dot_product_attention", "tensordot"});
-
-constexpr auto recurrent = std::to_array<std::string_view>({
-    "gru", "gru_cell", "lstm", "lstm_cell", "rnn_relu", "rnn_relu_cell", "rnn_tanh",
-    "rnn_tanh_cell"});
-
-/// On the CPU these end with a product that export does not see, so their results are narrow.
-constexpr auto ending_in_product = std::to_array<std::string_view>({
-    "_transformer_encoder_layer_fwd", "affine_grid_generator", "corrcoef", "cov", "linalg_pinv"});
-
-/// On the CPU these run in float32.
-constexpr auto delicate = std::to_array<std::string_view>({
-    "_grid_sampler_2d_cpu_fallback", "_lu_with_info", "adaptive_avg_pool3d", "adaptive_max_pool3d",
-    "avg_pool3d", "binary_cross_entropy", "binary_cross_entropy_with_logits", "cdist",
-    "cholesky_inverse", "cholesky_solve", "cosine_embedding_loss", "cross_entropy_loss", "ctc_loss",
-    "fake_quantize_per_tensor_affine", "fft_fft", "fft_fft2", "fft_fftn", "fft_hfft", "fft_ifft",
-    "fft_ifft2", "fft_ifftn", "fft_ihfft", "fft_irfft", "fft_irfft2", "fft_irfftn", "fft_rfft",
-    "fft_rfft2", "fft_rfftn", "fractional_max_pool2d", "fractional_max_pool3d", "geqrf",
-    "grid_sampler", "grid_sampler_2d", "grid_sampler_3d", "hinge_embedding_loss", "huber_loss",
-    "inverse", "kl_div", "l1_loss", "linalg_cholesky", "linalg_cholesky_ex", "linalg_cond",
-    "linalg_eig", "linalg_eigh", "linalg_eigvals", "linalg_eigvalsh", "linalg_householder_product",
-    "linalg_inv", "linalg_inv_ex", "linalg_lstsq", "linalg_matrix_rank", "linalg_matrix_sqrth",
-    "linalg_qr", "linalg_solve", "linalg_svd", "linalg_svdvals", "linalg_tensorinv",
-    "linalg_tensorsolve", "lu_solve", "margin_ranking_loss", "max_pool3d", "max_unpool2d",
-    "max_unpool3d", "mse_loss", "multi_margin_loss", "multilabel_margin_loss",
-    "multilabel_margin_loss_forward", "nanquantile", "nll_loss", "nll_loss2d", "nll_loss_nd",
-    "orgqr", "ormqr", "pinverse", "poisson_nll_loss", "polar", "prod", "quantile",
-    "reflection_pad1d", "reflection_pad2d", "replication_pad1d", "replication_pad2d",
-    "replication_pad3d", "smooth_l1_loss", "soft_margin_loss", "stft", "svd", "trace",
-    "triangular_solve", "triplet_margin_loss", "view_as_complex"});
-// clang-format on
-
-bool is_among(std::string_view name, std::span<const std::string_view> names) {
-  return std::ranges::count(names, name) > 0;
-}
 
 /// Autocast leaves float64, integers and complex numbers alone.
 Argument cast(const Argument& argument, DType dtype) {
@@ -104,16 +57,17 @@ bool is_delicate_padding(const Call& pad) {
   return mode == "replicate" || (mode == "reflect" && pad.arguments[1].to<Shape>().size() < 6);
 }
 
-/// All that the CPU's policy does besides narrowing `products`.
+/// All that the CPU's policy does besides narrowing products.
 Argument run_on_cpu(const Call& call, DType narrow) {
   const std::string& name = call.overload.schema().name;
-  if (is_among(name, recurrent)) return run_recurrent(call, narrow);
-  if (is_among(name, ending_in_product)) return cast(call.run_in(DType::Float32), narrow);
+  if (call.overload.has(AutocastRecurrent)) return run_recurrent(call, narrow);
+  if (call.overload.has(AutocastWide | AutocastNarrow))
+    return cast(call.run_in(DType::Float32), narrow);
   if (name == "linalg_polar") return cast(call.run_in(DType::Float32), call.dtype_of(0));
   // This one takes the widest of its arguments, as `cat` and `stack` do anyway.
   const bool is_mixed = name == "index_copy" && call.dtype_of(0) != call.dtype_of(3);
   const bool widens =
-      is_among(name, delicate) || is_mixed || (name == "pad" && is_delicate_padding(call));
+      call.overload.has(AutocastWide) || is_mixed || (name == "pad" && is_delicate_padding(call));
   return widens ? call.run_in(DType::Float32) : call.run();
 }
 
@@ -154,8 +108,8 @@ Argument Autocast::call(const Operator& overload, Keywords arguments,
   Call call{overload, overload.schema().bind({}, arguments)};
   const bool is_aten = overload.schema().space == "aten";
   if (is_aten && name.ends_with("matrix_power")) invert_first(call);
-  const bool narrows = name.starts_with("conv") || is_among(name, products) ||
-                       (!on_cpu_ && is_among(name, recurrent));
+  const bool narrows = (overload.has(AutocastNarrow) && !overload.has(AutocastWide)) ||
+                       (!on_cpu_ && overload.has(AutocastRecurrent));
   if (narrows && is_half(*recorded)) return call.run_in(*recorded);
   if (is_aten && on_cpu_) return run_on_cpu(call, narrow_);
   // For another device or a custom operator, the recorded result tells. Widening is exact, so it

@@ -4,8 +4,10 @@
 #include <cstring>
 
 #include "wick/base/error.h"
+#include "wick/model/argument_attributes.h"
 #include "wick/model/higher_order.h"
 #include "wick/ops/conversion.h"
+#include "wick/runtime/exec/turn.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/transfer.h"
 
@@ -37,81 +39,66 @@ Tensors tensors_of(const Schema& schema, const Argument::List& arguments, bool o
   return tensors;
 }
 
-/// A host step that calls the function. Its results are the function's, then the written arguments.
-struct FunctionStep {
-  void operator()(ir::HostCall& call) const {
-    const Argument::List given = real_arguments(call);
-    const Argument returned = function(given);
-    Tensors results = returned.is_none() ? Tensors() : Argument(leaves_of(returned)).to<Tensors>();
-    std::ranges::copy(tensors_of(schema, given, true), std::back_inserter(results));
-    check(results.size() == result_types.size(),
-          "the shape rule gave {} results, but the function {}", result_types.size(),
-          results.size());
-    for (size_t i = 0; i < results.size(); ++i)
-      check_result(results[i], result_types[i], call.bindings);
-    for (size_t i = 0; i < results.size(); ++i) {
-      const ir::HostArray array = call.result(i);
-      const int64_t bytes = array.numel() * size_of(array.dtype);
-      if (bytes > 0) std::memcpy(array.data, on_host(contiguous(results[i])).data(), bytes);
-    }
+/// Also binds the sizes that the rule left open.
+void check_result(const Tensor& result, const prim::TensorType& type, const Shape& open_sizes,
+                  sym::Bindings& bindings) {
+  bool fits = result.dtype() == type.dtype && result.sizes().size() == type.sizes.size();
+  for (size_t d = 0; fits && d < type.sizes.size(); ++d) {
+    const auto is_this = [&](const Sym& symbol) { return same(symbol, type.sizes[d]); };
+    if (std::ranges::any_of(open_sizes, is_this))
+      bindings.bind(type.sizes[d], result.sizes()[d].value());
+    fits = result.sizes()[d].is(bindings.evaluate(type.sizes[d]));
   }
+  check(fits, "the shape rule gave {}{}, but the function returned {}", type.dtype, type.sizes,
+        describe(result));
+}
 
-  /// Copies, since the function may write to them or keep them.
-  Argument::List real_arguments(const ir::HostCall& call) const {
-    size_t next = 0;
-    const auto realise = [&](const Argument& leaf) -> Argument {
-      if (const auto* number = leaf.get_if<Scalar>()) return number->evaluate(call.bindings);
-      if (leaf.get_if<Tensor>() == nullptr) return leaf;
-      const prim::TensorType& type = input_types[next];
-      return Tensor::copy_of(call.inputs[next++].data, type.dtype,
-                             call.bindings.evaluate(type.sizes));
-    };
-    return map_leaves(arguments, realise).to<Argument::List>();
+/// The attributes of a host step that calls a function: its arguments, the open sizes as a type of
+/// any dtype, and then the type of each result. Those are the function's, then the written
+/// arguments.
+enum Position : uint8_t { Arguments, OpenSizes, FirstResult };
+
+void call_function(const Schema& schema, const OperatorFunction& function,
+                   runtime::HostCall& call) {
+  const runtime::Turn::Pause pause;
+  // Copies, since the function may write to them or keep them.
+  const auto given = model::argument_in(call.attributes[Arguments], call).to<Argument::List>();
+  const Argument returned = function(given);
+  Tensors results = returned.is_none() ? Tensors() : Argument(leaves_of(returned)).to<Tensors>();
+  std::ranges::copy(tensors_of(schema, given, true), std::back_inserter(results));
+  check(results.size() == call.result_count, "the shape rule gave {} results, but the function {}",
+        call.result_count, results.size());
+  const Shape open_sizes = model::type_in(call.attributes[OpenSizes]).sizes;
+  for (size_t i = 0; i < results.size(); ++i)
+    check_result(results[i], model::type_in(call.attributes[FirstResult + i]), open_sizes,
+                 call.bindings);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const runtime::HostArray array = call.result(i);
+    const int64_t bytes = array.numel() * size_of(array.dtype);
+    if (bytes > 0) std::memcpy(array.data, on_host(contiguous(results[i])).data(), bytes);
   }
+}
 
-  /// Also binds the sizes that the rule left open.
-  void check_result(const Tensor& result, const prim::TensorType& type,
-                    sym::Bindings& bindings) const {
-    bool fits = result.dtype() == type.dtype && result.sizes().size() == type.sizes.size();
-    for (size_t d = 0; fits && d < type.sizes.size(); ++d) {
-      const auto is_this = [&](const Sym& symbol) { return same(symbol, type.sizes[d]); };
-      if (std::ranges::any_of(open_sizes, is_this))
-        bindings.bind(type.sizes[d], result.sizes()[d].value());
-      fits = result.sizes()[d].is(bindings.evaluate(type.sizes[d]));
-    }
-    check(fits, "the shape rule gave {}{}, but the function returned {}", type.dtype, type.sizes,
-          describe(result));
-  }
-
-  Schema schema;
-  OperatorFunction function;
-  /// As traced, with undefined tensors in the place of the step's inputs.
-  Argument arguments;
-  std::vector<prim::TensorType> input_types;
-  std::vector<prim::TensorType> result_types;
+Argument trace_function(const Schema& schema, const ShapeRule& shape_rule,
+                        const Argument::List& arguments) {
+  std::vector<prim::TensorType> types;
   Shape open_sizes;
-};
-
-Argument trace_function(const Schema& schema, const OperatorFunction& function,
-                        const ShapeRule& shape_rule, const Argument::List& arguments) {
-  const auto forget_tensor = [](const Argument& leaf) {
-    return leaf.get_if<Tensor>() != nullptr ? Argument(Tensor()) : leaf;
-  };
-  FunctionStep step{schema, function, map_leaves(arguments, forget_tensor)};
-  const Tensors inputs = tensors_of(schema, arguments, false);
-  for (const Tensor& tensor : inputs) step.input_types.push_back({tensor.dtype(), tensor.sizes()});
   for (ResultType& type : shape_rule(arguments)) {
     for (Sym& size : type.sizes) {
-      if (size.is(-1)) size = step.open_sizes.emplace_back(prim::data_symbol({.min = 0}));
+      if (size.is(-1)) size = open_sizes.emplace_back(prim::data_symbol({.min = 0}));
     }
-    step.result_types.push_back({type.dtype, std::move(type.sizes)});
+    types.push_back({type.dtype, std::move(type.sizes)});
   }
-  const size_t count = step.result_types.size();
+  const size_t count = types.size();
   const Tensors written = tensors_of(schema, arguments, true);
-  for (const Tensor& tensor : written)
-    step.result_types.push_back({tensor.dtype(), tensor.sizes()});
+  for (const Tensor& tensor : written) types.push_back({tensor.dtype(), tensor.sizes()});
 
-  Tensors results = prim::host(schema.name, inputs, step.result_types, step, step.open_sizes);
+  runtime::HostFunction step{schema.qualified_name(),
+                             {model::attribute_of(Argument(arguments)),
+                              model::attribute_of(prim::TensorType{DType::Int64, open_sizes})}};
+  for (const prim::TensorType& type : types) step.attributes.push_back(model::attribute_of(type));
+  Tensors results =
+      prim::host(std::move(step), tensors_of(schema, arguments, false), types, open_sizes);
   for (size_t i = 0; i < written.size(); ++i) prim::write(written[i], results[count + i]);
   results.resize(count);
   if (schema.returns == "()") return {};
@@ -128,10 +115,14 @@ void define_operator(std::string_view schema, OperatorFunction composition) {
 
 void define_operator(std::string_view schema, OperatorFunction function, ShapeRule shape_rule) {
   const Schema parsed = parse_with_namespace(schema);
-  add_to_registry(parsed, [parsed, function = std::move(function),
-                           shape_rule = std::move(shape_rule)](const Argument::List& arguments) {
-    return trace_function(parsed, function, shape_rule, arguments);
-  });
+  runtime::define_routine(parsed.qualified_name(),
+                          [parsed, function = std::move(function)](runtime::HostCall& call) {
+                            call_function(parsed, function, call);
+                          });
+  add_to_registry(parsed,
+                  [parsed, shape_rule = std::move(shape_rule)](const Argument::List& arguments) {
+                    return trace_function(parsed, shape_rule, arguments);
+                  });
 }
 
 }  // namespace wick

@@ -10,6 +10,7 @@
 #include "wick/ops/conversion.h"
 #include "wick/ops/sizes.h"
 #include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/exec/workers.h"
 #include "wick/runtime/exec/workspace.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/recorder.h"
@@ -19,8 +20,14 @@
 namespace wick::model {
 namespace {
 
-/// Beyond this, the oldest is dropped.
-constexpr size_t most_specialisations = 256;
+TraceKey key_of(const std::vector<Alias>& aliases) {
+  TraceKey key;
+  for (const auto& [operand, block, is_mirrored, strides] : aliases) {
+    key.add(operand, block, is_mirrored, strides.size());
+    for (const int64_t stride : strides) key.add(stride);
+  }
+  return key;
+}
 
 formats::Program supported(formats::Program program) {
   check_supported(program.graph);
@@ -64,8 +71,10 @@ void Executable::reset(const NamedTensors& state) const {
   }
 }
 
-Compiled Executable::compile_with_text() const {
-  return specialise(program_, signature_, {checker_.examples()}, first_.state, {.keep_text = true})
+Compiled Executable::compile_with_text(const compiler::Target* target) const {
+  const runtime::ExecutorScope scope(program_.executor);
+  return specialise(program_, signature_, {checker_.examples()}, first_.state,
+                    {.keep_text = true, .target = target})
       .compiled;
 }
 
@@ -93,32 +102,18 @@ Argument Executable::run(std::span<const Tensor> inputs, const NamedTensors& sta
   return run(*other, other->bind(call.values), call, inputs, state);
 }
 
-Executable::Shared Executable::find_other(const Example& call) const {
-  const std::lock_guard lock(others_mutex_);
-  for (const Shared& other : others_) {
-    if (other->accepts(call)) return other;
-  }
-  return nullptr;
-}
-
 Executable::Shared Executable::find_or_add_other(const Example& call) const {
-  if (Shared other = find_other(call)) return other;
+  const TraceKey key = key_of(call.aliases);
+  if (Shared other = others_.find(key, call.values)) return other;
   // Calls that have their code go on meanwhile. Those that wait here may find it made.
   const std::lock_guard compiling(compile_mutex_);
-  if (Shared other = find_other(call)) return other;
-  Shared other = std::make_shared<const Specialisation>(
-      specialise(program_, signature_, call, first_.state, {.folded = folded_.get()}));
+  if (Shared other = others_.find(key, call.values)) return other;
+  Specialisation other =
+      specialise(program_, signature_, call, first_.state, {.folded = folded_.get()});
   check<UnsupportedError>(
-      other->state == first_.state,
+      other.state == first_.state,
       "at these sizes the model writes to a weight that it otherwise only reads");
-  Shared dropped;  // After the lock, since it may free tensors that Python owns.
-  const std::lock_guard lock(others_mutex_);
-  if (others_.size() == most_specialisations) {
-    dropped = std::move(others_.front());
-    others_.pop_front();
-  }
-  others_.push_back(other);
-  return other;
+  return others_.add(key, std::move(other));
 }
 
 bool Executable::passes_as_is(const Specialisation& code, std::span<const Tensor> inputs) const {

@@ -1,7 +1,6 @@
 // An exported program with its compiled code: everything about a model but its state.
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -9,7 +8,6 @@
 
 #include "wick/model/input_checker.h"
 #include "wick/model/specialisation.h"
-#include "wick/platform/fork.h"
 #include "wick/tensor/layout.h"
 
 namespace wick::model {
@@ -43,13 +41,12 @@ class Executable {
   Argument trace(std::span<const Tensor> inputs, const NamedTensors& replaced) const;
 
   /// Compiles once more, keeping the text that a load does not spend time on.
-  Compiled compile_with_text() const;
+  Compiled compile_with_text(const compiler::Target* target = nullptr) const;
 
  private:
   using Shared = std::shared_ptr<const Specialisation>;
 
   const DimOrder& order_of(size_t input) const { return program_.user_inputs[input].order; }
-  Shared find_other(const Example& call) const;
   Shared find_or_add_other(const Example& call) const;
   bool passes_as_is(const Specialisation& code, std::span<const Tensor> inputs) const;
   Argument run(const Specialisation& code, sym::Bindings bindings, Example call,
@@ -65,8 +62,7 @@ class Executable {
 
   /// Kept apart from the others, so that the usual call takes no lock.
   Specialisation first_;
-  mutable std::deque<Shared> others_;
-  mutable ForkSafeMutex others_mutex_;
+  mutable TraceCache<Specialisation> others_{most_traces};
   mutable std::mutex compile_mutex_;
 };
 

@@ -278,8 +278,7 @@ class Frame {
           names.size(), leaves.size());
     for (size_t i = 0; i < names.size(); ++i) {
       if (const auto* tensor = leaves[i].get_if<Tensor>(); tensor != nullptr && tensor->defined())
-        check(tensor->dim() <= limits::rank, "expected at most {} dimensions, but got {}",
-              limits::rank, tensor->dim());
+        limits::check_rank(tensor->dim());
       if (const auto* named = std::get_if<Operand::Named>(&names[i]->value)) {
         values_.insert_or_assign(
             named->name, i < copyable ? in_recorded_order(named->name, leaves[i]) : leaves[i]);

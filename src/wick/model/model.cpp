@@ -11,6 +11,8 @@
 #include "wick/model/programs.h"
 #include "wick/model/replacement.h"
 #include "wick/model/sample_inputs.h"
+#include "wick/runtime/bytes.h"
+#include "wick/runtime/exec/workers.h"
 
 namespace wick {
 
@@ -29,6 +31,7 @@ struct Model::Session {
       return executable->trace(inputs, replaced);
     }
     check(traced_parameters.empty(), "the model's parameters belong to a trace that has ended");
+    const runtime::ExecutorScope scope(executable->program().executor);
     if (!executable->has_state()) return executable->run(inputs, {});
     const std::lock_guard lock(mutex);
     return executable->run(inputs, state);
@@ -46,23 +49,58 @@ std::string to_string(const TensorInfo& info) {
   return fmt::format("{}: {}{}", info.name, info.dtype, info.sizes);
 }
 
-Model load(const std::filesystem::path& path, Device device) {
-  check<UnsupportedError>(device != Device::Meta, "a model cannot be loaded on {}", device);
-  constexpr size_t longest_path = 500;
-  synchronize(device);  // If it is missing, that is not the file's fault.
-  return within(excerpt(path.string(), longest_path), [&] {
-    formats::Program program = formats::parse_pt2(formats::map_file(path));
-    program.device = device;
+namespace {
+
+/// `place` is what errors call the archive.
+Model load_from(std::string_view place, const std::function<Buffer()>& read,
+                const LoadOptions& options) {
+  check<UnsupportedError>(options.device != Device::Meta, "a model cannot be loaded on {}",
+                          options.device);
+  check(!options.threads || !options.executor, "expected threads or an executor, but got both");
+  const std::optional<Executor> executor =
+      options.threads ? Executor(*options.threads) : options.executor;
+  const runtime::ExecutorScope scope(executor);
+  synchronize(options.device);  // If it is missing, that is not the file's fault.
+  return within(place, [&] {
+    formats::Program program = formats::parse_pt2(read());
+    program.device = options.device;
+    program.executor = executor;
     return model::Programs::compile(std::move(program));
   });
 }
 
+}  // namespace
+
+Model load(const std::filesystem::path& path, const LoadOptions& options) {
+  constexpr size_t longest_path = 500;
+  return load_from(
+      excerpt(path.string(), longest_path), [&] { return formats::map_file(path); }, options);
+}
+
+Model load(const std::filesystem::path& path, Device device) {
+  return load(path, {.device = device});
+}
+
+Model load(const Buffer& archive, const LoadOptions& options) {
+  return load_from("the archive in memory", [&] { return archive; }, options);
+}
+
+Model load(std::span<const std::byte> archive, const LoadOptions& options) {
+  return load(copy_bytes({reinterpret_cast<const char*>(archive.data()), archive.size()}), options);
+}
+
 Model model::Programs::compile(formats::Program program) {
+  const std::optional<Executor> executor = program.executor;
+  const runtime::ExecutorScope scope(executor);
   return Model(std::make_shared<Model::Session>(std::make_shared<Executable>(std::move(program))));
 }
 
 const formats::Program& model::Programs::of(const Model& model) {
   return model.session_->executable->program();
+}
+
+std::string model::Programs::kernels_text(const Model& model, const compiler::Target& target) {
+  return model.session_->executable->compile_with_text(&target).kernels_text();
 }
 
 std::vector<Tensor> Model::operator()(std::span<const Tensor> inputs) const {

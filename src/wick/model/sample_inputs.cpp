@@ -180,7 +180,7 @@ class Reader {
 
 Call read_sample_inputs(const formats::Program& program) {
   check(program.sample_inputs.size() > 0, "the archive has none");
-  formats::TorchFile file(formats::copy_bytes(formats::as_text(program.sample_inputs)));
+  formats::TorchFile file(copy_bytes(as_text(program.sample_inputs)));
   size_t leaf_count = 0;
   const Value pattern = pattern_of(program.arguments, leaf_count);
   const Value pair = Reader(program, file).read(pattern, file.root());

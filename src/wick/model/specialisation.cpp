@@ -132,22 +132,13 @@ std::optional<Specialisation> attempt(const Program& program, const Signature& s
     return std::nullopt;
   }
   std::vector<size_t> mutated = written_inputs(trace, program, inputs);
-  return Specialisation{trace.compile(leaves), symbolic.symbols,
-                        example.aliases,       state,
-                        std::move(mutated),    describe_outputs(signature, leaves)};
+  return Specialisation{{trace.compile(leaves), symbolic.symbols},
+                        state,
+                        std::move(mutated),
+                        describe_outputs(signature, leaves)};
 }
 
 }  // namespace
-
-sym::Bindings Specialisation::bind(const std::vector<int64_t>& values) const {
-  sym::Bindings bindings;
-  for (size_t i = 0; i < values.size(); ++i) bindings.bind(symbols[i], values[i]);
-  return bindings;
-}
-
-bool Specialisation::accepts(const Example& call) const {
-  return call.aliases == aliases && compiled.accepts(bind(call.values));
-}
 
 // An undecomposed graph writes through views and in-place operators, with no word of it in its
 // signature. Only a trace finds those writes.

@@ -7,6 +7,7 @@
 #include "wick/model/overlap.h"
 #include "wick/model/signature.h"
 #include "wick/tensor/trace.h"
+#include "wick/tensor/trace_cache.h"
 
 namespace wick::model {
 
@@ -18,22 +19,14 @@ struct Example {
   std::vector<Alias> aliases;
 };
 
-/// Code for all the calls that lead the operators to the decisions that one example did. It takes
-/// the user's tensors and then the state, with its block in the place of each alias, and returns
-/// the list of the result's leaves.
-struct Specialisation {
-  Compiled compiled;
-  std::vector<Sym> symbols;
-  std::vector<Alias> aliases;
+/// Its code takes the user's tensors and then the state, with its block in the place of each alias,
+/// and returns the list of the result's leaves.
+struct Specialisation : Traced {
   /// The weights that a call writes to, by their index in the program.
   std::vector<size_t> state;
   /// The user inputs that a call writes to.
   std::vector<size_t> mutated;
   std::vector<TensorInfo> outputs;
-
-  /// From one value for each symbol.
-  sym::Bindings bind(const std::vector<int64_t>& values) const;
-  bool accepts(const Example& call) const;
 };
 
 /// `state` lists weights already known to be written; the result's own list adds any others.

@@ -139,10 +139,8 @@ void require_valid_layout(const Shape& sizes, const Shape& strides) {
 
 void require_all(const Tensor& holds, const std::string& message) {
   if (holds.device() == Device::Meta) return;
-  prim::host("check", {reduce_over(ScalarOp::Min, holds, dim_range(0, holds.dim()))}, {},
-             [message](ir::HostCall& call) {
-               check(*static_cast<const bool*>(call.inputs[0].data), "{}", message);
-             });
+  prim::host({"check", {{message}}}, {reduce_over(ScalarOp::Min, holds, dim_range(0, holds.dim()))},
+             {});
 }
 
 Tensor cast_to(const Tensor& x, DType dtype) {

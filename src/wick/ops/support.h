@@ -197,10 +197,10 @@ constexpr std::string_view scale_parameters(int rank) {
 /// An operator over `Rank` spatial dimensions, which replace each '#' in the schema and are the
 /// definition's first argument. Its results keep the memory order that the definition gives them.
 template <int Rank, auto Definition>
-auto ranked(std::string schema) {
+auto ranked(std::string schema, Traits traits = Plain) {
   std::ranges::replace(schema, '#', static_cast<char>('0' + Rank));
   return [&]<class Result, class... Parameters>(Result (*)(int64_t, Parameters...)) {
-    return Op<Result(Parameters...)>{{schema}, KeepOrder, [](Parameters... arguments) {
+    return Op<Result(Parameters...)>{{schema}, KeepOrder | traits, [](Parameters... arguments) {
                                        return Definition(Rank, arguments...);
                                      }};
   }(Definition);

@@ -1,9 +1,8 @@
 #include "wick/platform/cpu_limits.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,8 +14,9 @@
 #include <vector>
 
 #include "wick/platform/fork.h"
+#include "wick/platform/library.h"
 
-namespace wick::runtime {
+namespace wick::platform {
 namespace {
 
 namespace fs = std::filesystem;
@@ -62,32 +62,18 @@ Mask own_mask() {
 }
 
 /// GCC's, LLVM's and Intel's. Python's packages each bring a copy, with a suffix to its name.
-std::vector<std::string> openmp_libraries() {
-  std::vector<std::string> paths;
-  const auto note = [](dl_phdr_info* library, size_t, void* found) {
-    const std::string name = fs::path(library->dlpi_name).filename();
-    if (name.starts_with("libgomp") || name.starts_with("libomp") || name.starts_with("libiomp"))
-      static_cast<decltype(paths)*>(found)->emplace_back(library->dlpi_name);
-    return 0;
-  };
-  dl_iterate_phdr(note, &paths);
-  return paths;
-}
-
-template <class Function>
-Function* function_in(void* library, const char* name) {
-  return reinterpret_cast<Function*>(dlsym(library, name));
+bool is_openmp(const fs::path& library) {
+  const std::string name = library.filename();
+  return name.starts_with("libgomp") || name.starts_with("libomp") || name.starts_with("libiomp");
 }
 
 /// The CPUs of each place to which the library binds threads. It chose them from the process's
 /// mask.
 std::vector<std::vector<int>> places_of(const std::string& path) {
-  const std::unique_ptr<void, int (*)(void*)> library(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD),
-                                                      dlclose);
-  if (!library) return {};
-  const auto count = function_in<int()>(library.get(), "omp_get_num_places");
-  const auto size = function_in<int(int)>(library.get(), "omp_get_place_num_procs");
-  const auto list = function_in<void(int, int*)>(library.get(), "omp_get_place_proc_ids");
+  const Library library = Library::if_loaded(path);
+  const auto count = library.function<int()>("omp_get_num_places");
+  const auto size = library.function<int(int)>("omp_get_place_num_procs");
+  const auto list = library.function<void(int, int*)>("omp_get_place_proc_ids");
   if (count == nullptr || size == nullptr || list == nullptr) return {};
   std::vector<std::vector<int>> places(count());
   for (int i = 0; i < std::ssize(places); ++i) {
@@ -110,7 +96,8 @@ Mask mask_of(std::span<const std::vector<int>> places) {
 Mask usable_mask() {
   ForkDelay delay;
   const std::lock_guard no_fork(delay);  // The loader has locks of its own.
-  for (const std::string& library : openmp_libraries()) {
+  for (const fs::path& library : loaded_libraries()) {
+    if (!is_openmp(library)) continue;
     const std::vector<std::vector<int>> places = places_of(library);
     if (places.size() < 2) continue;
     const Mask first = mask_of(std::span(places).first(1));
@@ -152,6 +139,11 @@ int usable_cpus() {
   return std::max(static_cast<int>(std::min(cpu_quota().value_or(allowed), allowed)), 1);
 }
 
+std::optional<int64_t> second_cache_bytes() {
+  const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return bytes > 0 ? std::optional(bytes) : std::nullopt;
+}
+
 void spread_over_usable_cpus(std::span<std::jthread> threads) {
   const Mask mask = usable_mask();
   // The system leaves out what a cpuset forbids. If it refuses, the inherited mask stays.
@@ -159,4 +151,4 @@ void spread_over_usable_cpus(std::span<std::jthread> threads) {
     pthread_setaffinity_np(thread.native_handle(), sizeof mask, mask.data());
 }
 
-}  // namespace wick::runtime
+}  // namespace wick::platform

@@ -6,7 +6,7 @@
 #include <span>
 #include <thread>
 
-namespace wick::runtime {
+namespace wick::platform {
 
 /// The tightest quota of the process's control groups and their ancestors, in CPUs. `root` is where
 /// `proc` and `sys` lie.
@@ -16,7 +16,10 @@ std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 /// Where OpenMP has bound this thread, the mask is that of all of OpenMP's places.
 int usable_cpus();
 
+/// The size of the L2 cache, if the system tells.
+std::optional<int64_t> second_cache_bytes();
+
 /// Lets threads that this one has started run on all of that mask, whatever they inherited.
 void spread_over_usable_cpus(std::span<std::jthread> threads);
 
-}  // namespace wick::runtime
+}  // namespace wick::platform

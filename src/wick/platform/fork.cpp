@@ -20,9 +20,16 @@ void before_fork() {
     std::this_thread::sleep_for(pause);
 }
 
-void after_fork() { holders = 0; }
+std::atomic<int> depth = 0;
 
-[[maybe_unused]] const int registered = pthread_atfork(before_fork, after_fork, after_fork);
+void in_parent() { holders = 0; }
+
+void in_child() {
+  ++depth;
+  holders = 0;
+}
+
+[[maybe_unused]] const int registered = pthread_atfork(before_fork, in_parent, in_child);
 
 }  // namespace
 
@@ -35,5 +42,7 @@ void ForkDelay::lock() {
 }
 
 void ForkDelay::unlock() { --holders; }
+
+int fork_depth() { return depth; }
 
 }  // namespace wick

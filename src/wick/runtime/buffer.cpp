@@ -1,12 +1,10 @@
 #include "wick/runtime/buffer.h"
 
-#include <sys/mman.h>
-
 #include <cstdlib>
 
 #include "wick/base/error.h"
-#include "wick/runtime/exec/huge_pages.h"
-#include "wick/runtime/stats.h"
+#include "wick/platform/memory.h"
+#include "wick/runtime/counters.h"
 
 namespace wick {
 namespace {
@@ -22,7 +20,7 @@ Buffer Buffer::allocate(int64_t size) {
   check<OutOfMemoryError>(block != nullptr, "cannot allocate {} bytes", size);
   std::byte* data =
       static_cast<std::byte*>(block) + -reinterpret_cast<uintptr_t>(block) % alignment;
-  if (size >= huge_page) runtime::advise_pages(data, size, MADV_HUGEPAGE);
+  if (size >= huge_page) platform::prefer_huge_pages(data, size);
   runtime::counters().bytes_allocated.fetch_add(size, std::memory_order_relaxed);
   return {data, size, std::shared_ptr<void>(block, std::free)};
 }
@@ -34,7 +32,7 @@ Buffer Buffer::slice(int64_t offset, int64_t size) const {
 }
 
 void Buffer::release_pages() const {
-  if (backing_ == Backing::File) runtime::advise_pages(data(), size_, MADV_DONTNEED);
+  if (backing_ == Backing::File) platform::discard_pages(data(), size_);
 }
 
 }  // namespace wick

@@ -9,7 +9,7 @@
 #include "wick/base/error.h"
 #include "wick/runtime/buffer.h"
 
-namespace wick::formats {
+namespace wick {
 
 static_assert(std::endian::native == std::endian::little, "the readers assume little-endian");
 
@@ -65,4 +65,4 @@ class ByteReader {
   uint64_t position_ = 0;
 };
 
-}  // namespace wick::formats
+}  // namespace wick

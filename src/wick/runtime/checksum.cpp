@@ -9,7 +9,7 @@
 #include <atomic>
 #include <vector>
 
-#include "wick/runtime/threads.h"
+#include "wick/runtime/exec/parallel.h"
 
 namespace wick::runtime {
 

@@ -1,9 +1,6 @@
 #include "wick/runtime/disk_cache.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -18,6 +15,10 @@
 #include <xxhash.h>
 
 #include "wick/base/settings.h"
+#include "wick/platform/files.h"
+#include "wick/platform/fork.h"
+#include "wick/platform/library.h"
+#include "wick/platform/thread.h"
 
 namespace wick::runtime {
 namespace {
@@ -29,11 +30,11 @@ constexpr int default_megabytes = 512;
 
 /// Two builds of one version can generate different code, so the library's file is part of the key.
 uint64_t build_identity() {
-  Dl_info library{};
-  struct stat file{};
-  if (dladdr(reinterpret_cast<void*>(&build_identity), &library) != 0)
-    stat(library.dli_fname, &file);
-  const std::string identity = fmt::format("{} {} {}", WICK_VERSION, file.st_size, file.st_mtime);
+  const fs::path library = platform::own_library();
+  std::error_code ignored;
+  const std::string identity =
+      fmt::format("{} {} {}", WICK_VERSION, fs::file_size(library, ignored),
+                  fs::last_write_time(library, ignored).time_since_epoch().count());
   return XXH3_64bits(identity.data(), identity.size());
 }
 
@@ -45,28 +46,16 @@ fs::path users_folder() {
   return {};
 }
 
-/// A user would otherwise never learn why each process compiles anew.
-bool pass_over(const fs::path& folder, std::string_view reason) {
+bool make_private(const fs::path& folder) {
+  const auto [is_private, objection] = platform::make_private_folder(folder);
+  if (objection.empty()) return is_private;
+  // A user would otherwise never learn why each process compiles anew.
   const std::string note = fmt::format(
       "wick: ignoring the cache {}, since {}; set WICK_CACHE_DIR to a folder of your own, or "
       "WICK_CACHE_MB=0\n",
-      folder.string(), reason);
+      folder.string(), objection);
   std::fputs(note.c_str(), stderr);
   return false;
-}
-
-bool make_private(const fs::path& folder) {
-  std::error_code ignored;
-  fs::create_directories(folder.parent_path(), ignored);
-  mkdir(folder.c_str(), S_IRWXU);
-  struct stat status{};
-  if (stat(folder.c_str(), &status) != 0)
-    return errno == EACCES && pass_over(folder, "this user may not reach it");
-  if (status.st_uid != geteuid())
-    return pass_over(folder, fmt::format("another user ({}) owns it", status.st_uid));
-  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
-    return pass_over(folder, "other users may write to it");
-  return true;
 }
 
 int64_t bytes_on_disk(int64_t size) { return (size + 4095) / 4096 * 4096; }
@@ -79,8 +68,8 @@ std::string digest(std::string_view bytes, uint64_t seed) {
 }
 
 std::string cache_key(std::string_view content) {
-  static const uint64_t identity = build_identity();
-  return digest(content, identity);
+  static Lazy<uint64_t> identity;
+  return digest(content, identity.get(build_identity));
 }
 
 DiskCache::DiskCache(const fs::path& folder, int64_t most_bytes) : most_bytes_(most_bytes) {
@@ -90,11 +79,11 @@ DiskCache::DiskCache(const fs::path& folder, int64_t most_bytes) : most_bytes_(m
 }
 
 const DiskCache& DiskCache::of_user() {
-  // Never destroyed at exit, when other threads may still be compiling.
-  static const auto* const cache =
-      new DiskCache(users_folder(), number_setting("WICK_CACHE_MB").value_or(default_megabytes) *
-                                        int64_t{1'000'000});
-  return *cache;
+  static Lazy<DiskCache> cache;
+  return cache.get([] {
+    const int64_t megabytes = number_setting("WICK_CACHE_MB").value_or(default_megabytes);
+    return DiskCache(users_folder(), megabytes * 1'000'000);
+  });
 }
 
 std::optional<std::string> DiskCache::read(const std::string& name) const {
@@ -114,7 +103,7 @@ std::optional<std::string> DiskCache::read(const std::string& name) const {
 void DiskCache::write(const std::string& name, std::string_view bytes) const {
   if (folder_.empty()) return;
   // Renaming is atomic, so another process sees all of an entry or none.
-  const fs::path partial = folder_ / fmt::format("{}.{}", name, gettid());
+  const fs::path partial = folder_ / fmt::format("{}.{}", name, platform::thread_number());
   std::ofstream file(partial, std::ios::binary);
   file << digest(name + std::string(bytes)) << bytes;
   file.close();

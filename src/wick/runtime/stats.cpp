@@ -1,5 +1,7 @@
 #include "wick/runtime/stats.h"
 
+#include "wick/runtime/counters.h"
+
 namespace wick {
 
 runtime::Counters& runtime::counters() {

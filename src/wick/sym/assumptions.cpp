@@ -11,6 +11,7 @@ namespace sym {
 namespace {
 
 thread_local Assumptions* innermost = nullptr;
+thread_local uint64_t editions = 0;
 
 }  // namespace
 
@@ -19,6 +20,7 @@ Assumptions::Assumptions(Outer outer) : previous_(innermost) {
     outermost_ = previous_->outermost_;
     truths_ = previous_->truths_;
     non_negatives_ = previous_->non_negatives_;
+    edition_ = previous_->edition_;
   }
   innermost = this;
 }
@@ -60,6 +62,7 @@ void Assumptions::assume(const SymBool& condition) {
   } else if (node.kind == Kind::NonZero && proves_non_negative(node.args[0])) {
     non_negatives_.push_back(node.args[0] - 1);
   }
+  edition_ = ++editions;
 }
 
 void add_assertion(Assertion assertion) {

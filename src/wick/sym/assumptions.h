@@ -54,6 +54,8 @@ class Assumptions {
   /// Conditions that hold, and expressions that are not negative.
   const std::vector<Sym>& truths() const { return truths_; }
   const std::vector<Sym>& non_negatives() const { return non_negatives_; }
+  /// On one thread, scopes with the same number have the same truths. It is 0 if there are none.
+  uint64_t edition() const { return edition_; }
 
  private:
   Assumptions* previous_;
@@ -62,6 +64,7 @@ class Assumptions {
   std::vector<Assertion> assertions_;
   std::vector<Sym> truths_;
   std::vector<Sym> non_negatives_;
+  uint64_t edition_ = 0;
 };
 
 }  // namespace sym

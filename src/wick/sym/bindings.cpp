@@ -8,8 +8,13 @@
 namespace wick::sym {
 namespace {
 
+/// As `same`, but nearly always without a call.
+bool is_symbol(const Sym& a, const Sym& b) {
+  return a.node() == b.node() || (a.node()->hash == b.node()->hash && same(a, b));
+}
+
 void collect_symbols(const Sym& expression, std::vector<Sym>& found) {
-  if (expression.is_constant()) return;
+  if (!has_symbol(expression)) return;
   for (const Sym& arg : expression.node()->args) collect_symbols(arg, found);
   const auto is_this = [&](const Sym& seen) { return same(seen, expression); };
   if (is(expression, Kind::Symbol) && std::ranges::none_of(found, is_this))
@@ -27,18 +32,18 @@ bool has_examples(const Sym& expression) {
 
 void Bindings::bind(const Sym& symbol, int64_t value) {
   invariant(is(symbol, Kind::Symbol) || is(symbol, Kind::Index), "only a symbol can be bound");
-  for (auto& [hash, bound] : values_) {
-    if (hash != symbol.node()->hash) continue;
+  for (auto& [each, bound] : values_) {
+    if (!is_symbol(each, symbol)) continue;
     bound = value;
     return;
   }
-  values_.emplace_back(symbol.node()->hash, value);
+  values_.emplace_back(symbol, value);
 }
 
 std::optional<int64_t> Bindings::find(const Sym& symbol) const {
-  const uint64_t wanted = hash_of(symbol);
-  for (const auto& [hash, value] : values_) {
-    if (hash == wanted) return value;
+  if (symbol.is_constant()) return std::nullopt;
+  for (const auto& [each, value] : values_) {
+    if (is_symbol(each, symbol)) return value;
   }
   return std::nullopt;
 }

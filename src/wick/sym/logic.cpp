@@ -11,7 +11,7 @@ namespace {
 using sym::Kind;
 
 Sym symmetric(Kind kind, const Sym& a, const Sym& b) {
-  const bool ordered = sym::hash_of(a) < sym::hash_of(b);
+  const bool ordered = sym::precedes(a, b);
   return sym::make_node({.kind = kind, .args = {ordered ? a : b, ordered ? b : a}});
 }
 

@@ -13,9 +13,10 @@ namespace {
 constexpr int64_t lowest = Range{}.min;
 constexpr int64_t highest = Range{}.max;
 
-uint64_t mix(uint64_t hash, uint64_t value) {
-  hash = (hash ^ (hash >> 29) ^ value) * 0x9e3779b97f4a7c15ULL;
-  return (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93ULL + 1;
+/// All of a node's form but its arguments.
+auto own_form(const Node& node) {
+  return std::tie(node.kind, node.value, node.range.min, node.range.max, node.name,
+                  node.coefficients);
 }
 
 bool is_infinite(int64_t bound) { return bound == lowest || bound == highest; }
@@ -83,6 +84,11 @@ Range derive_range(const Node& node) {
 
 }  // namespace
 
+uint64_t mix(uint64_t hash, uint64_t value) {
+  hash = (hash ^ (hash >> 29) ^ value) * 0x9e3779b97f4a7c15ULL;
+  return (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93ULL + 1;
+}
+
 Sym make_node(Node node) {
   node.depth = 1;
   node.size = 1;
@@ -95,6 +101,7 @@ Sym make_node(Node node) {
         limits::derived_nodes, limits::derived_depth);
   node.range = derive_range(node);
   node.has_index = node.kind == Kind::Index || std::ranges::any_of(node.args, has_index);
+  node.has_symbol = node.kind == Kind::Symbol || std::ranges::any_of(node.args, has_symbol);
   uint64_t hash = mix(static_cast<uint64_t>(node.kind) + 1, node.value);
   for (const Sym& arg : node.args) hash = mix(hash, hash_of(arg));
   for (const int64_t coefficient : node.coefficients) hash = mix(hash, coefficient);
@@ -105,6 +112,17 @@ Sym make_node(Node node) {
 
 uint64_t hash_of(const Sym& expression) {
   return expression.is_constant() ? mix(0, expression.value()) : expression.node()->hash;
+}
+
+bool precedes(const Sym& a, const Sym& b) {
+  if (hash_of(a) != hash_of(b)) return hash_of(a) < hash_of(b);
+  if (same(a, b)) return false;
+  if (a.is_constant() || b.is_constant())
+    return a.is_constant() && (!b.is_constant() || a.value() < b.value());
+  const Node& x = *a.node();
+  const Node& y = *b.node();
+  if (own_form(x) != own_form(y)) return own_form(x) < own_form(y);
+  return std::ranges::lexicographical_compare(x.args, y.args, precedes);
 }
 
 Range range_of(const Sym& expression) {
@@ -204,8 +222,8 @@ bool same(const Sym& a, const Sym& b) {
   if (a.is_constant() || b.is_constant()) return a.is_constant() && b.is(a.value());
   const sym::Node& x = *a.node();
   const sym::Node& y = *b.node();
-  return &x == &y || (x.hash == y.hash && x.kind == y.kind && x.value == y.value &&
-                      x.name == y.name && x.coefficients == y.coefficients && same(x.args, y.args));
+  return &x == &y ||
+         (x.hash == y.hash && sym::own_form(x) == sym::own_form(y) && same(x.args, y.args));
 }
 
 bool same(const Shape& a, const Shape& b) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <span>
+#include <unordered_map>
 
 #include "wick/sym/sym.h"
 
@@ -63,8 +64,10 @@ struct Node {
   std::string name;
   std::optional<int64_t> example;
   Range range;
+  /// Only ever a hint: expressions that differ may share one.
   uint64_t hash = 0;
   bool has_index = false;
+  bool has_symbol = false;
   /// Of the expression as a tree, in which a shared part counts at each use.
   int32_t depth = 1;
   int64_t size = 1;
@@ -74,6 +77,19 @@ struct Node {
 Sym make_node(Node node);
 
 uint64_t hash_of(const Sym& expression);
+/// A hash with one more word in it.
+uint64_t mix(uint64_t hash, uint64_t value);
+
+/// A total order of the canonical forms, which does not depend on where they lie in memory.
+bool precedes(const Sym& a, const Sym& b);
+
+struct ByForm {
+  size_t operator()(const Sym& expression) const { return hash_of(expression); }
+  bool operator()(const Sym& a, const Sym& b) const { return same(a, b); }
+};
+template <class T>
+using Map = std::unordered_map<Sym, T, ByForm, ByForm>;
+
 inline int64_t node_count(const Sym& expression) {
   return expression.is_constant() ? 1 : expression.node()->size;
 }
@@ -85,6 +101,10 @@ inline bool is(const Sym& expression, Kind kind) {
 }
 inline bool has_index(const Sym& expression) {
   return !expression.is_constant() && expression.node()->has_index;
+}
+
+inline bool has_symbol(const Sym& expression) {
+  return !expression.is_constant() && expression.node()->has_symbol;
 }
 
 /// The node's operation applied to other arguments, simplified.

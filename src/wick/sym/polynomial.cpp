@@ -10,8 +10,6 @@ namespace wick {
 namespace sym {
 namespace {
 
-bool precedes(const Sym& a, const Sym& b) { return hash_of(a) < hash_of(b); }
-
 Sym monomial_of(std::vector<Sym> factors) {
   if (factors.size() <= 1) return factors.empty() ? Sym(1) : factors[0];
   return make_node({.kind = Kind::Product, .args = std::move(factors)});

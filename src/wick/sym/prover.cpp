@@ -139,14 +139,6 @@ bool prove(const Sym& expression) {
   }
 }
 
-uint64_t hash_of_assumptions() {
-  uint64_t hash = 0;
-  if (const Assumptions* assumptions = Assumptions::current()) {
-    for (const Sym& truth : assumptions->truths()) hash = std::rotl(hash, 7) + hash_of(truth);
-  }
-  return hash;
-}
-
 }  // namespace
 
 // A proof builds quotients, which ask for proofs in turn, so the same few recur very often.
@@ -159,8 +151,9 @@ bool proves_non_negative(const Sym& expression) {
     bool proved = false;
   };
   thread_local std::vector<Answer> answers(4096);
-  const uint64_t assumptions = hash_of_assumptions();
-  Answer& answer = answers[((hash_of(expression) ^ assumptions) >> 32) % answers.size()];
+  const Assumptions* const scope = Assumptions::current();
+  const uint64_t assumptions = scope != nullptr ? scope->edition() : 0;
+  Answer& answer = answers[(mix(hash_of(expression), assumptions) >> 32) % answers.size()];
   if (answer.assumptions != assumptions || !same(answer.expression, expression))
     answer = {expression, assumptions, prove(expression)};
   return answer.proved;

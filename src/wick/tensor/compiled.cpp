@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/exec/run.h"
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/layout.h"
 #include "wick/tensor/mirror.h"

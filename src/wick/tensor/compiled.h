@@ -13,6 +13,7 @@ class Compiled {
  public:
   struct Parts;
   explicit Compiled(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
+  const Parts& parts() const { return *parts_; }
 
   /// Whether the guards of the trace hold for these sizes. If not, trace again on them.
   bool accepts(const sym::Bindings& bindings) const;

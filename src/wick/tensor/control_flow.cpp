@@ -185,7 +185,7 @@ Tensors add_step(Runs runs, const Tensors& carried,
 
 /// Gives each size in which the two regions' results differ a symbol.
 ir::Host merge_results(ir::Branch branch) {
-  ir::Host host{.name = "branch", .results = output_types(branch.if_true)};
+  ir::Host host{.results = output_types(branch.if_true)};
   const std::vector<ir::Type> others = output_types(branch.if_false);
   check(others.size() == host.results.size(),
         "expected as many results from each branch, but got {} and {}", host.results.size(),
@@ -202,7 +202,7 @@ ir::Host merge_results(ir::Branch branch) {
       type.sizes[d] = host.defines.back();
     }
   }
-  host.control = std::move(branch);
+  host.action = std::move(branch);
   return host;
 }
 
@@ -260,9 +260,7 @@ Tensors loop(const Sym& count, const Tensors& initial,
       type.sizes.insert(type.sizes.begin(), count);
       results.push_back(std::move(type));
     }
-    return ir::Host{.name = "loop",
-                    .results = std::move(results),
-                    .control = ir::Loop{step.parameter_count(), region, counter, count}};
+    return ir::Host{ir::Loop{step.parameter_count(), region, counter, count}, std::move(results)};
   });
 }
 
@@ -275,9 +273,8 @@ Tensors loop_while(const Tensors& initial, const Condition& more, const Body& bo
     const size_t extra = region.graph->outputs.size() - step.parameter_count();
     check(extra == 0, "expected the body to return {} tensors, but got {}", initial.size(),
           initial.size() + extra);
-    return ir::Host{.name = "loop",
-                    .results = step.parameter_types(),
-                    .control = ir::Loop{step.parameter_count(), region, counter, condition}};
+    return ir::Host{ir::Loop{step.parameter_count(), region, counter, condition},
+                    step.parameter_types()};
   });
 }
 

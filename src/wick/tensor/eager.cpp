@@ -1,30 +1,19 @@
 #include "wick/tensor/eager.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <bit>
 #include <deque>
-#include <mutex>
-#include <unordered_map>
 #include <utility>
 
 #include "wick/base/error.h"
-#include "wick/platform/fork.h"
 #include "wick/tensor/recorder.h"
 #include "wick/tensor/trace.h"
+#include "wick/tensor/trace_cache.h"
 
 namespace wick {
 namespace {
 
-using Key = std::vector<int64_t>;
-
-struct KeyHash {
-  size_t operator()(const Key& key) const {
-    return XXH3_64bits(key.data(), key.size() * sizeof(int64_t));
-  }
-};
+constexpr size_t most_signatures = 8192;
 
 const Sym& number_symbol(size_t position) {
   thread_local std::deque<Sym> symbols;
@@ -49,12 +38,12 @@ class Signature {
  public:
   Signature(const void* function, const Argument::List& arguments, const Invariances& invariances)
       : arguments_(arguments), invariances_(invariances) {
-    key.reserve(48);
+    key.words.reserve(48);
     inputs.reserve(4);
-    append(std::bit_cast<intptr_t>(function));
+    key.add(std::bit_cast<intptr_t>(function));
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (const Scalar* number = open_number(i)) {
-        append('v', number->dtype());
+        key.add('v', number->dtype());
         bindings.bind(number_symbol(i), bits_of(*number));
       } else {
         add(arguments[i]);
@@ -63,8 +52,8 @@ class Signature {
     relocates_ = invariances.offsets && (invariances.aliasing || !shares_storage());
     if (relocates_) return;
     for (const Tensor& input : inputs) {
-      append(input.offset().value(), input.storage()->bytes.value(),
-             std::ranges::find(inputs, input.storage(), &Tensor::storage) - inputs.begin());
+      key.add(input.offset().value(), input.storage()->bytes.value(),
+              std::ranges::find(inputs, input.storage(), &Tensor::storage) - inputs.begin());
     }
   }
 
@@ -88,7 +77,7 @@ class Signature {
     return traced;
   }
 
-  Key key;
+  TraceKey key;
   std::vector<Tensor> inputs;
   sym::Bindings bindings;
 
@@ -123,38 +112,28 @@ class Signature {
     });
   }
 
-  void append(const auto&... values) { (key.push_back(static_cast<int64_t>(values)), ...); }
-
   void add(const Argument& argument) {
     if (const auto* tensor = argument.get_if<Tensor>()) return add(*tensor);
     if (const auto* number = argument.get_if<Scalar>()) return add(*number);
-    if (argument.is_none()) return append('-');
-    if (const auto* dtype = argument.get_if<DType>()) return append('d', *dtype);
-    if (const auto* generator = argument.get_if<Generator>())
-      return append('g', std::bit_cast<intptr_t>(generator->identity()));
-    if (const auto* list = argument.get_if<Argument::List>()) {
-      append('l', list->size());
-      for (const Argument& item : *list) add(item);
-      return;
-    }
-    const std::string text = to_string(argument);
-    append('s', text.size());
-    key.insert(key.end(), text.begin(), text.end());
+    const auto* list = argument.get_if<Argument::List>();
+    if (list == nullptr) return key.add_plain(argument);
+    key.add('l', list->size());
+    for (const Argument& item : *list) add(item);
   }
 
   void add(const Scalar& number) {
     const DType dtype = number.dtype();
-    append('n', dtype);
-    is_complex(dtype) ? append(bits_of(number.real()), bits_of(number.imag()))
-                      : append(bits_of(number));
+    key.add('n', dtype);
+    is_complex(dtype) ? key.add(bits_of(number.real()), bits_of(number.imag()))
+                      : key.add(bits_of(number));
   }
 
   void add(const Tensor& tensor) {
     const Storage& storage = *tensor.storage();
-    append(tensor.is_mirrored() ? 'm' : 't', tensor.dtype(), storage.device, tensor.is_number(),
-           tensor.dim());
+    key.add(tensor.is_mirrored() ? 'm' : 't', tensor.dtype(), storage.device, tensor.is_number(),
+            tensor.dim());
     for (int64_t d = 0; d < tensor.dim(); ++d)
-      append(tensor.sizes()[d].value(), tensor.strides()[d].value());
+      key.add(tensor.sizes()[d].value(), tensor.strides()[d].value());
     if (!storage.number) return inputs.push_back(tensor);
     add(*storage.number);
   }
@@ -164,45 +143,20 @@ class Signature {
   bool relocates_ = false;
 };
 
-/// Bounded by keeping two generations: what goes unused for a whole one is dropped.
-class Memo {
- public:
-  std::optional<Compiled> find(const Key& key) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = young_.find(key); found != young_.end()) return found->second;
-    auto entry = old_.extract(key);
-    if (entry.empty()) return std::nullopt;
-    return young_.insert(std::move(entry)).position->second;
-  }
-
-  void insert(Key key, Compiled compiled) {
-    const std::scoped_lock lock(mutex_);
-    if (young_.size() >= generation_size) old_ = std::exchange(young_, {});
-    young_.emplace(std::move(key), std::move(compiled));
-  }
-
- private:
-  static constexpr size_t generation_size = 4096;
-  ForkSafeMutex mutex_;
-  std::unordered_map<Key, Compiled, KeyHash> young_;
-  std::unordered_map<Key, Compiled, KeyHash> old_;
-};
-
 }  // namespace
 
 Argument run_eagerly(const void* function, const Argument::List& arguments,
                      const std::function<Argument(const Argument::List&)>& body,
                      const Invariances& invariances) {
-  // Never destroyed: unloading each kernel at exit would only take time.
-  static Memo& memo = *new Memo;
+  static Lazy<TraceCache<Traced>> shared;
+  TraceCache<Traced>& traces = shared.get([] { return TraceCache<Traced>(most_signatures); });
   Signature signature(function, arguments, invariances);
-  std::optional<Compiled> compiled = memo.find(signature.key);
-  if (!compiled) {
+  std::shared_ptr traced = traces.find(signature.key);
+  if (!traced) {
     Trace trace({.generic_kernels = true});
-    compiled = trace.compile(body(signature.declare(trace)));
-    memo.insert(std::move(signature.key), *compiled);
+    traced = traces.add(signature.key, {trace.compile(body(signature.declare(trace)))});
   }
-  return compiled->run(signature.inputs, std::move(signature.bindings));
+  return traced->compiled.run(signature.inputs, std::move(signature.bindings));
 }
 
 }  // namespace wick

@@ -77,14 +77,15 @@ bool is_factory_option(const Schema& schema, const Parameter& parameter) {
 
 /// The functional form's arguments, from the `out` form's. Where the first result's dtype can be
 /// chosen and is not, it is that of `out`.
-Argument::List functional_arguments(const Schema& schema, std::span<const Argument> given,
+Argument::List functional_arguments(const Operator& functional, std::span<const Argument> given,
                                     const Tensor& out) {
+  const Schema& schema = functional.schema();
   Argument::List arguments;
   auto next = given.begin();
   for (const Parameter& parameter : schema.parameters) {
     Argument argument = is_factory_option(schema, parameter) ? Argument() : *next++;
     if (argument.is_none() && parameter.type == "Device?") argument = out.device();
-    if (argument.is_none() && parameter.name == "dtype" && !schema.name.ends_with("norm"))
+    if (argument.is_none() && parameter.name == "dtype" && !functional.has(ComputesInDType))
       argument = out.dtype();
     arguments.push_back(std::move(argument));
   }
@@ -106,7 +107,7 @@ Overlap overlap_of(const Tensor& a, const Tensor& b) {
 
 std::optional<Tensor> resized_in_storage(const Tensor& x, const Shape& sizes,
                                          const Shape& strides) {
-  if (!known((x.offset() + span_of(sizes, strides)) * size_of(x.dtype()) <= x.storage()->bytes))
+  if (!known(bytes_needed(x.dtype(), sizes, strides, x.offset()) <= x.storage()->bytes))
     return std::nullopt;
   return x.restride(sizes, strides, x.offset());
 }
@@ -136,7 +137,7 @@ std::optional<Operator> in_place_form(const Operator& functional) {
 }
 
 std::optional<Operator> copy_form(const Operator& view) {
-  if (view.schema().space != "aten" || !has_copy_form(view.schema().name)) return std::nullopt;
+  if (!view.has(CopyForm)) return std::nullopt;
   Schema schema = view.schema();
   schema.name += "_copy";
   schema.returns = schema.returns.ends_with("[]") ? "Tensor[]" : "Tensor";
@@ -177,8 +178,8 @@ std::optional<Operator> out_form(const Operator& functional) {
     std::vector<Tensor> outs;
     for (const Argument& out : std::span(given).subspan(input_count))
       outs.push_back(out.to<Tensor>());
-    const auto values = functional(functional_arguments(functional.schema(), inputs, outs[0]))
-                            .to<std::vector<Tensor>>();
+    const auto values =
+        functional(functional_arguments(functional, inputs, outs[0])).to<std::vector<Tensor>>();
     for (size_t i = 0; i < outs.size(); ++i)
       outs[i] = store_out(functional, inputs, outs[i], values[i]);
     return outs.size() == 1 ? Argument(outs[0]) : Argument(outs);

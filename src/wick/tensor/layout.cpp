@@ -90,8 +90,13 @@ Sym span_of(const Shape& sizes, const Shape& strides) {
   return same(span, count) ? span : span * (count > 0).as_int();
 }
 
+Sym bytes_needed(DType dtype, const Shape& sizes, const Shape& strides, const Sym& offset) {
+  const Sym span = span_of(sizes, strides);
+  return span.is(0) ? 0 : (span + offset) * size_of(dtype);
+}
+
 int64_t bytes_spanned(const Tensor& tensor) {
-  return span_of(tensor.sizes(), tensor.strides()).value() * size_of(tensor.dtype());
+  return bytes_needed(tensor.dtype(), tensor.sizes(), tensor.strides()).value();
 }
 
 bool is_same_view(const Tensor& a, const Tensor& b) {

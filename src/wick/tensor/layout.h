@@ -27,7 +27,10 @@ bool is_dense(const Tensor& tensor, const DimOrder& order);
 /// How many elements lie from the first to the last, both included; 0 for an empty tensor.
 Sym span_of(const Shape& sizes, const Shape& strides);
 
-/// The same in bytes, for a tensor of known sizes.
+/// How many bytes a storage needs for a view, none of whose numbers is negative.
+Sym bytes_needed(DType dtype, const Shape& sizes, const Shape& strides, const Sym& offset = 0);
+
+/// From the first element to the last, for a tensor of known sizes.
 int64_t bytes_spanned(const Tensor& tensor);
 
 /// Whether two tensors are known to be the same elements of one storage, in the same arrangement.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wick/runtime/host/scalars.h"
 #include "wick/tensor/complex.h"
 #include "wick/tensor/recorder.h"
 
@@ -247,10 +248,9 @@ void write(const Tensor& destination, const Tensor& value) {
 
 Sym data_symbol(sym::Range range) { return Recorder::current().data_symbol(range); }
 
-std::vector<Tensor> host(std::string name, const std::vector<Tensor>& inputs,
-                         const std::vector<TensorType>& results, ir::HostFunction function,
-                         const std::vector<Sym>& defines) {
-  ir::Host step{std::move(name), std::move(function), {}, defines};
+std::vector<Tensor> host(runtime::HostFunction function, const std::vector<Tensor>& inputs,
+                         const std::vector<TensorType>& results, const std::vector<Sym>& defines) {
+  ir::Host step{std::move(function), {}, defines};
   for (auto [dtype, sizes] : results) {
     if (is_complex(dtype)) sizes.emplace_back(2);
     step.results.push_back({real_type(dtype), checked(sizes)});
@@ -275,23 +275,14 @@ Scalar item(const Tensor& x) {
     if (dtype == DType::Bool) return Scalar(bits != 0);
     return is_floating(dtype) ? Scalar(SymFloat::from_bits(bits)) : Scalar(bits);
   };
-  const auto bits_of = [dtype](const Element& element) {
-    check<UnsupportedError>(dtype != DType::UInt64 || element.to_int() >= 0,
-                            "expected an integer that fits in int64, but got {}", element);
-    return static_cast<int64_t>(
-        element.to(is_floating(dtype) ? DType::Float64 : DType::Int64).bits());
-  };
   const Value value = read(x.restride({}, {}, x.offset()));
-  if (const auto* fill = graph()[value].as<ir::Fill>()) return as_scalar(bits_of(fill->value));
+  if (const auto* fill = graph()[value].as<ir::Fill>())
+    return as_scalar(runtime::symbol_value(fill->value));
   if (const auto* formula = graph()[value].as<ir::Iota>()) return as_scalar(formula->value);
   const auto [entry, is_new] = Recorder::current().items.try_emplace(value);
   if (!is_new) return entry->second;
   const Sym symbol = data_symbol({});
-  host("item", {wrap(value)}, {},
-       [=](ir::HostCall& call) {
-         call.bindings.bind(symbol, bits_of(Element::load(call.inputs[0].data, 0, dtype)));
-       },
-       {symbol});
+  host({"item", {{symbol}}}, {wrap(value)}, {}, {symbol});
   return entry->second = as_scalar(symbol);
 }
 

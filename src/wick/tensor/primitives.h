@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "wick/ir/host_call.h"
 #include "wick/ir/scalar_op.h"
+#include "wick/runtime/host/call.h"
 #include "wick/tensor/generator.h"
 #include "wick/tensor/layout.h"
 
@@ -83,10 +83,10 @@ void write(const Tensor& destination, const Tensor& value);
 /// A new symbol for a value that a `host` function will define.
 Sym data_symbol(sym::Range range);
 
-/// A step of ordinary C++, for what no kernel can express. `defines` lists the symbols that it
-/// binds; the results' sizes may use them. It sees a complex tensor as its real pairs.
-std::vector<Tensor> host(std::string name, const std::vector<Tensor>& inputs,
-                         const std::vector<TensorType>& results, ir::HostFunction function,
+/// A routine of `runtime/host/`, for what no kernel can express. `defines` lists the symbols that
+/// it binds; the results' sizes may use them. It sees a complex tensor as its real pairs.
+std::vector<Tensor> host(runtime::HostFunction function, const std::vector<Tensor>& inputs,
+                         const std::vector<TensorType>& results,
                          const std::vector<Sym>& defines = {});
 
 /// The value of a tensor of one element, as a scalar that is read at each call.

@@ -19,11 +19,9 @@ void check_inside_storage(const Tensor& x) {
   if (!are_constant(x.sizes()) || !are_constant(x.strides()) || !x.offset().is_constant() ||
       !bytes.is_constant() || x.numel().is(0))
     return;
-  Sym first = x.offset();
-  Sym last = x.offset();
-  for (int64_t d = 0; d < x.dim(); ++d)
-    (x.strides()[d].value() < 0 ? first : last) += (x.sizes()[d] - 1) * x.strides()[d];
-  check(first.value() >= 0 && last.value() < bytes.value() / size_of(x.dtype()),
+  const auto is_negative = [](const Sym& number) { return number.value() < 0; };
+  check(!is_negative(x.offset()) && std::ranges::none_of(x.strides(), is_negative) &&
+            bytes_needed(x.dtype(), x.sizes(), x.strides(), x.offset()).value() <= bytes.value(),
         "{} with strides {} at offset {} lies outside its storage of {} bytes", describe(x),
         x.strides(), x.offset(), bytes);
 }
@@ -229,8 +227,8 @@ RandomStream& Recorder::stream_of(const Generator& generator) {
 }
 
 Tensor placeholder(DType dtype, const Shape& sizes, const Shape& strides, Device device) {
-  return {std::make_shared<Storage>(Storage{device, span_of(sizes, strides) * size_of(dtype)}),
-          dtype, sizes, strides};
+  return {std::make_shared<Storage>(Storage{device, bytes_needed(dtype, sizes, strides)}), dtype,
+          sizes, strides};
 }
 
 ir::Value number_value(ir::Graph& graph, const Scalar& number) {

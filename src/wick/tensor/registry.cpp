@@ -22,6 +22,32 @@ Registry& registry() {
   return instance;
 }
 
+void check_narrow(const Argument& argument, std::string_view name) {
+  constexpr int64_t bound = int64_t{1} << 31;
+  if (const auto* list = argument.get_if<Argument::List>()) {
+    for (const Argument& item : *list) check_narrow(item, name);
+  } else if (const auto* number = argument.get_if<Scalar>();
+             number && is_integer(number->dtype())) {
+    const int64_t value = number->to_int();
+    check(-bound <= value && value < bound, "expected {} to fit in 32 bits, but got {}", name,
+          value);
+  }
+}
+
+/// The one check of the integers that a definition does plain arithmetic on. A `Sym` has its own.
+Operator::Definition with_narrow_integers(Operator::Definition definition, const Schema& schema,
+                                          const std::vector<bool>& takes_integers) {
+  std::vector<std::pair<size_t, std::string>> checked;
+  for (size_t i = 0; i < std::min(takes_integers.size(), schema.parameters.size()); ++i) {
+    if (takes_integers[i]) checked.emplace_back(i, schema.parameters[i].name);
+  }
+  if (checked.empty()) return definition;
+  return [definition = std::move(definition), checked](const Argument::List& arguments) {
+    for (const auto& [position, name] : checked) check_narrow(arguments[position], name);
+    return definition(arguments);
+  };
+}
+
 const Operator& insert(Operator overload) {
   const std::string name = overload.schema().qualified_name();
   const std::scoped_lock lock(registry().mutex);
@@ -65,9 +91,15 @@ std::vector<const Operator*> all_operators() {
 
 const Operator& detail::register_overloads(std::initializer_list<std::string_view> schemas,
                                            Traits traits, const Operator::Definition& definition,
-                                           const std::vector<bool>& takes_tensor) {
-  const auto add = [&](std::string_view schema) -> const Operator& {
-    return register_operator({Schema::parse(schema), traits, definition, takes_tensor});
+                                           const std::vector<bool>& takes_tensor,
+                                           const std::vector<bool>& takes_integers) {
+  const auto add = [&](std::string_view text) -> const Operator& {
+    const Schema schema = Schema::parse(text);
+    const bool is_bounded = schema.space == "aten" && (traits & WideIntegers) == 0;
+    return register_operator(
+        {schema, traits,
+         is_bounded ? with_narrow_integers(definition, schema, takes_integers) : definition,
+         takes_tensor});
   };
   for (const std::string_view schema : std::span(schemas).subspan(1)) add(schema);
   return add(*schemas.begin());

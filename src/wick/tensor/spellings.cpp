@@ -31,13 +31,6 @@ constexpr auto synonyms = std::to_array<Synonym>({
     {"chunk", "unsafe_chunk"}, {"split", "unsafe_split"}, {"split_with_sizes", "unsafe_split_with_sizes"}, {"sub", "subtract"}});
 // clang-format on
 
-constexpr auto copied_views = std::to_array<std::string_view>(
-    {"alias",     "as_strided", "detach",           "diagonal",
-     "expand",    "narrow",     "permute",          "select",
-     "slice",     "split",      "split_with_sizes", "squeeze",
-     "t",         "transpose",  "unbind",           "unfold",
-     "unsqueeze", "view",       "view_as_complex",  "view_as_real"});
-
 /// An `out` form that is not named "out" after the default overload or "X_out" after overload X,
 /// or whose parameters are not "out", the results' names or "out0", "out1" and so on.
 struct Irregular {
@@ -88,8 +81,6 @@ std::vector<std::string_view> synonyms_of(std::string_view name) {
   }
   return found;
 }
-
-bool has_copy_form(std::string_view name) { return std::ranges::count(copied_views, name) > 0; }
 
 OutSpelling out_spelling(const Schema& functional) {
   const bool is_default = functional.overload == "default";

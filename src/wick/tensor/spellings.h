@@ -12,9 +12,6 @@ namespace wick {
 /// The other names of an operator, such as "absolute" for "abs".
 std::vector<std::string_view> synonyms_of(std::string_view name);
 
-/// Whether a view also comes as `name_copy`, whose result has memory of its own.
-bool has_copy_form(std::string_view name);
-
 struct OutSpelling {
   std::string overload;
   /// One for each result.

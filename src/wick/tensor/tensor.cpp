@@ -45,8 +45,7 @@ Tensor Tensor::from_buffer(Buffer buffer, DType dtype, const std::vector<int64_t
         "expected as many strides as sizes and none negative, but got sizes {}, strides {} and "
         "offset {}",
         sizes, steps, offset);
-  const Sym span = span_of(sizes, steps);
-  const int64_t needed = span.is(0) ? 0 : ((span + offset) * size_of(dtype)).value();
+  const int64_t needed = bytes_needed(dtype, sizes, steps, offset).value();
   check(needed <= buffer.size(),
         "{}{} with strides {} and offset {} needs {} bytes, but its storage has {}", dtype, sizes,
         steps, offset, needed, buffer.size());

@@ -4,6 +4,7 @@
 
 #include "wick/backends/backends.h"
 #include "wick/tensor/compiled_parts.h"
+#include "wick/tensor/host_target.h"
 #include "wick/tensor/layout.h"
 #include "wick/tensor/transfer.h"
 
@@ -134,9 +135,7 @@ std::shared_ptr<Compiled::Parts> Trace::compile(ir::Graph graph, const Argument&
   parts->returned_input = position_among(inputs_, results);
   for (const Tensor& input : inputs_) parts->mirrored_inputs.push_back(input.is_mirrored());
 
-  compiler::Options options{.generic_kernels = options_.generic_kernels,
-                            .folded = options_.folded,
-                            .device = recorder.target};
+  compiler::Options options{.generic_kernels = options_.generic_kernels, .folded = options_.folded};
   const std::vector<const Recorder::Contents*> externals = recorder.external_contents();
   for (const Recorder::Contents* contents : externals) {
     const int64_t slot = std::ssize(options.constants);
@@ -155,7 +154,10 @@ std::shared_ptr<Compiled::Parts> Trace::compile(ir::Graph graph, const Argument&
     parts->graph_text += to_string(graph);
     options.listing = &parts->kernels_text;
   }
-  parts->plan = compile_for_device(std::move(graph), options);
+  const compiler::Target host = host_target(recorder.target);
+  if (options_.target != nullptr) options.builder = &host.processor;
+  parts->plan =
+      compile_for(std::move(graph), options_.target != nullptr ? *options_.target : host, options);
   return parts;
 }
 

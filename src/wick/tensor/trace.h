@@ -8,7 +8,8 @@
 namespace wick {
 namespace compiler {
 class FoldedConstants;
-}
+struct Target;
+}  // namespace compiler
 namespace ir {
 class Graph;
 }
@@ -29,6 +30,8 @@ class Trace {
     std::optional<Generator> generator;
     /// Where new tensors are, unless their operators say otherwise.
     Device device = Device::Cpu;
+    /// A CPU in place of this machine's. The code may not be able to run here.
+    const compiler::Target* target = nullptr;
   };
 
   Trace() : Trace(Options{}) {}

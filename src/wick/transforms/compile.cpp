@@ -2,20 +2,15 @@
 
 #include <algorithm>
 #include <bit>
-#include <deque>
-#include <mutex>
 
 #include "wick/ops/support.h"
-#include "wick/platform/fork.h"
 #include "wick/tensor/recorder.h"
 #include "wick/tensor/trace.h"
+#include "wick/tensor/trace_cache.h"
 #include "wick/transforms/jagged.h"
 
 namespace wick::detail {
 namespace {
-
-/// Beyond this, the oldest is dropped.
-constexpr size_t most_compilations = 256;
 
 /// Splits a call's arguments into what a trace is made for and what it takes at each call. With a
 /// trace, it also declares the latter, and makes the arguments that the function is traced on.
@@ -26,7 +21,7 @@ class Inputs {
     stand_ins = add(arguments);
   }
 
-  std::string key;
+  TraceKey key;
   Tensors tensors;
   /// One for each symbol.
   Ints values;
@@ -35,7 +30,7 @@ class Inputs {
 
  private:
   int64_t fixed(int64_t value) {
-    key.append(reinterpret_cast<const char*>(&value), sizeof value);
+    key.add(value);
     return value;
   }
 
@@ -60,7 +55,7 @@ class Inputs {
   }
 
   Argument add(const Argument& argument) {
-    const auto tag = [&](char letter) { key += letter; };
+    const auto tag = [&](char letter) { key.add(letter); };
     if (const auto* list = argument.get_if<Argument::List>()) return tag('l'), add(*list);
     if (const auto* number = argument.get_if<Scalar>()) return tag('n'), add(*number);
     if (const auto* tensor = argument.get_if<Tensor>()) {
@@ -68,13 +63,7 @@ class Inputs {
       if (is_nested(*tensor)) return tag('j'), add(jagged(*tensor));
       return tag('t'), add(*tensor, {}, {});
     }
-    if (const auto* generator = argument.get_if<Generator>()) {
-      tag('g');
-      fixed(std::bit_cast<intptr_t>(generator->identity()));
-    } else {
-      const std::string text = to_string(argument);
-      key += fmt::format("s{}:{}", text.size(), text);
-    }
+    key.add_plain(argument);
     return argument;
   }
 
@@ -141,52 +130,20 @@ class Inputs {
   std::vector<std::pair<Jagged, std::pair<Tensor, Sym>>> nested_;
 };
 
-/// Its code returns the results taken apart.
-struct Compilation {
-  std::string key;
-  Shape symbols;
-  Compiled code;
-
-  sym::Bindings bind(const Ints& values) const {
-    sym::Bindings bindings;
-    for (size_t i = 0; i < values.size(); ++i) bindings.bind(symbols[i], values[i]);
-    return bindings;
-  }
-};
-
 }  // namespace
 
 struct Compilations::State {
-  using Shared = std::shared_ptr<const Compilation>;
-
-  Shared find(const Inputs& inputs) {
-    const std::scoped_lock lock(mutex);
-    for (const Shared& each : newest_first) {
-      if (each->key == inputs.key && each->code.accepts(each->bind(inputs.values))) return each;
-    }
-    return nullptr;
-  }
-
   // No lock is held meanwhile, since the function may wait for one of its own, as Python's do.
-  Shared add(const Argument::List& arguments, const Function& function) {
+  std::shared_ptr<const Traced> add(const Argument::List& arguments, const Function& function) {
     Trace trace;
     const Inputs inputs(arguments, options.dynamic, &trace);
     const Argument results = taken_apart(function(inputs.stand_ins));
-    auto added = std::make_shared<const Compilation>(
-        Compilation{inputs.key, inputs.symbols, trace.compile(results)});
-    Shared dropped;  // After the lock, since it may free tensors that Python owns.
-    const std::scoped_lock lock(mutex);
-    if (newest_first.size() == most_compilations) {
-      dropped = std::move(newest_first.back());
-      newest_first.pop_back();
-    }
-    newest_first.push_front(added);
-    return added;
+    return traces.add(inputs.key, {trace.compile(results), inputs.symbols});
   }
 
   CompileOptions options;
-  ForkSafeMutex mutex;
-  std::deque<Shared> newest_first;
+  /// Their code returns the results taken apart.
+  TraceCache<Traced> traces{most_traces};
 };
 
 Compilations::Compilations(CompileOptions options) : state_(std::make_shared<State>()) {
@@ -196,11 +153,11 @@ Compilations::Compilations(CompileOptions options) : state_(std::make_shared<Sta
 Argument Compilations::call(const Argument::List& arguments, const Function& function) const {
   if (Trace::active()) return function(arguments);
   const Inputs inputs(arguments, state_->options.dynamic);
-  State::Shared found = state_->find(inputs);
+  std::shared_ptr found = state_->traces.find(inputs.key, inputs.values);
   if (!found) found = state_->add(arguments, function);
   // The trace took its inputs for separate, so only single operators give the right answer.
-  if (found->code.writes_shared_memory(inputs.tensors)) return function(arguments);
-  return put_together(found->code.run(inputs.tensors, found->bind(inputs.values)));
+  if (found->compiled.writes_shared_memory(inputs.tensors)) return function(arguments);
+  return put_together(found->compiled.run(inputs.tensors, found->bind(inputs.values)));
 }
 
 }  // namespace wick::detail

@@ -1,4 +1,4 @@
-// The CPU back end.
+// The CPU back end. In a build without it, each of these throws.
 #pragma once
 
 #include "wick/compiler/backend.h"
@@ -6,5 +6,11 @@
 namespace wick::cpu {
 
 const compiler::Backend& backend();
+
+/// By LLVM's name, such as "znver4" or "neoverse-v1", or as "sse2", "avx2", "avx512" or "neon".
+compiler::Processor processor_named(std::string_view name);
+
+/// The one that this runs on, less these features of LLVM's and all that need them.
+compiler::Processor own_processor(std::string_view without = {});
 
 }  // namespace wick::cpu

@@ -4,9 +4,9 @@
 #include <array>
 #include <chrono>
 
-#include "wick/backends/cpu/llvm/jit.h"
+#include "wick/backends/cpu/build.h"
 #include "wick/ir/kernel_builder.h"
-#include "wick/runtime/threads.h"
+#include "wick/runtime/exec/run.h"
 
 namespace wick::cpu {
 namespace {
@@ -18,9 +18,9 @@ constexpr DType f32 = DType::Float32;
 constexpr int64_t chains = 12;
 
 /// The median seconds that `tasks` take, of which each updates every sum `steps` times.
-double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
+double time_sums(const Target& host, int64_t tasks, int64_t steps, int64_t task_elements,
                  const std::function<Value(Value array, const Sym& offset, Value sum)>& next) {
-  const int64_t lanes = host_target().lanes;
+  const int64_t lanes = host.lanes;
   kir::Builder builder(tasks, 0);
   const Value array = builder.argument(0, f32);
   builder.vector_loop(lanes, lanes, [&](const Sym& lane) {
@@ -37,8 +37,7 @@ double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
       builder.store(array, start + i * lanes, builder.read(sums[i]));
   });
   const kir::Kernel kernel = builder.finish(tasks * steps * chains);
-  const runtime::Launch launch{
-      load_kernels({&kernel, 1}, host_target())[0], {}, tasks, 0, kernel.work};
+  const runtime::Launch launch{build_kernels({&kernel, 1}, host)[0], {}, tasks, 0, kernel.work};
 
   const Buffer memory = Buffer::allocate(tasks * task_elements * size_of(f32));
   // Distinct pages, which a hypervisor cannot merge, of values that multiply-adds drive to
@@ -50,7 +49,7 @@ double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
   std::array<std::chrono::duration<double>, 15> rounds{};
   for (auto& round : rounds) {
     const auto start = std::chrono::steady_clock::now();
-    runtime::launch(launch, {&address, 1}, Device::Cpu);
+    runtime::launch(launch, {address}, Device::Cpu);
     round = std::chrono::steady_clock::now() - start;
   }
   std::ranges::sort(rounds);
@@ -59,11 +58,11 @@ double time_sums(int64_t tasks, int64_t steps, int64_t task_elements,
 
 }  // namespace
 
-Peaks measure_peaks() {
-  const int64_t step_elements = chains * host_target().lanes;
+Peaks measure_peaks(const Target& host) {
+  const int64_t step_elements = chains * host.lanes;
   const auto rate = [&](int64_t tasks, int64_t steps, int64_t task_elements, const auto& next) {
     return static_cast<double>(tasks * steps * step_elements) /
-           time_sums(tasks, steps, task_elements, next);
+           time_sums(host, tasks, steps, task_elements, next);
   };
   const auto multiply = [](Value, const Sym&, Value sum) { return fma(sum, sum, sum); };
   const auto read = [](Value array, const Sym& offset, Value sum) {
@@ -71,7 +70,7 @@ Peaks measure_peaks() {
   };
   constexpr int64_t elements = 1 << 27;
   constexpr int64_t steps = 4099;
-  return {2 * rate(int64_t{32} * num_threads(), 1 << 17, step_elements, multiply),
+  return {2 * rate(int64_t{32} * host.threads, 1 << 17, step_elements, multiply),
           4 * rate(elements / (steps * step_elements), steps, steps * step_elements, read)};
 }
 

@@ -1,6 +1,8 @@
 // What this machine can do at best, measured with generated kernels on all threads.
 #pragma once
 
+#include "wick/compiler/target.h"
+
 namespace wick::cpu {
 
 struct Peaks {
@@ -11,6 +13,6 @@ struct Peaks {
 };
 
 /// Takes about a second.
-Peaks measure_peaks();
+Peaks measure_peaks(const compiler::Target& host);
 
 }  // namespace wick::cpu

@@ -1,4 +1,4 @@
-#include "wick/backends/gpu/target.h"
+#include "wick/backends/gpu/dialect.h"
 
 namespace wick::gpu {
 

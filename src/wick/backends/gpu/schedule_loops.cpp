@@ -18,12 +18,6 @@ using kir::ScalarOp;
 using kir::Value;
 using Loops = std::span<const Sym>;
 
-constexpr int64_t usual_group = 128;
-constexpr int64_t largest_group = 256;
-constexpr int64_t warp = 32;
-// A float32 sum of more steps than this is carried on in a second total.
-constexpr int64_t exact_steps = 64;
-
 Shape extents_of(Loops variables) {
   Shape extents;
   std::ranges::transform(variables, std::back_inserter(extents), sym::extent_of);
@@ -51,6 +45,8 @@ bool reads_along(const Fusion& fusion, const Sym& axis) {
 }
 
 Division divide(const Fusion& fusion, const Target& target) {
+  const int64_t warp = target.tuning.gpu.warp;
+  const int64_t largest_group = target.tuning.gpu.largest_group;
   const Shape& axes = fusion.result.axes;
   Division division;
   const size_t independent = compiler::independent_axes(fusion);
@@ -88,10 +84,12 @@ class Scheduler {
       : fusion_(fusion),
         terms_(fusion.terms),
         wide_(target.limits.has_float64 ? DType::Float64 : DType::Float32),
+        exact_steps_(target.tuning.splitting.exact_steps),
         division_(divide(fusion, target)),
         points_(product(extents_of(division_.outer))),
-        group_(division_.team > 1 ? division_.team
-                                  : std::min(usual_group, target.limits.group_size)),
+        group_(division_.team > 1
+                   ? division_.team
+                   : std::min(target.tuning.gpu.usual_group, target.limits.group_size)),
         builder_(division_.team > 1 ? points_ : sym::ceil_div(points_, group_),
                  fusion.variable_count),
         team_{builder_, group_, builder_.thread(group_)} {}
@@ -198,7 +196,7 @@ class Scheduler {
         scope.together && std::ranges::none_of(hoist(scope, term.operands[0]), is_longer);
     const bool is_long =
         reduction.combiner == ScalarOp::Add && term.dtype == DType::Float32 &&
-        !known(product(extents_of(reduction.variables)) <= exact_steps * (shared ? group_ : 1));
+        !known(product(extents_of(reduction.variables)) <= exact_steps_ * (shared ? group_ : 1));
     const Value total = start(reduction.combiner, is_long ? wide_ : term.dtype);
     accumulate(shared ? apart(scope) : scope, term, reduction.variables,
                shared ? team_ : Team{builder_, 1, 0}, total, is_long);
@@ -225,11 +223,11 @@ class Scheduler {
     const Sym count = product(extents_of(variables));
     // Barriers in the body are better off in one loop than in two.
     if (!is_long || scope.together) return team.share(count, [&](const Sym& i) { add(i, total); });
-    const int64_t length = exact_steps * team.size;
+    const int64_t length = exact_steps_ * team.size;
     builder_.loop(sym::ceil_div(count, length), [&](const Sym& piece) {
       const Value partial = start(combiner, term.dtype);
       const Sym rest = sym::min(count - piece * length, length);
-      builder_.loop(team.steps_for(rest), exact_steps, [&](const Sym& step) {
+      builder_.loop(team.steps_for(rest), exact_steps_, [&](const Sym& step) {
         add(builder_.named(piece * length + step * team.size + team.thread, count), partial);
       });
       combine(total, combiner, builder_.read(partial));
@@ -260,6 +258,7 @@ class Scheduler {
   const compiler::Terms& terms_;
   /// What long float32 sums are carried in.
   DType wide_;
+  int64_t exact_steps_;
   Division division_;
   Sym points_;
   int64_t group_;

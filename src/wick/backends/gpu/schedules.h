@@ -4,18 +4,26 @@
 
 #include <optional>
 
-#include "wick/backends/gpu/target.h"
-#include "wick/compiler/fuse/fusion.h"
-#include "wick/ir/kernel_builder.h"
+#include "wick/compiler/problems/microkernel.h"
 
 namespace wick::gpu {
+
+using compiler::Target;
 
 /// The groups of the tiled kernels are squares of this side.
 inline constexpr int64_t side = 16;
 
+/// Both operands are decoded on their way into local memory.
+struct Microkernel : compiler::Microkernel {
+  /// The rows, and the columns, of the sums that one thread keeps.
+  int64_t sums;
+};
+
+const Microkernel& microkernel_for(const compiler::ContractionTypes& types, const Target& target);
+
 kir::Kernel schedule_loops(const compiler::Fusion& fusion, const Target& target);
 /// For a matrix product or a convolution.
-kir::Kernel schedule_product(const compiler::Fusion& fusion);
+kir::Kernel schedule_product(const compiler::Fusion& fusion, const Target& target);
 kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attention& attention);
 
 /// The local memory that attention takes.

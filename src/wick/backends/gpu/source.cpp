@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "wick/backends/gpu/dialect.h"
 #include "wick/backends/gpu/expressions.h"
 #include "wick/runtime/disk_cache.h"
 #include "wick/sym/assumptions.h"
@@ -12,14 +13,15 @@
 namespace wick::gpu {
 namespace {
 
+using compiler::Target;
 using kir::Instruction;
 using sym::Kind;
 
 class Writer {
  public:
-  explicit Writer(const Target& target) : target_(target) {}
+  explicit Writer(const Target& target) : target_(target), dialect_(dialect_of(target.device)) {}
 
-  Source run(const kir::Kernel& kernel) {
+  runtime::Object run(const kir::Kernel& kernel) {
     scopes_.emplace_back();
     for (size_t i = 0; i < kernel.parameters.size(); ++i)
       define(kernel.parameters[i], fmt::format("parameter{}", i));
@@ -28,17 +30,20 @@ class Writer {
 
     std::vector<std::string> parameters;
     for (int64_t i = 0; i < arrays_ + int64_t{reports_faults_}; ++i)
-      parameters.push_back(fmt::format(fmt::runtime(target_.dialect.array_parameter), i));
+      parameters.push_back(fmt::format(fmt::runtime(dialect_.array_parameter), i));
     for (size_t i = 0; i < kernel.parameters.size(); ++i)
       parameters.push_back(fmt::format("long parameter{}", i));
     if (reports_faults_) parameters.emplace_back("long step");
     const auto named = [&](const std::string& name) {
-      return fmt::format(fmt::runtime(target_.dialect.kernel), name, kernel.group_size,
-                         join(parameters)) +
+      return fmt::format(fmt::runtime(dialect_.kernel), name, kernel.group_size, join(parameters)) +
              body_ + "}\n";
     };
     const std::string name = "kernel_" + runtime::digest(named(""));
-    return {name, named(name), reports_faults_};
+    return {.name = name,
+            .bytes = named(name),
+            .prelude = std::string(dialect_.prelude),
+            .group_size = kernel.group_size,
+            .reports_faults = reports_faults_};
   }
 
  private:
@@ -62,7 +67,7 @@ class Writer {
 
   /// A name for the expression until the end of the present block.
   std::string name_for(const Sym& expression) {
-    return scopes_.back()[sym::hash_of(expression)] = fmt::format("i{}", index_count_++);
+    return scopes_.back()[expression] = fmt::format("i{}", index_count_++);
   }
   std::string define(const Sym& expression, const std::string& value) {
     const std::string name = name_for(expression);
@@ -74,8 +79,7 @@ class Writer {
     if (expression.is(INT64_MIN)) return "(-0x7fffffffffffffffL - 1)";
     if (expression.is_constant()) return fmt::format("({})", expression.value());
     for (const auto& scope : scopes_) {
-      if (const auto found = scope.find(sym::hash_of(expression)); found != scope.end())
-        return found->second;
+      if (const auto found = scope.find(expression); found != scope.end()) return found->second;
     }
     return define(expression, formula(expression));
   }
@@ -162,7 +166,7 @@ class Writer {
     line("{0} {1}* v{2} = ({0} {1}*){3};", space, stored_type_name(at.dtype), at.id, bytes);
   }
   std::string array(int64_t position) const {
-    return fmt::format(fmt::runtime(target_.dialect.array), position);
+    return fmt::format(fmt::runtime(dialect_.array), position);
   }
 
   void nest(const kir::Block& body, const std::function<void()>& open) {
@@ -243,9 +247,10 @@ class Writer {
   }
 
   const Target& target_;
+  const Dialect& dialect_;
   std::string body_;
-  /// The names of the index expressions that each open block has computed, by their hashes.
-  std::vector<std::unordered_map<uint64_t, std::string>> scopes_;
+  /// The names of the index expressions that each open block has computed.
+  std::vector<sym::Map<std::string>> scopes_;
   std::unordered_map<kir::Id, DType> dtypes_;
   int64_t index_count_ = 0;
   int64_t arrays_ = 0;
@@ -254,7 +259,7 @@ class Writer {
 
 }  // namespace
 
-Source write_source(const kir::Kernel& kernel, const Target& target) {
+runtime::Object write_source(const kir::Kernel& kernel, const Target& target) {
   // Kernels are shared by their text, so it must rest on nothing else.
   const sym::Assumptions none(sym::Assumptions::Outer::Ignore);
   return Writer(target).run(kernel);

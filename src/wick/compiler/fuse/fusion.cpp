@@ -34,6 +34,19 @@ std::string to_string(const Term& term) {
   return text;
 }
 
+void identify(sym::Identity& identity, const Term& term) {
+  const Overloaded fields{[&](const Term::Constant& t) { identity.add(t.value); },
+                          [&](const Term::Index& t) { identity.add(t.value); },
+                          [&](const Term::Load& t) { identity.add(t.array, t.offset); },
+                          [&](const Term::Apply& t) { identity.add(t.op); },
+                          [&](const Term::Position& t) { identity.add(t.variable); },
+                          [&](const Term::Reduction& t) { identity.add(t.combiner, t.variables); },
+                          []<class T>(const T&) { static_assert(std::is_empty_v<T>); }};
+  const auto& [kind, operands, dtype, guard, node, free] = term;
+  identity.add(kind.index(), operands, dtype, guard);
+  std::visit(fields, kind);
+}
+
 /// The term's own index expression, if it has one.
 template <class T>
 auto* expression_of(T& term) {
@@ -50,7 +63,9 @@ bool Term::depends_on(const Sym& variable) const {
 }
 
 TermId Terms::add(Term term) {
-  const auto [entry, is_new] = by_text_.try_emplace(to_string(term), size());
+  sym::Identity identity;
+  identify(identity, term);
+  const auto [entry, is_new] = by_identity_.try_emplace(std::move(identity), size());
   if (!is_new) return entry->second;
   std::vector<int64_t>& free = term.free;
   free.clear();
@@ -159,6 +174,18 @@ Fusion rewrite(const Fusion& fusion, const Rewriter& rewriter) {
   result.offset = rewriter.expression(fusion.offset);
   if (fusion.scanned) result.scanned = rewriter.expression(*fusion.scanned);
   return result;
+}
+
+sym::Identity identity_of(const Fusion& fusion) {
+  const auto& [arrays, terms, result, offset, variable_count, ordered, separable, combiner, scanned,
+               checks, composite, operands] = fusion;
+  sym::Identity identity;
+  identity.add(arrays, terms.size(), result.term, result.axes, offset, ordered, separable, combiner,
+               scanned, checks, composite.has_value(), operands.size());
+  for (const Term& term : terms) identify(identity, term);
+  for (const Operand& operand : operands) identity.add(operand.term, operand.axes);
+  if (composite) identify(identity, *composite);
+  return identity;
 }
 
 std::string to_string(const Fusion& fusion) {

@@ -82,7 +82,7 @@ class Terms {
 
  private:
   std::vector<Term> terms_;
-  std::unordered_map<std::string, TermId> by_text_;
+  sym::IdentityMap<TermId> by_identity_;
 };
 
 /// A tensor as a term over its own variables, one for each dimension or 0 where the size is 1.
@@ -144,7 +144,12 @@ struct Rewriter {
 };
 Fusion rewrite(const Fusion& fusion, const Rewriter& rewriter);
 
-/// Fusions with the same text get the same schedule.
+/// Fusions with the same identity get the same schedule.
+sym::Identity identity_of(const Fusion& fusion);
+
+/// Throws if a term's operands do not fit it, or if a variable is used where no loop gives it.
+void verify(const Fusion& fusion);
+
 std::string to_string(const Fusion& fusion);
 
 }  // namespace wick::compiler

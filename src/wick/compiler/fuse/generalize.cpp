@@ -49,9 +49,8 @@ class Generalizer {
     if (!sym::has_index(expression)) return lift_number(expression);
     if (!sym::is(expression, sym::Kind::NonNegative)) return lift_parts(expression);
     // A padding's guard and its selection must stay one condition.
-    const uint64_t hash = sym::hash_of(expression);
-    if (!conditions_.contains(hash)) conditions_.emplace(hash, lift_parts(expression));
-    return conditions_.at(hash);
+    if (!conditions_.contains(expression)) conditions_.emplace(expression, lift_parts(expression));
+    return conditions_.at(expression);
   }
 
   Sym lift_parts(const Sym& expression) {
@@ -96,7 +95,7 @@ class Generalizer {
 
   Generalized result_;
   std::map<int64_t, Sym> variables_;
-  std::map<uint64_t, Sym> conditions_;
+  sym::Map<Sym> conditions_;
 };
 
 }  // namespace

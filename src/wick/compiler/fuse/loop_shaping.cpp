@@ -9,9 +9,6 @@
 namespace wick::compiler {
 namespace {
 
-// An innermost loop shorter than a vector costs more than the division that it saves.
-constexpr int64_t shortest_inner_loop = 16;
-
 using Loops = std::vector<Sym>;
 
 std::vector<Loops> loop_nests(const Fusion& fusion) {
@@ -48,13 +45,13 @@ double mean_stride(const Sym& offset, const Sym& variable) {
 }
 
 /// A length f such that some `(c * variable + ...) / (c * f)` would simplify if the loop were
-/// split.
-std::optional<Sym> split_length(const Sym& expression, const Sym& variable, bool innermost) {
+/// split. It is not known to be under `least`.
+std::optional<Sym> split_length(const Sym& expression, const Sym& variable, int64_t least) {
   if (!sym::depends_on(expression, variable) || sym::is(expression, sym::Kind::Index))
     return std::nullopt;
   const std::vector<Sym>& args = expression.node()->args;
   for (const Sym& arg : args) {
-    if (auto length = split_length(arg, variable, innermost)) return length;
+    if (auto length = split_length(arg, variable, least)) return length;
   }
   if (!sym::is(expression, sym::Kind::FloorDiv) && !sym::is(expression, sym::Kind::Mod))
     return std::nullopt;
@@ -62,17 +59,19 @@ std::optional<Sym> split_length(const Sym& expression, const Sym& variable, bool
   std::optional<Sym> length = step ? sym::divide_exactly(args[1], *step) : std::nullopt;
   if (!length || sym::has_index(*length) || length->is(1) || !known(*length >= 0))
     return std::nullopt;
-  if (innermost && known(*length < shortest_inner_loop)) return std::nullopt;
+  if (known(*length < least)) return std::nullopt;
   const std::optional<Sym> count = sym::divide_exactly(sym::extent_of(variable), *length);
   return count && !count->is(1) ? length : std::nullopt;
 }
 
-bool split_one(Fusion& fusion) {
+bool split_one(Fusion& fusion, int64_t shortest_inner_loop) {
   for (const Loops& nest : loop_nests(fusion)) {
     for (const Sym& variable : nest) {
       std::optional<Sym> length;
       for_each_expression(fusion, [&](const Sym& expression) {
-        if (!length) length = split_length(expression, variable, &variable == &nest.back());
+        if (!length)
+          length = split_length(expression, variable,
+                                &variable == &nest.back() ? shortest_inner_loop : 0);
       });
       if (!length) continue;
       const Sym outer =
@@ -174,7 +173,7 @@ ir::DimOrder order_of_reads(const Terms& terms, TermId root, const sym::Index& a
   return order;
 }
 
-Fusion split_loops(Fusion fusion) {
+Fusion split_loops(Fusion fusion, int64_t shortest_inner_loop) {
   if (loop_nests(fusion).size() > 1) {
     fusion = rewrite(fusion, {.add = [](Terms& terms, Term term) {
                        if (auto* reduction = std::get_if<Term::Reduction>(&term.kind)) {
@@ -186,7 +185,7 @@ Fusion split_loops(Fusion fusion) {
                        return terms.add(std::move(term));
                      }});
   }
-  while (split_one(fusion)) {
+  while (split_one(fusion, shortest_inner_loop)) {
   }
   return fusion;
 }

@@ -12,7 +12,7 @@ namespace wick::compiler {
 ir::DimOrder order_of_reads(const Terms& terms, TermId root, const sym::Index& axes);
 
 /// Orders each reduction's loops by memory, and splits a loop where an index divides its variable.
-Fusion split_loops(Fusion fusion);
+Fusion split_loops(Fusion fusion, int64_t shortest_inner_loop);
 
 /// Merges neighbouring loops that step through everything as one would, and gives loops of equal
 /// length one variable, so that a term which several of them compute is seen to be the same.

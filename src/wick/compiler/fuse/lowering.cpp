@@ -10,10 +10,6 @@ namespace {
 
 using ir::ScalarOp;
 
-// A node needed at more indices than this is stored, or chains of stencils would grow without
-// bound.
-constexpr size_t most_repeats = 6;
-
 /// A node that is read at plain loop variables would gain nothing from being stored.
 bool tangles(const sym::Index& before, const sym::Index& after) {
   const auto is_plain = [](const Sym& x) {
@@ -42,7 +38,7 @@ TermId Lowering::element(ir::Value value, const sym::Index& index, const SymBool
   TermId term = 0;
   if (placements_[value]) {
     term = load(site, *placements_[value]);
-  } else if (computes && known.size() >= (site.node.is<ir::Reduce>() ? 1 : most_repeats)) {
+  } else if (computes && known.size() >= (site.node.is<ir::Reduce>() ? 1 : tuning_.most_repeats)) {
     return refuse(site, refused);
   } else {
     if (computes) nodes.push_back(value);

@@ -6,21 +6,16 @@
 #include <vector>
 
 #include "wick/compiler/fuse/fusion.h"
-#include "wick/runtime/plan/plan.h"
+#include "wick/compiler/fuse/placements.h"
+#include "wick/compiler/tuning.h"
 
 namespace wick::compiler {
-
-/// Where a stored node lies. In `offset`, variable d is the position along dimension d.
-struct Placement {
-  runtime::ArrayId array;
-  Sym offset;
-};
 
 /// Builds one fusion.
 class Lowering {
  public:
-  Lowering(const ir::Graph& graph, const std::vector<std::optional<Placement>>& placements)
-      : graph_(graph), placements_(placements) {}
+  Lowering(const ir::Graph& graph, const Placements& placements, const Tuning::Fusing& tuning)
+      : graph_(graph), placements_(placements), tuning_(tuning) {}
 
   /// A new variable for each dimension, or 0 where the size is 1.
   sym::Index new_axes(const Shape& sizes);
@@ -68,7 +63,8 @@ class Lowering {
   TermId lower_reduce(const Site& site, const ir::Reduce& reduce);
 
   const ir::Graph& graph_;
-  const std::vector<std::optional<Placement>>& placements_;
+  const Placements& placements_;
+  const Tuning::Fusing& tuning_;
   /// For each node, the terms made of it so far, by index and guard.
   std::map<ir::Value, std::vector<std::pair<sym::Index, TermId>>> known_;
   std::map<int64_t, TermId> positions_;

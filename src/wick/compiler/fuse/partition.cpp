@@ -4,41 +4,20 @@
 #include <ranges>
 #include <set>
 
-#include "wick/base/overloaded.h"
-
 namespace wick::compiler {
 namespace {
 
 using ir::Node;
 using ir::Value;
 
-// An inlined concatenation computes every part for each element.
-constexpr size_t most_inlined_parts = 3;
-// Bounds a kernel's size, and with it compile time and recursion.
-constexpr int longest_chain = 200;
-// An index formula up to this cost is cheaper to compute than to load.
-constexpr int cheap_formula = 8;
-
-bool has_own_kernel(const Node& node) {
-  if (node.is<ir::Concat>()) return node.inputs.size() > most_inlined_parts;
+bool has_own_kernel(const Node& node, const Tuning::Fusing& tuning) {
+  if (node.is<ir::Concat>()) return node.inputs.size() > tuning.most_inlined_parts;
   return node.is<ir::Input>() || node.is<ir::Stage>() || node.is<ir::Scatter>() ||
          node.is<ir::Scan>() || node.is<ir::Host>() || node.is<ir::Result>();
 }
 
 bool is_cast(const Node& node) {
   return node.is<ir::Map>() && node.as<ir::Map>()->op == ir::ScalarOp::Cast;
-}
-
-bool has_symbols(const Node& node) {
-  const auto any = [](const Shape& expressions) {
-    return std::ranges::any_of(expressions,
-                               [](const Sym& each) { return !sym::symbols_of(each).empty(); });
-  };
-  const Overloaded in_attributes{[&](const ir::Iota& p) { return any({p.value}); },
-                                 [&](const ir::Reindex& p) { return any(p.source.index); },
-                                 [&](const ir::Pad& p) { return any(p.before); },
-                                 [](const auto&) { return false; }};
-  return any(node.sizes) || std::visit(in_attributes, node.primitive);
 }
 
 class Partitioner {
@@ -56,8 +35,8 @@ class Partitioner {
     }
   }
 
-  Partition run(bool fold_constants) {
-    store_by_kind();
+  Partition run(bool fold_constants, const Tuning::Fusing& tuning) {
+    store_by_kind(tuning);
     if (fold_constants) store_constants();
     for (const Value value : order_) {
       if (graph_[value].is<ir::Composite>()) store_epilogue(value);
@@ -68,7 +47,8 @@ class Partitioner {
 
  private:
   /// Also finds the nodes that cost nothing to repeat: views, and cheap formulas of the index.
-  void store_by_kind() {
+  void store_by_kind(const Tuning::Fusing& tuning) {
+    const int cheap_formula = tuning.cheap_formula;
     std::vector<int> formula_cost(graph_.size(), cheap_formula + 1);
     std::vector<int> chain(graph_.size());
     for (const Value value : order_) {
@@ -80,7 +60,8 @@ class Partitioner {
       }
       free_[value] = node.is_view() || node.is<ir::Pad>() || formula_cost[value] <= cheap_formula;
       for (const Value input : node.inputs) chain[value] = std::max(chain[value], chain[input] + 1);
-      if (has_own_kernel(node) || chain[value] > longest_chain) result_.stored[value] = true;
+      if (has_own_kernel(node, tuning) || chain[value] > tuning.longest_chain)
+        result_.stored[value] = true;
       if (result_.stored[value] || node.is<ir::Composite>()) chain[value] = 0;
       // Parts that are written straight to their place need no test for each element.
       if (node.is<ir::Stage>() && graph_[node.inputs[0]].is<ir::Concat>())
@@ -89,24 +70,14 @@ class Partitioner {
   }
 
   void store_constants() {
-    std::vector<bool> constant(graph_.size());
-    for (const Value value : order_) {
-      const Node& node = graph_[value];
-      const auto* input = node.as<ir::Input>();
-      constant[value] =
-          input != nullptr
-              ? input->constant
-              : !node.is<ir::Host>() &&
-                    std::ranges::all_of(node.inputs, [&](Value each) { return constant[each]; }) &&
-                    !has_symbols(node);
-    }
     std::vector<bool> used_at_each_call(graph_.size());
     for (const Value value : std::views::reverse(order_)) {
       const Node& node = graph_[value];
       // A weight is widened where it is used, so that it keeps its size in memory.
       const bool see_through = (free_[value] || is_cast(node)) && !result_.stored[value];
-      if (constant[value] && used_at_each_call[value] && !see_through) result_.stored[value] = true;
-      if (constant[value] && !(see_through && used_at_each_call[value])) continue;
+      if (graph_.is_constant(value) && used_at_each_call[value] && !see_through)
+        result_.stored[value] = true;
+      if (graph_.is_constant(value) && !(see_through && used_at_each_call[value])) continue;
       for (const Value input : node.inputs) used_at_each_call[input] = true;
     }
   }
@@ -160,8 +131,8 @@ class Partitioner {
 }  // namespace
 
 Partition partition(const ir::Graph& graph, const std::vector<bool>& live, std::vector<bool> forced,
-                    bool fold_constants) {
-  return Partitioner(graph, live, std::move(forced)).run(fold_constants);
+                    bool fold_constants, const Tuning::Fusing& tuning) {
+  return Partitioner(graph, live, std::move(forced)).run(fold_constants, tuning);
 }
 
 }  // namespace wick::compiler

@@ -8,13 +8,8 @@
 namespace wick::compiler {
 namespace {
 
-// One instruction is as cheap to repeat as a load.
-constexpr int cheap = 1;
+// More than any other term, and what totals are held to.
 constexpr int reduction_cost = 1000;
-// A reduction with fewer results than this would keep a large kernel from using threads.
-constexpr double few_rows = 4;
-constexpr double large_kernel = 1 << 19;
-constexpr double long_loop = 16;
 
 /// With at least 2 for a symbolic size, whose example may be smaller than is typical.
 double typical(const Sym& size) {
@@ -37,8 +32,8 @@ struct Loop {
 
 class Analysis {
  public:
-  Analysis(const Fusion& fusion, const ir::Graph& graph)
-      : fusion_(fusion), graph_(graph), loops_(fusion.variable_count) {
+  Analysis(const Fusion& fusion, const ir::Graph& graph, const Tuning::Fusing& tuning)
+      : fusion_(fusion), graph_(graph), tuning_(tuning), loops_(fusion.variable_count) {
     for (const Term& term : fusion.terms) {
       int total = 0;
       if (const auto* apply = term.as<Term::Apply>()) total = ir::cost(apply->op);
@@ -103,17 +98,17 @@ class Analysis {
 
   const char* objection(TermId id, const Loop& place) const {
     const Term& term = fusion_.terms[id];
-    if (term.node < 0 || costs_[id] <= cheap) return nullptr;
+    if (term.node < 0 || costs_[id] <= tuning_.cheap_term) return nullptr;
     const ir::Node& node = graph_[term.node];
     if (node.is<ir::Pad>()) return nullptr;
-    if (place.iterations >= 1.9 * std::max(typical(node.sizes), 1.0))
+    if (place.iterations >= tuning_.repeated * std::max(typical(node.sizes), 1.0))
       return "it would be computed more than once";
     const auto* reduction = term.as<Term::Reduction>();
     if (reduction == nullptr) return nullptr;
-    if (place.iterations < few_rows && innermost_.iterations >= large_kernel)
+    if (place.iterations < tuning_.few_rows && innermost_.iterations >= tuning_.large_kernel)
       return "it would leave no work for other threads";
     const Sym& inner = reduction->variables.back();
-    if (place.reduces && typical(sym::extent_of(inner)) >= long_loop &&
+    if (place.reduces && typical(sym::extent_of(inner)) >= static_cast<double>(tuning_.long_loop) &&
         !walks_memory_in_order(id, inner)) {
       return "it needs its own loop order";
     }
@@ -122,6 +117,7 @@ class Analysis {
 
   const Fusion& fusion_;
   const ir::Graph& graph_;
+  const Tuning::Fusing& tuning_;
   std::vector<Loop> loops_;
   Loop innermost_;
   /// Of each term with all that it needs.
@@ -130,8 +126,9 @@ class Analysis {
 
 }  // namespace
 
-std::vector<ir::Value> costly_nodes(const Fusion& fusion, const ir::Graph& graph) {
-  return Analysis(fusion, graph).run();
+std::vector<ir::Value> costly_nodes(const Fusion& fusion, const ir::Graph& graph,
+                                    const Tuning::Fusing& tuning) {
+  return Analysis(fusion, graph, tuning).run();
 }
 
 }  // namespace wick::compiler

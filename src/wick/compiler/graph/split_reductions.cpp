@@ -3,12 +3,7 @@
 namespace wick::compiler {
 namespace {
 
-// Fixed, so that results do not depend on the number of threads.
-constexpr int64_t piece = 1 << 14;
-constexpr int64_t long_reduction = 16 * piece;
-constexpr int64_t few_results = 8;
-
-ir::Value in_two_stages(ir::Graph& graph, const ir::Node& node) {
+ir::Value in_two_stages(ir::Graph& graph, const ir::Node& node, int64_t piece) {
   const ir::Reduce& reduce = *node.as<ir::Reduce>();
   const Shape& sizes = graph[node.inputs[0]].sizes;
   Shape reduced;
@@ -37,13 +32,14 @@ ir::Value in_two_stages(ir::Graph& graph, const ir::Node& node) {
 
 }  // namespace
 
-ir::Graph split_reductions(const ir::Graph& graph) {
-  return ir::rewrite(graph, [](ir::Graph& result, ir::Node node) {
+ir::Graph split_reductions(const ir::Graph& graph, const Tuning& tuning) {
+  const Tuning::Splitting& by = tuning.splitting;
+  return ir::rewrite(graph, [&](ir::Graph& result, ir::Node node) {
     if (node.is<ir::Reduce>()) {
       const int64_t results = sym::estimate(product(node.sizes));
       const int64_t elements = sym::estimate(product(result[node.inputs[0]].sizes));
-      if (results > 0 && results < few_results && elements / results >= long_reduction)
-        return in_two_stages(result, node);
+      if (results > 0 && results < by.few_results && elements / results >= by.long_reduction)
+        return in_two_stages(result, node, by.reduction_piece);
     }
     return result.add(std::move(node));
   });

@@ -80,7 +80,7 @@ Check check_for(Fusion update, const runtime::Step& step) {
 
 void check_before_writing(Draft& draft) {
   // The layers of a cache share their positions, so one check serves until its arrays change.
-  std::vector<std::pair<std::string, std::vector<ArrayId>>> passed;
+  std::vector<std::pair<sym::Identity, std::vector<ArrayId>>> passed;
   std::vector<size_t> order;
   const size_t count = draft.plan.steps.size();
   for (size_t i = 0; i < count; ++i) {
@@ -93,11 +93,13 @@ void check_before_writing(Draft& draft) {
       if (!update || update->composite || update->scanned) internal_error("it is not a scatter");
       Check check = check_for(*update, steps[i]);
       update->checks = Fusion::Checks::Done;
-      std::pair key(to_string(check.fusion), check.arrays);
+      std::pair key(identity_of(check.fusion), check.arrays);
       if (std::ranges::count(passed, key) == 0) {
+        const bool has_fixed_sizes = !key.first.has_symbol();
         passed.push_back(std::move(key));
         order.push_back(steps.size());
-        draft.add({runtime::Launch{}, steps[i].name, check.arrays}, std::move(check.fusion));
+        draft.add({runtime::Launch{}, steps[i].name, check.arrays}, std::move(check.fusion),
+                  has_fixed_sizes);
       }
     }
     order.push_back(i);

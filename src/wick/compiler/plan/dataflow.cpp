@@ -16,7 +16,7 @@ void expect(bool holds, const runtime::Step& step, std::string_view otherwise) {
 
 }  // namespace
 
-Dataflow::Dataflow(const Draft& draft) : effects_(draft.numbers) {
+Dataflow::Dataflow(const Draft& draft) : effects_(draft.computes_constant.size()) {
   Contents names = unspecified;
   for (const runtime::Array& array : draft.plan.arrays) {
     const bool is_given = array.kind == Kind::Input || array.kind == Kind::Constant;

@@ -1,9 +1,12 @@
 #include "wick/compiler/plan/draft.h"
 
+#include <algorithm>
+
 namespace wick::compiler {
 
-void Draft::add(runtime::Step step, std::optional<Fusion> fusion) {
-  step.number = numbers++;
+void Draft::add(runtime::Step step, std::optional<Fusion> fusion, bool is_constant) {
+  step.number = computes_constant.size();
+  computes_constant.push_back(is_constant);
   plan.steps.push_back(std::move(step));
   fusions.push_back(std::move(fusion));
 }
@@ -31,6 +34,38 @@ bool Draft::is_whole_copy(size_t step) const {
 bool Draft::can_fail(size_t step) const {
   const std::optional<Fusion>& fusion = fusions[step];
   return !fusion || fusion->terms.can_fail();
+}
+
+// An array is constant only if all the steps that write it are, and none that must wait for the
+// call reads it before the last of those.
+std::vector<bool> Draft::foldable_steps() const {
+  using Kind = runtime::Array::Kind;
+  std::vector<bool> varies;
+  for (const runtime::Array& array : plan.arrays) {
+    varies.push_back(array.kind == Kind::Input || array.kind == Kind::Output ||
+                     !array.count.is_constant());
+  }
+  std::vector<size_t> last_write(plan.arrays.size());
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    for (const runtime::ArrayId array : plan.steps[i].writes()) last_write[array] = i;
+  }
+  std::vector<bool> foldable(plan.steps.size(), true);
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (size_t i = 0; i < plan.steps.size(); ++i) {
+      const runtime::Step& step = plan.steps[i];
+      const bool fixed =
+          computes_constant[step.number] &&
+          std::ranges::none_of(step.arrays, [&](runtime::ArrayId array) { return varies[array]; });
+      if (fixed || !foldable[i]) continue;
+      foldable[i] = false;
+      changed = true;
+      for (const runtime::ArrayId array : step.writes()) varies[array] = true;
+      for (const runtime::ArrayId array : step.reads())
+        varies[array] = varies[array] || last_write[array] > i;
+    }
+  }
+  return foldable;
 }
 
 }  // namespace wick::compiler

@@ -13,11 +13,11 @@ struct Draft {
   runtime::Plan plan;
   /// For each step, what it computes if it is a launch.
   std::vector<std::optional<Fusion>> fusions;
-  /// How many steps it has ever had.
-  size_t numbers = 0;
+  /// For each step that it has ever had, by number: whether it computes a constant of the graph.
+  std::vector<bool> computes_constant;
 
   /// Appends a step, and gives it a number.
-  void add(runtime::Step step, std::optional<Fusion> fusion = {});
+  void add(runtime::Step step, std::optional<Fusion> fusion = {}, bool is_constant = false);
   /// Puts the steps with these positions in place of all.
   void arrange(const std::vector<size_t>& positions);
 
@@ -25,6 +25,8 @@ struct Draft {
   bool is_whole_copy(size_t step) const;
   /// Whether the step may end the call with an error.
   bool can_fail(size_t step) const;
+  /// Which steps can run ahead, once for all calls.
+  std::vector<bool> foldable_steps() const;
 };
 
 }  // namespace wick::compiler

@@ -4,6 +4,7 @@
 #include "wick/compiler/passes.h"
 #include "wick/runtime/devices/accelerator.h"
 #include "wick/runtime/exec/huge_pages.h"
+#include "wick/runtime/exec/run.h"
 
 namespace wick::compiler {
 namespace {
@@ -11,39 +12,6 @@ namespace {
 using runtime::Array;
 using runtime::ArrayId;
 using Recipe = FoldedConstants::Recipe;
-
-/// Which steps can run now. An array is constant only if all the steps that write it can, and none
-/// that must wait for the call reads it before the last of those.
-std::vector<bool> foldable_steps(const runtime::Plan& plan) {
-  std::vector<bool> varies;
-  for (const Array& array : plan.arrays) {
-    varies.push_back(array.kind == Array::Kind::Input || array.kind == Array::Kind::Output ||
-                     !array.count.is_constant());
-  }
-  std::vector<size_t> last_write(plan.arrays.size());
-  for (size_t i = 0; i < plan.steps.size(); ++i) {
-    for (const ArrayId array : plan.steps[i].writes()) last_write[array] = i;
-  }
-  std::vector<bool> foldable(plan.steps.size(), true);
-  for (bool changed = true; changed;) {
-    changed = false;
-    for (size_t i = 0; i < plan.steps.size(); ++i) {
-      const runtime::Step& step = plan.steps[i];
-      const auto* launch = std::get_if<runtime::Launch>(&step.action);
-      const bool fixed =
-          launch != nullptr && launch->tasks.is_constant() && launch->work.is_constant() &&
-          std::ranges::all_of(launch->parameters, &Sym::is_constant) &&
-          std::ranges::none_of(step.arrays, [&](ArrayId array) { return varies[array]; });
-      if (fixed || !foldable[i]) continue;
-      foldable[i] = false;
-      changed = true;
-      for (const ArrayId array : step.writes()) varies[array] = true;
-      for (const ArrayId array : step.reads())
-        varies[array] = varies[array] || last_write[array] > i;
-    }
-  }
-  return foldable;
-}
 
 /// What each array holds once the foldable steps have run.
 std::vector<Recipe> recipes_of(const runtime::Plan& plan, const std::vector<bool>& foldable,
@@ -112,10 +80,11 @@ void run_now(runtime::Plan& plan, const std::vector<bool>& chosen, const std::ve
 
 }  // namespace
 
-std::vector<runtime::Step> fold_constants(runtime::Plan& plan, const Options& options) {
+std::vector<runtime::Step> fold_constants(Draft& draft, const Options& options) {
+  runtime::Plan& plan = draft.plan;
   FoldedConstants own;
   FoldedConstants& folded = options.folded != nullptr ? *options.folded : own;
-  const std::vector<bool> foldable = foldable_steps(plan);
+  const std::vector<bool> foldable = draft.foldable_steps();
   const std::vector<Recipe> recipes = recipes_of(plan, foldable, folded);
 
   std::vector<bool> computed(plan.arrays.size());
@@ -131,8 +100,9 @@ std::vector<runtime::Step> fold_constants(runtime::Plan& plan, const Options& op
   run_now(plan, steps_for(plan, foldable, wanted), kept);
 
   for (size_t id = 0; id < wanted.size(); ++id) {
-    if (!computed[id] || !kept[id]) continue;
     Array& array = plan.arrays[id];
+    if (!kept[id]) array.constant = {};
+    if (!computed[id] || !kept[id]) continue;
     array.kind = Array::Kind::Constant;
     array.constant = folded.results.try_emplace(recipes[id], array.constant).first->second;
   }

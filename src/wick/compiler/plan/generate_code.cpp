@@ -1,54 +1,69 @@
-#include <cstdio>
-#include <unordered_map>
-
 #include "wick/base/settings.h"
 #include "wick/compiler/fuse/generalize.h"
 #include "wick/compiler/passes.h"
-#include "wick/sym/node.h"
 
 namespace wick::compiler {
+namespace {
 
-void generate_code(Draft& draft, const Backend& backend, const Options& options) {
+kir::Kernel schedule(const Fusion& fusion, const std::string& name, const Backend& backend,
+                     const Target& target, const Options& options) {
+  if (debugging("fusion")) fmt::print(stderr, "# {}\n{}\n", name, to_string(fusion));
+  verify(fusion);
+  kir::Kernel kernel = backend.schedule(fusion, target);
+  kir::verify(kernel);
+  if (debugging("kernels")) fmt::print(stderr, "# {}\n{}\n", name, to_string(kernel));
+  if (options.listing != nullptr)
+    *options.listing += fmt::format("\n# {}\n{}", name, to_string(kernel));
+  return kernel;
+}
+
+runtime::Launch launch_of(const kir::Kernel& kernel, const Generalized& general,
+                          const Sym& elements) {
+  // With no element to store, even what a task does outside its loops must not happen.
+  runtime::Launch launch{
+      .tasks = general.specialize(sym::extent_of(kernel.task)) * (elements > 0).as_int(),
+      .scratch_bytes = general.specialize(kernel.scratch_bytes),
+      .work = general.specialize(kernel.work),
+      .flops = general.specialize(kernel.flops)};
+  for (const Sym& parameter : kernel.parameters)
+    launch.parameters.push_back(general.specialize(parameter));
+  return launch;
+}
+
+}  // namespace
+
+void generate_code(Draft& draft, const Backend& backend, const Target& target,
+                   const Options& options) {
+  std::vector<runtime::Step>& steps = draft.plan.steps;
   std::vector<kir::Kernel> kernels;
-  std::unordered_map<std::string, size_t> by_text;
-  std::vector<std::pair<runtime::Launch*, size_t>> uses;
-  for (size_t i = 0; i < draft.fusions.size(); ++i) {
+  sym::IdentityMap<size_t> by_fusion;
+  std::vector<std::pair<size_t, size_t>> step_and_kernel;
+  for (size_t i = 0; i < steps.size(); ++i) {
     std::optional<Fusion>& fusion = draft.fusions[i];
     if (!fusion) continue;
     const Sym elements = product(fusion->result.sizes());
     const Generalized general =
         options.generic_kernels ? generalize(*fusion) : Generalized{std::move(*fusion)};
-    std::string key = to_string(general.fusion);
-    // A name alone does not say what a parameter was assumed to be.
-    for (const auto& [parameter, value] : general.values) {
-      const sym::Range range = sym::range_of(parameter);
-      key += fmt::format(" {}:{}", range.min, range.max);
-    }
-    const auto [entry, is_new] = by_text.try_emplace(std::move(key), kernels.size());
-    runtime::Step& step = draft.plan.steps[i];
-    if (is_new) {
-      if (debugging("fusion"))
-        fmt::print(stderr, "# {}\n{}\n", step.name, to_string(general.fusion));
-      kernels.push_back(backend.schedule(general.fusion));
-      kir::verify(kernels.back());
-      if (debugging("kernels"))
-        fmt::print(stderr, "# {}\n{}\n", step.name, to_string(kernels.back()));
-      if (options.listing != nullptr)
-        *options.listing += fmt::format("\n# {}\n{}", step.name, to_string(kernels.back()));
-    }
-    const kir::Kernel& kernel = kernels[entry->second];
-    auto& launch = std::get<runtime::Launch>(step.action);
-    for (const Sym& parameter : kernel.parameters)
-      launch.parameters.push_back(general.specialize(parameter));
-    // With no element to store, even what a task does outside its loops must not happen.
-    launch.tasks = general.specialize(sym::extent_of(kernel.task)) * (elements > 0).as_int();
-    launch.scratch_bytes = general.specialize(kernel.scratch_bytes);
-    launch.work = general.specialize(kernel.work);
-    launch.flops = general.specialize(kernel.flops);
-    uses.emplace_back(&launch, entry->second);
+    const auto [entry, is_new] = by_fusion.try_emplace(identity_of(general.fusion), kernels.size());
+    if (is_new)
+      kernels.push_back(schedule(general.fusion, steps[i].name, backend, target, options));
+    steps[i].action = launch_of(kernels[entry->second], general, elements);
+    step_and_kernel.emplace_back(i, entry->second);
   }
-  const auto code = backend.build(kernels);
-  for (const auto& [launch, kernel] : uses) launch->code = code[kernel];
+  const auto code_of = [&](size_t step) -> auto& {
+    return std::get<runtime::Launch>(steps[step].action).code;
+  };
+  const auto code = backend.build(kernels, target);
+  for (const auto& [step, kernel] : step_and_kernel) code_of(step) = code[kernel];
+  if (options.builder == nullptr) return;
+
+  // What is computed ahead keeps the target's layouts and schedules, in the builder's instructions.
+  Target stand_in = target;
+  stand_in.processor = *options.builder;
+  const std::vector<bool> foldable = draft.foldable_steps();
+  for (const auto& [step, kernel] : step_and_kernel) {
+    if (foldable[step]) code_of(step) = backend.build({&kernels[kernel], 1}, stand_in)[0];
+  }
 }
 
 }  // namespace wick::compiler

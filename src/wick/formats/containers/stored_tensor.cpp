@@ -11,23 +11,22 @@
 namespace wick::formats {
 namespace {
 
-/// a * b + c, of numbers from a file.
-int64_t multiply_add(int64_t a, int64_t b, int64_t c = 0) {
-  int64_t result = 0;
-  check(!__builtin_mul_overflow(a, b, &result) && !__builtin_add_overflow(result, c, &result),
-        "the sizes or strides overflow 64 bits");
-  return result;
+/// Of numbers from a file.
+template <class Arithmetic>
+int64_t checked(const Arithmetic& arithmetic) try {
+  return arithmetic().value();
+} catch (const Error&) {
+  fail("the sizes or strides overflow 64 bits");
 }
 
 }  // namespace
 
 int64_t checked_bytes(DType dtype, const std::vector<int64_t>& sizes) {
-  check(std::ssize(sizes) <= limits::rank, "expected at most {} dimensions, but got {}",
-        limits::rank, sizes.size());
+  limits::check_rank(std::ssize(sizes));
   int64_t bytes = size_of(dtype);
   for (const int64_t size : sizes) {
     check(size >= 0, "the size {} is negative", size);
-    bytes = multiply_add(bytes, std::max<int64_t>(size, 1));  // Strides skip a size of 0.
+    bytes = checked([&] { return sym::max(size, 1) * bytes; });  // Strides skip a size of 0.
   }
   return std::ranges::count(sizes, 0) > 0 ? 0 : bytes;
 }
@@ -46,18 +45,14 @@ Tensor checked_view(std::shared_ptr<Storage> storage, DType dtype,
         strides.size());
   check(offset >= 0 && std::ranges::all_of(strides, [](int64_t stride) { return stride >= 0; }),
         "has a negative offset or stride");
-  for (const int64_t stride : strides) multiply_add(stride, size_of(dtype));
-  if (checked_bytes(dtype, sizes) == 0) {
-    offset = 0;
-  } else {
-    int64_t last = offset;
-    for (size_t d = 0; d < sizes.size(); ++d) last = multiply_add(sizes[d] - 1, strides[d], last);
-    const int64_t needed = multiply_add(last, size_of(dtype), size_of(dtype));
-    check(needed <= storage->bytes.value(), "needs {} bytes of data, but the file holds {}", needed,
-          storage->bytes);
-  }
-  return {std::move(storage), dtype, Shape(sizes.begin(), sizes.end()),
-          Shape(strides.begin(), strides.end()), offset};
+  for (const int64_t stride : strides) checked([&] { return Sym(stride) * size_of(dtype); });
+  const Shape shape(sizes.begin(), sizes.end());
+  const Shape steps(strides.begin(), strides.end());
+  if (checked_bytes(dtype, sizes) == 0) return {std::move(storage), dtype, shape, steps};
+  const int64_t needed = checked([&] { return bytes_needed(dtype, shape, steps, offset); });
+  check(needed <= storage->bytes.value(), "needs {} bytes of data, but the file holds {}", needed,
+        storage->bytes);
+  return {std::move(storage), dtype, shape, steps, offset};
 }
 
 Tensor dense_tensor(Buffer bytes, DType dtype, const std::vector<int64_t>& sizes) {

@@ -108,7 +108,7 @@ Scalar first_that_holds(std::span<const Scalar> pairs) {
 /// From a tensor's sizes and then its strides: whether its elements fill a block, in any order.
 SymBool is_dense(std::span<const Scalar> layout) {
   const size_t rank = layout.size() / 2;
-  check(rank <= limits::rank, "expected at most {} dimensions, but got {}", limits::rank, rank);
+  limits::check_rank(static_cast<int64_t>(rank));
   const auto size = [&](size_t dim) { return layout[dim].to_sym(); };
   const auto stride = [&](size_t dim) { return layout[rank + dim].to_sym(); };
   // The strides must form one chain from 1, in which each is an earlier one times its size.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "wick/formats/containers/json.h"
+#include "wick/runtime/executor.h"
 #include "wick/tensor/argument.h"
 
 namespace wick::formats {
@@ -141,6 +142,8 @@ struct Program {
   std::optional<Generator> generator;
   /// Where it is to run. Its weights stay in the host's memory, and are copied from there.
   Device device = Device::Cpu;
+  /// Its threads, if not the process's.
+  std::optional<Executor> executor;
 };
 
 }  // namespace wick::formats

@@ -173,7 +173,8 @@ std::vector<int64_t> in_sequence(size_t rank) {
 
 /// Nothing if a stride repeats elements, or depends on data.
 std::optional<std::vector<int64_t>> parse_order(const Json& description) {
-  const Json::Array& sizes = at_most(limits::rank, description["sizes"], "dimensions");
+  const Json::Array& sizes = description["sizes"].array();
+  limits::check_rank(std::ssize(sizes));
   const Json::Array& strides = description["strides"].array();
   check(sizes.size() == strides.size(), "has {} sizes and {} strides", sizes.size(),
         strides.size());

@@ -267,8 +267,8 @@ const decltype(softplus) softplus{
       return where(scaled > limit, x, beta.is(1) ? smooth : smooth / beta);
     }};
 
-const decltype(prelu) prelu{"prelu(Tensor self, Tensor weight) -> Tensor", KeepOrder,
-                            [](const Tensor& x, const Tensor& weight) {
+const decltype(prelu) prelu{"prelu(Tensor self, Tensor weight) -> Tensor",
+                            KeepOrder | AutocastNarrow, [](const Tensor& x, const Tensor& weight) {
                               check_dtype(weight, x.dtype(), "weight");
                               if (weight.dim() <= 1 && weight.numel().is(1))
                                 return prelu_kernel(x, view(weight, {}));

@@ -54,13 +54,15 @@ const Op isreal{"isreal(Tensor self) -> Tensor", Elementwise, [](const Tensor& z
 
 }  // namespace
 
-const UnaryOp view_as_real{"view_as_real(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& z) {
+const UnaryOp view_as_real{"view_as_real(Tensor(a) self) -> Tensor(a)", View | CopyForm,
+                           [](const Tensor& z) {
                              check_complex(z);
                              return as_pairs(resolve_conj(z));
                            }};
 
 const UnaryOp view_as_complex{
-    "view_as_complex(Tensor(a) self) -> Tensor(a)", View, [](const Tensor& x) {
+    "view_as_complex(Tensor(a) self) -> Tensor(a)", View | AutocastWide | CopyForm,
+    [](const Tensor& x) {
       check_part(x);
       check_least_rank(x, 1);
       SymBool aligned = x.size(-1) == 2 && x.stride(-1) == 1 && x.offset() % 2 == 0;
@@ -113,7 +115,8 @@ const BinaryOp complex{"complex(Tensor real, Tensor imag) -> Tensor", Elementwis
                          return prim::complex(x, y);
                        }};
 
-const BinaryOp polar{"polar(Tensor abs, Tensor angle) -> Tensor", Elementwise | ExactOut,
+const BinaryOp polar{"polar(Tensor abs, Tensor angle) -> Tensor",
+                     Elementwise | ExactOut | AutocastWide,
                      [](const Tensor& magnitude, const Tensor& phase) {
                        check_part(magnitude);
                        check_dtype(phase, magnitude.dtype(), "angle");

@@ -76,8 +76,8 @@ const Op pow_in_place{{"pow_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(
                       Mutates | PerElement,
                       [](const Tensor& x, const Tensor& y) { return store_result(x, pow(x, y)); }};
 
-const Op round_decimals{"round.decimals(Tensor self, *, int decimals) -> Tensor", Pointwise,
-                        [](const Tensor& x, int64_t decimals) {
+const Op round_decimals{"round.decimals(Tensor self, *, int decimals) -> Tensor",
+                        Pointwise | WideIntegers, [](const Tensor& x, int64_t decimals) {
                           check_floating(x);
                           const double scale =
                               std::pow(10.0, std::abs(static_cast<double>(decimals)));

@@ -36,7 +36,7 @@ const decltype(pairwise_distance) pairwise_distance{
 const decltype(cdist) cdist{
     {"cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None) -> Tensor",
      "_cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor"},
-    Promote,
+    Promote | AutocastWide,
     [](const Tensor& x, const Tensor& y, double p, std::optional<int64_t> given) {
       check_least_rank(x, 2, "x1");
       check_least_rank(y, 2, "x2");

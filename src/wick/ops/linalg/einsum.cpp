@@ -134,7 +134,7 @@ Tensor contract(const Tensor& a, const Tensor& b, const Ints& summed) {
 }  // namespace
 
 const decltype(einsum) einsum{
-    "einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor", View,
+    "einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor", View | AutocastNarrow,
     [](const std::string& text, const Tensors& tensors, const std::optional<Ints>& /*path*/) {
       const Equation equation(text, tensors);
       const Ints summed = dim_range(equation.output_rank, std::ssize(equation.order));

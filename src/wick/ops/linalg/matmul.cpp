@@ -83,7 +83,7 @@ Tensor added_product(const Tensor& addend, const Tensor& a, const Tensor& b, con
 
 const Op addbmm{
     "addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
-    InPlace,
+    InPlace | AutocastNarrow,
     [](const Tensor& addend, const Tensor& a, const Tensor& b, const Scalar& beta,
        const Scalar& alpha) {
       check_rank(a, 3, "batch1");
@@ -95,26 +95,27 @@ const Op addbmm{
 
 const Op addr{
     "addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
-    Promote | InPlace,
+    Promote | InPlace | AutocastNarrow,
     [](const Tensor& addend, const Tensor& a, const Tensor& b, const Scalar& beta,
        const Scalar& alpha) { return added(addend, outer(a, b), beta, alpha); }};
 
 const Op vdot{"vdot(Tensor self, Tensor other) -> Tensor", Plain,
               [](const Tensor& a, const Tensor& b) { return dot(conj(a), b); }};
 
-const Op inner{"inner(Tensor self, Tensor other) -> Tensor", Plain,
+const Op inner{"inner(Tensor self, Tensor other) -> Tensor", AutocastNarrow,
                [](const Tensor& a, const Tensor& b) {
                  return a.dim() == 0 || b.dim() == 0 ? a * b : tensordot(a, b, {-1}, {-1});
                }};
 
-const Op vecdot{"linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor", Promote,
-                [](const Tensor& a, const Tensor& b, int64_t dim) {
+const Op vecdot{"linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor",
+                Promote | AutocastNarrow, [](const Tensor& a, const Tensor& b, int64_t dim) {
                   check_inexact(a);
                   return sum(conj(a) * b, Ints{dim});
                 }};
 
 const Op bilinear{
-    "bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor", Promote,
+    "bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor",
+    Promote | AutocastNarrow,
     [](const Tensor& x, const Tensor& y, const Tensor& weight, const OptionalTensor& bias) {
       check_rank(weight, 3, "weight");
       check_least_rank(x, 1, "input1");
@@ -160,37 +161,38 @@ const Op cross{"cross(Tensor self, Tensor other, int? dim=None) -> Tensor", Disj
                }};
 
 // Each step takes the cheapest neighbours, which is the best order or close to it.
-const Op multi_dot{"linalg_multi_dot(Tensor[] tensors) -> Tensor", Plain, [](Tensors chain) {
-                     check(chain.size() >= 2, "expected at least 2 tensors, but got {}",
-                           chain.size());
-                     for (size_t i = 0; i < chain.size(); ++i) {
-                       const bool is_end = i == 0 || i + 1 == chain.size();
-                       if (!is_end || chain[i].dim() != 1) check_rank(chain[i], 2, "each matrix");
-                     }
-                     const auto cost = [&](size_t i) {
-                       return sym::estimate(chain[i].numel() *
-                                            (chain[i + 1].dim() == 2 ? chain[i + 1].size(1) : 1));
-                     };
-                     while (chain.size() > 1) {
-                       size_t best = 0;
-                       for (size_t i = 1; i + 1 < chain.size(); ++i)
-                         best = cost(i) < cost(best) ? i : best;
-                       chain[best] = matmul(chain[best], chain[best + 1]);
-                       chain = erased(chain, static_cast<int64_t>(best) + 1);
-                     }
-                     return chain[0];
-                   }};
+const Op multi_dot{
+    "linalg_multi_dot(Tensor[] tensors) -> Tensor", AutocastNarrow, [](Tensors chain) {
+      check(chain.size() >= 2, "expected at least 2 tensors, but got {}", chain.size());
+      for (size_t i = 0; i < chain.size(); ++i) {
+        const bool is_end = i == 0 || i + 1 == chain.size();
+        if (!is_end || chain[i].dim() != 1) check_rank(chain[i], 2, "each matrix");
+      }
+      const auto cost = [&](size_t i) {
+        return sym::estimate(chain[i].numel() *
+                             (chain[i + 1].dim() == 2 ? chain[i + 1].size(1) : 1));
+      };
+      while (chain.size() > 1) {
+        size_t best = 0;
+        for (size_t i = 1; i + 1 < chain.size(); ++i) best = cost(i) < cost(best) ? i : best;
+        chain[best] = matmul(chain[best], chain[best + 1]);
+        chain = erased(chain, static_cast<int64_t>(best) + 1);
+      }
+      return chain[0];
+    }};
 
 }  // namespace
 
 const BinaryOp matmul{
-    "matmul(Tensor self, Tensor other) -> Tensor", Plain,
+    "matmul(Tensor self, Tensor other) -> Tensor", AutocastNarrow,
     [](const Tensor& a, const Tensor& b) { return cast_to(wide_product(a, b), a.dtype()); }};
 
-const BinaryOp mm{"mm(Tensor self, Tensor mat2) -> Tensor", Plain, rounded_product<2, 2>};
-const BinaryOp bmm{"bmm(Tensor self, Tensor mat2) -> Tensor", Plain, rounded_product<3, 3>};
-const BinaryOp mv{"mv(Tensor self, Tensor vec) -> Tensor", Plain, rounded_product<2, 1>};
-const BinaryOp dot{"dot(Tensor self, Tensor tensor) -> Tensor", Plain, rounded_product<1, 1>};
+const BinaryOp mm{"mm(Tensor self, Tensor mat2) -> Tensor", AutocastNarrow, rounded_product<2, 2>};
+const BinaryOp bmm{"bmm(Tensor self, Tensor mat2) -> Tensor", AutocastNarrow,
+                   rounded_product<3, 3>};
+const BinaryOp mv{"mv(Tensor self, Tensor vec) -> Tensor", AutocastNarrow, rounded_product<2, 1>};
+const BinaryOp dot{"dot(Tensor self, Tensor tensor) -> Tensor", AutocastNarrow,
+                   rounded_product<1, 1>};
 
 const BinaryOp outer{"outer(Tensor self, Tensor vec2) -> Tensor", Plain,
                      [](const Tensor& a, const Tensor& b) {
@@ -200,8 +202,8 @@ const BinaryOp outer{"outer(Tensor self, Tensor vec2) -> Tensor", Plain,
                      }};
 
 const decltype(tensordot) tensordot{
-    "tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor", Plain,
-    [](const Tensor& a, const Tensor& b, const Ints& a_dims, const Ints& b_dims) {
+    "tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor",
+    AutocastNarrow, [](const Tensor& a, const Tensor& b, const Ints& a_dims, const Ints& b_dims) {
       const int64_t count = std::ssize(a_dims);
       check(count == std::ssize(b_dims), "expected as many dimensions for each, but got {} and {}",
             to_string(a_dims), to_string(b_dims));
@@ -218,7 +220,7 @@ const decltype(tensordot) tensordot{
     }};
 
 const decltype(linear) linear{
-    "linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", Plain,
+    "linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", AutocastNarrow,
     [](const Tensor& x, const Tensor& weight, const OptionalTensor& bias) {
       if (weight.dim() != 1) check_rank(weight, 2, "weight");
       const Tensor y = wide_product(x, transpose(weight, 0, -1));
@@ -229,13 +231,13 @@ const decltype(linear) linear{
 
 const decltype(addmm) addmm{
     "addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
-    InPlace, added_product<2, 2>};
+    InPlace | AutocastNarrow, added_product<2, 2>};
 const decltype(baddbmm) baddbmm{
     "baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> "
     "Tensor",
-    InPlace, added_product<3, 3>};
+    InPlace | AutocastNarrow, added_product<3, 3>};
 const decltype(addmv) addmv{
     "addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
-    InPlace, added_product<2, 1>};
+    InPlace | AutocastNarrow, added_product<2, 1>};
 
 }  // namespace wick

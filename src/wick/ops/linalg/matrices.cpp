@@ -4,34 +4,12 @@
 #include "wick/ops/creation.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/views.h"
-#include "wick/runtime/host/arrays.h"
 
 namespace wick {
 namespace {
 
 DType kernel_type(DType dtype) {
   return dtype == DType::Int32 ? dtype : promote_types(dtype, DType::Float64);
-}
-
-/// Each array is [batch..., columns, rows], perhaps of pairs.
-void run_batch(void (*kernel)(dense::Blocks), const std::vector<ir::HostArray>& arrays,
-               int64_t batch_rank) {
-  const Ints& shape = arrays[0].shape;
-  int64_t count = 1;
-  for (int64_t dim = 0; dim < batch_rank; ++dim) count *= shape[dim];
-  const int64_t side = std::max(shape[batch_rank], shape[batch_rank + 1]);
-  share_out(count, 500 + 4 * side * side * side, [&](int64_t begin, int64_t end) {
-    std::vector<dense::Block> blocks;
-    for (int64_t i = begin; i < end; ++i) {
-      blocks.clear();
-      for (const ir::HostArray& array : arrays) {
-        const int64_t bytes = array.numel() / count * size_of(array.dtype);
-        blocks.push_back({static_cast<std::byte*>(array.data) + i * bytes,
-                          array.shape[batch_rank + 1], array.shape[batch_rank]});
-      }
-      kernel(blocks);
-    }
-  });
 }
 
 }  // namespace
@@ -60,7 +38,7 @@ Tensor from_lower_triangle(const Tensor& a) {
   return below + adjoint(below) + tril(triu(real(a)));
 }
 
-Tensors per_matrix(const dense::Kernel& kernel, const Tensors& inputs,
+Tensors per_matrix(const std::string& routine, const Tensors& inputs,
                    const std::vector<prim::TensorType>& results) {
   Shape batch;
   for (const Tensor& a : inputs) batch = broadcast_sizes(batch, batch_of(a));
@@ -74,13 +52,7 @@ Tensors per_matrix(const dense::Kernel& kernel, const Tensors& inputs,
     const Shape padded = joined(sizes, {1, 1});
     types.push_back({kernel_type(dtype), joined(batch, {padded[1], padded[0]})});
   }
-  const auto step = [function = is_complex(inputs[0].dtype()) ? kernel.complex : kernel.real,
-                     count = results.size(), batch_rank = std::ssize(batch)](ir::HostCall& call) {
-    std::vector<ir::HostArray> arrays = call.inputs;
-    for (size_t i = 0; i < count; ++i) arrays.push_back(call.result(i));
-    run_batch(function, arrays, batch_rank);
-  };
-  Tensors outputs = prim::host(kernel.name, operands, types, step);
+  Tensors outputs = prim::host({routine, {{Sym(batch.size())}}}, operands, types);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor y = cast_to(outputs[i], results[i].dtype);
     outputs[i] = results[i].sizes.size() == 2 ? transpose(y, -2, -1)

@@ -1,6 +1,4 @@
 // Triangular factorisations, and the solutions, inverses and determinants that they give.
-#include <numeric>
-
 #include "wick/ops/complex.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/indexing.h"
@@ -14,7 +12,6 @@
 #include "wick/ops/slicing.h"
 #include "wick/ops/sorting.h"
 #include "wick/ops/views.h"
-#include "wick/runtime/host/arrays.h"
 
 namespace wick {
 namespace {
@@ -31,7 +28,7 @@ Tensor solve_lower(const Tensor& a, const Tensor& b) {
   check_square(a);
   check_matrices(b, "the right-hand side");
   require(a.size(-1) == b.size(-2), "cannot solve sizes {} for sizes {}", a.sizes(), b.sizes());
-  const Tensor x = per_matrix(dense::solve_lower, {a, b}, {{b.dtype(), last(b.sizes(), 2)}})[0];
+  const Tensor x = per_matrix("solve_lower", {a, b}, {{b.dtype(), last(b.sizes(), 2)}})[0];
   return with_gradient(x, {a, b}, [](const Backward& back) {
     const Tensor of_b = solve_upper(adjoint(back[0]), back.gradient);
     return back.which == 1 ? of_b : -tril(matmul(of_b, adjoint(back.result)));
@@ -43,28 +40,12 @@ Tensor solve_upper(const Tensor& a, const Tensor& b) {
   return flip(solve_lower(flip(a, {-2, -1}), flip(b, {-2})), {-2});
 }
 
-void swap_rows(ir::HostCall& call) {
-  const ir::HostArray& pivots = call.inputs[0];
-  const ir::HostArray result = call.result(0);
-  const int64_t swaps = pivots.shape.back();
-  const int64_t rows = result.shape.back();
-  for (int64_t i = 0; i < batch_count(result, 1); ++i) {
-    const std::span order = elements_of<int64_t>(result).subspan(i * rows, rows);
-    std::iota(order.begin(), order.end(), 0);
-    for (int64_t k = 0; k < swaps; ++k) {
-      const int32_t pivot = elements_of<const int32_t>(pivots)[i * swaps + k];
-      check(pivot >= 1 && pivot <= rows, "expected pivots from 1 to {}, but got {}", rows, pivot);
-      std::swap(order[k], order[pivot - 1]);
-    }
-  }
-}
-
 /// A matrix with its rows swapped, as a lower triangle with a unit diagonal times an upper one.
 struct Factors {
   static Factors of(const Tensor& a, bool pivot = true) {
     check_matrices(a);
     check(pivot, "a factorisation without pivoting is not available on the CPU");
-    const Tensors parts = per_matrix(dense::lu, {a},
+    const Tensors parts = per_matrix("lu", {a},
                                      {{a.dtype(), last(a.sizes(), 2)},
                                       {DType::Int32, {smaller(a.size(-2), a.size(-1))}},
                                       {DType::Int32, {}}});
@@ -90,8 +71,7 @@ struct Factors {
     check_dtype(pivots, DType::Int32, "pivots");
     require_sizes(pivots, joined(batch_of(packed), {smaller(packed.size(-2), packed.size(-1))}),
                   "pivots");
-    return prim::host("pivot", {pivots}, {{DType::Int64, without_last(packed.sizes(), 1)}},
-                      swap_rows)[0];
+    return prim::host({"pivot"}, {pivots}, {{DType::Int64, without_last(packed.sizes(), 1)}})[0];
   }
 
   Tensor permutation() const {
@@ -136,7 +116,7 @@ const Op lu_factor_ex{{"linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool c
                        "-> (Tensor LU, Tensor pivots, Tensor info)",
                        "_lu_with_info(Tensor self, bool pivot=True, bool check_errors=True) -> "
                        "(Tensor LU, Tensor pivots, Tensor info)"},
-                      solver,
+                      solver | AutocastWide,
                       [](const Tensor& a, bool pivot, bool checked) {
                         const Factors factors = Factors::of(a, pivot);
                         if (checked) factors.require_regular();
@@ -172,7 +152,8 @@ const Op linalg_lu_solve{
                   : formatted(adjoint(factors.solve(adjoint(b), !adjoined)), false);
     }};
 
-const Op lu_solve{"lu_solve(Tensor self, Tensor LU_data, Tensor LU_pivots) -> Tensor", solver,
+const Op lu_solve{"lu_solve(Tensor self, Tensor LU_data, Tensor LU_pivots) -> Tensor",
+                  solver | AutocastWide,
                   [](const Tensor& b, const Tensor& packed, const Tensor& pivots) {
                     return linalg_lu_solve(packed, pivots, b);
                   }};
@@ -238,7 +219,8 @@ const Op logdet{"logdet(Tensor self) -> Tensor", Plain, [](const Tensor& a) {
 const Op triangular_solve{
     "triangular_solve(Tensor self, Tensor A, bool upper=True, bool transpose=False, bool "
     "unitriangular=False) -> (Tensor solution, Tensor cloned_coefficient)",
-    solver, [](const Tensor& b, const Tensor& a, bool upper, bool transposed, bool unit) {
+    solver | AutocastWide,
+    [](const Tensor& b, const Tensor& a, bool upper, bool transposed, bool unit) {
       const Tensor x = linalg_solve_triangular(transposed ? transpose(a, -2, -1) : a, b,
                                                upper != transposed, true, unit);
       return TensorPair{x, column_major(expand(a, joined(batch_of(x), last(a.sizes(), 2))))};
@@ -254,9 +236,9 @@ Tensor cholesky_gradient(const Backward& b) {
 const Op cholesky_ex{
     "linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, "
     "Tensor info)",
-    solver, [](const Tensor& a, bool upper, bool checked) {
+    solver | AutocastWide, [](const Tensor& a, bool upper, bool checked) {
       check_square(a);
-      const Tensors parts = per_matrix(dense::cholesky, {upper ? adjoint(a) : a},
+      const Tensors parts = per_matrix("cholesky", {upper ? adjoint(a) : a},
                                        {{a.dtype(), last(a.sizes(), 2)}, {DType::Int32, {}}});
       if (checked) require_all(parts[1] == 0, "the matrix is not positive definite");
       const Tensor lower = with_gradient(parts[0], {a}, cholesky_gradient);
@@ -264,7 +246,7 @@ const Op cholesky_ex{
     }};
 
 const Op cholesky_solve{
-    "cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor", solver,
+    "cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor", solver | AutocastWide,
     [](const Tensor& b, const Tensor& factor, bool upper) {
       check_square(factor);
       check_dtype(b, factor.dtype(), "the right-hand side");
@@ -274,20 +256,21 @@ const Op cholesky_solve{
     }};
 
 const Op cholesky_inverse{
-    "cholesky_inverse(Tensor self, bool upper=False) -> Tensor", solver,
+    "cholesky_inverse(Tensor self, bool upper=False) -> Tensor", solver | AutocastWide,
     [](const Tensor& factor, bool upper) {
       check_square(factor);
       require_all(diagonal(factor, 0, -2, -1) != 0, "the factor has a zero on its diagonal");
       return cholesky_solve(identity_like(factor, factor.size(-1), factor.size(-1)), factor, upper);
     }};
 
-const Op geqrf{"geqrf(Tensor self) -> (Tensor a, Tensor tau)", solver, [](const Tensor& a) {
-                 check_matrices(a);
-                 const Tensors parts = per_matrix(dense::qr, {a},
-                                                  {{a.dtype(), last(a.sizes(), 2)},
-                                                   {a.dtype(), {smaller(a.size(-2), a.size(-1))}}});
-                 return TensorPair{parts[0], parts[1]};
-               }};
+const Op geqrf{
+    "geqrf(Tensor self) -> (Tensor a, Tensor tau)", solver | AutocastWide, [](const Tensor& a) {
+      check_matrices(a);
+      const Tensors parts = per_matrix(
+          "qr", {a},
+          {{a.dtype(), last(a.sizes(), 2)}, {a.dtype(), {smaller(a.size(-2), a.size(-1))}}});
+      return TensorPair{parts[0], parts[1]};
+    }};
 
 Tensor reflected(const Tensor& reflectors, const Tensor& factors, const Tensor& c, bool adjoined) {
   check_matrices(reflectors);
@@ -298,14 +281,14 @@ Tensor reflected(const Tensor& reflectors, const Tensor& factors, const Tensor& 
                 "the other matrix");
   require(count <= reflectors.size(-2) && count <= reflectors.size(-1),
           "sizes {} do not hold {} reflectors", reflectors.sizes(), count);
-  return per_matrix(adjoined ? dense::apply_q_adjoint : dense::apply_q,
+  return per_matrix(adjoined ? "apply_q_adjoint" : "apply_q",
                     {reflectors, unsqueeze(factors, -1), c}, {{c.dtype(), last(c.sizes(), 2)}})[0];
 }
 
 const Op householder_product{
     {"linalg_householder_product(Tensor input, Tensor tau) -> Tensor",
      "orgqr(Tensor self, Tensor input2) -> Tensor"},
-    solver,
+    solver | AutocastWide,
     [](const Tensor& a, const Tensor& factors) {
       check_matrices(a);
       require(a.size(-2) >= a.size(-1), "expected no more columns than rows, but got sizes {}",
@@ -316,7 +299,8 @@ const Op householder_product{
 const Op ormqr{
     "ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, bool transpose=False) -> "
     "Tensor",
-    solver, [](const Tensor& a, const Tensor& factors, const Tensor& c, bool left, bool adjoined) {
+    solver | AutocastWide,
+    [](const Tensor& a, const Tensor& factors, const Tensor& c, bool left, bool adjoined) {
       check_matrices(c, "other");
       return left ? reflected(a, factors, c, adjoined)
                   : column_major(adjoint(reflected(a, factors, adjoint(c), !adjoined)));
@@ -336,7 +320,7 @@ Tensor qr_gradient(const Backward& b) {
 
 const Op matrix_power{{"linalg_matrix_power(Tensor self, int n) -> Tensor",
                        "matrix_power(Tensor self, int n) -> Tensor"},
-                      KeepOrder,
+                      KeepOrder | AutocastNarrow | WideIntegers,
                       [](const Tensor& a, int64_t exponent) {
                         check_least_rank(a, 2);
                         require(a.size(-2) == a.size(-1),
@@ -353,7 +337,8 @@ const Op matrix_power{{"linalg_matrix_power(Tensor self, int n) -> Tensor",
                       }};
 
 const Op tensorinv{
-    "linalg_tensorinv(Tensor self, int ind=2) -> Tensor", View, [](const Tensor& x, int64_t split) {
+    "linalg_tensorinv(Tensor self, int ind=2) -> Tensor", View | AutocastWide,
+    [](const Tensor& x, int64_t split) {
       check(split > 0 && split <= x.dim(), "expected ind from 1 to {}, but got {}", x.dim(), split);
       const Shape front = sublist(x.sizes(), 0, split);
       const Shape back = last(x.sizes(), x.dim() - split);
@@ -361,7 +346,7 @@ const Op tensorinv{
     }};
 
 const Op tensorsolve{
-    "linalg_tensorsolve(Tensor self, Tensor other, int[]? dims=None) -> Tensor", Plain,
+    "linalg_tensorsolve(Tensor self, Tensor other, int[]? dims=None) -> Tensor", AutocastWide,
     [](const Tensor& given, const Tensor& b, const std::optional<Ints>& dims) {
       const Tensor a = dims ? movedim(given, *dims, dim_range(-std::ssize(*dims), 0)) : given;
       check_least_rank(a, b.dim(), "A");
@@ -372,7 +357,7 @@ const Op tensorsolve{
 }  // namespace
 
 const decltype(linalg_solve) linalg_solve{
-    "linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor", solver,
+    "linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor", solver | AutocastWide,
     [](const Tensor& a, const Tensor& b, bool left) {
       return std::get<0>(solve_ex(a, b, left, true));
     }};
@@ -390,14 +375,14 @@ const decltype(linalg_solve_triangular) linalg_solve_triangular{
     }};
 
 const decltype(linalg_inv_ex) linalg_inv_ex{
-    "linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)", solver,
-    [](const Tensor& a, bool checked) {
+    "linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)",
+    solver | AutocastWide, [](const Tensor& a, bool checked) {
       check_square(a);
       return solve_ex(a, identity_like(a, a.size(-1), a.size(-1)), true, checked);
     }};
 
 const UnaryOp linalg_inv{{"linalg_inv(Tensor A) -> Tensor", "inverse(Tensor self) -> Tensor"},
-                         solver,
+                         solver | AutocastWide,
                          [](const Tensor& a) { return std::get<0>(linalg_inv_ex(a, true)); }};
 
 const UnaryOp linalg_det{
@@ -420,7 +405,7 @@ const UnaryOp linalg_matrix_exp{
     Promote,
     [](const Tensor& a) {
       check_square(a);
-      const Tensor y = per_matrix(dense::exponential, {a}, {{a.dtype(), last(a.sizes(), 2)}})[0];
+      const Tensor y = per_matrix("exponential", {a}, {{a.dtype(), last(a.sizes(), 2)}})[0];
       // The derivative in a direction is a corner of the exponential of a block triangle.
       return with_gradient(y, {a}, [](const Backward& b) {
         const Tensor h = adjoint(b[0]);
@@ -430,7 +415,7 @@ const UnaryOp linalg_matrix_exp{
     }};
 
 const decltype(linalg_cholesky) linalg_cholesky{
-    "linalg_cholesky(Tensor self, *, bool upper=False) -> Tensor", solver,
+    "linalg_cholesky(Tensor self, *, bool upper=False) -> Tensor", solver | AutocastWide,
     [](const Tensor& a, bool upper) { return std::get<0>(cholesky_ex(a, upper, true)); }};
 
 const decltype(linalg_lu) linalg_lu{
@@ -441,7 +426,7 @@ const decltype(linalg_lu) linalg_lu{
     }};
 
 const decltype(linalg_qr) linalg_qr{
-    "linalg_qr(Tensor A, str mode='reduced') -> (Tensor Q, Tensor R)", solver,
+    "linalg_qr(Tensor A, str mode='reduced') -> (Tensor Q, Tensor R)", solver | AutocastWide,
     [](const Tensor& a, const std::string& mode) {
       check(mode == "reduced" || mode == "complete" || mode == "r",
             "expected mode 'reduced', 'complete' or 'r', but got '{}'", mode);

@@ -60,7 +60,7 @@ Tensors singular(const Tensor& a, Vectors vectors) {
     return prim::TensorType{a.dtype(), {side, vectors == Vectors::Full ? side : count}};
   };
   Tensors parts = per_matrix(
-      dense::svd, {a}, {basis(a.size(-2)), {real_type(a.dtype()), {count}}, basis(a.size(-1))});
+      "svd", {a}, {basis(a.size(-2)), {real_type(a.dtype()), {count}}, basis(a.size(-1))});
   for (size_t i = 0; i < parts.size(); ++i)
     parts[i] =
         with_gradient(parts[i], {a}, [i](const Backward& b) { return singular_gradient(b, i); });
@@ -74,7 +74,7 @@ TensorPair hermitian_eigen(const Tensor& a, const std::string& triangle) {
   check(is_upper || triangle == "L" || triangle == "l", "expected UPLO 'L' or 'U', but got '{}'",
         triangle);
   const Tensors parts = per_matrix(
-      dense::hermitian_eigen, {is_upper ? adjoint(a) : a},
+      "hermitian_eigen", {is_upper ? adjoint(a) : a},
       {{real_type(a.dtype()), {a.size(-1)}}, {a.dtype(), Shape(2, WithVectors ? a.size(-1) : 0)}});
   const auto gradient = [triangle](const Backward& b) {
     const auto [values, vectors] = hermitian_eigen<true>(b[0], triangle);
@@ -93,7 +93,7 @@ TensorPair general_eigen(const Tensor& a) {
   require_finite(a);
   const DType dtype = complex_type(a.dtype());
   const Tensors parts = per_matrix(
-      dense::eigen, {a}, {{dtype, {a.size(-1)}}, {dtype, Shape(2, WithVectors ? a.size(-1) : 0)}});
+      "eigen", {a}, {{dtype, {a.size(-1)}}, {dtype, Shape(2, WithVectors ? a.size(-1) : 0)}});
   return {parts[0], parts[1]};
 }
 
@@ -140,7 +140,7 @@ const Op pinv{{"linalg_pinv.atol_rtol_tensor(Tensor self, *, Tensor? atol=None, 
                "bool hermitian=False) -> Tensor",
                "linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, "
                "bool hermitian=False) -> Tensor"},
-              CastOut,
+              CastOut | AutocastWide | AutocastNarrow,
               [](const Tensor& a, const OptionalTensor& absolute, const OptionalTensor& relative,
                  bool hermitian) {
                 return cast_to(Truncated(a, absolute, relative, hermitian, Vectors::Thin).inverse(),
@@ -150,19 +150,19 @@ const Op pinv{{"linalg_pinv.atol_rtol_tensor(Tensor self, *, Tensor? atol=None, 
 const Op relative_pinv{
     {"linalg_pinv(Tensor self, float rcond, bool hermitian=False) -> Tensor",
      "linalg_pinv.rcond_tensor(Tensor self, Tensor rcond, bool hermitian=False) -> Tensor"},
-    CastOut,
+    CastOut | AutocastWide | AutocastNarrow,
     [](const Tensor& a, const Tensor& relative, bool hermitian) {
       return pinv(a, {}, relative, hermitian);
     }};
 
-const Op pinverse{"pinverse(Tensor self, float rcond=1e-15) -> Tensor", Plain,
+const Op pinverse{"pinverse(Tensor self, float rcond=1e-15) -> Tensor", AutocastWide,
                   [](const Tensor& a, const Tensor& relative) { return pinv(a, {}, relative); }};
 
 const Op matrix_rank{{"linalg_matrix_rank.atol_rtol_tensor(Tensor input, *, Tensor? atol=None, "
                       "Tensor? rtol=None, bool hermitian=False) -> Tensor",
                       "linalg_matrix_rank.atol_rtol_float(Tensor self, *, float? atol=None, float? "
                       "rtol=None, bool hermitian=False) -> Tensor"},
-                     CastOut,
+                     CastOut | AutocastWide,
                      [](const Tensor& a, const OptionalTensor& absolute,
                         const OptionalTensor& relative, bool hermitian) {
                        return Truncated(a, absolute, relative, hermitian, Vectors::None).rank();
@@ -171,7 +171,7 @@ const Op matrix_rank{{"linalg_matrix_rank.atol_rtol_tensor(Tensor input, *, Tens
 const Op absolute_matrix_rank{
     {"linalg_matrix_rank(Tensor self, float tol, bool hermitian=False) -> Tensor",
      "linalg_matrix_rank.tol_tensor(Tensor input, Tensor tol, bool hermitian=False) -> Tensor"},
-    CastOut,
+    CastOut | AutocastWide,
     [](const Tensor& a, const Tensor& absolute, bool hermitian) {
       return matrix_rank(a, absolute, 0.0, hermitian);
     }};
@@ -180,7 +180,7 @@ const Op absolute_matrix_rank{
 const Op lstsq{
     "linalg_lstsq(Tensor self, Tensor b, float? rcond=None, *, str? driver=None) -> (Tensor "
     "solution, Tensor residuals, Tensor rank, Tensor singular_values)",
-    solver,
+    solver | AutocastWide,
     [](const Tensor& a, const Tensor& given, const OptionalTensor& relative, const Driver& named) {
       const std::string driver = named.value_or("gelsy");
       const bool with_values = driver == "gelsd" || driver == "gelss";
@@ -206,7 +206,7 @@ const Op lstsq{
 
 const Op svd{
     "svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)",
-    solver, [](const Tensor& a, bool thin, bool with_vectors) {
+    solver | AutocastWide, [](const Tensor& a, bool thin, bool with_vectors) {
       const Tensors parts = singular(a, !with_vectors ? Vectors::None
                                         : thin        ? Vectors::Thin
                                                       : Vectors::Full);
@@ -235,11 +235,11 @@ const Op core_eigh{
       return TensorPair{std::get<0>(hermitian_eigen<false>(a, triangle)), zeros({0}, a.dtype())};
     }};
 
-const Op eigvalsh{"linalg_eigvalsh(Tensor self, str UPLO=\"L\") -> Tensor", CastOut,
+const Op eigvalsh{"linalg_eigvalsh(Tensor self, str UPLO=\"L\") -> Tensor", CastOut | AutocastWide,
                   [](const Tensor& a, const std::string& triangle) {
                     return std::get<0>(hermitian_eigen<false>(a, triangle));
                   }};
-const Op eigvals{"linalg_eigvals(Tensor self) -> Tensor", CastOut,
+const Op eigvals{"linalg_eigvals(Tensor self) -> Tensor", CastOut | AutocastWide,
                  [](const Tensor& a) { return std::get<0>(general_eigen<false>(a)); }};
 
 const Op polar_decomposition{
@@ -253,7 +253,7 @@ const Op polar_decomposition{
     }};
 
 const Op hermitian_sqrt{
-    "linalg_matrix_sqrth(Tensor self) -> Tensor", CastOut, [](const Tensor& a) {
+    "linalg_matrix_sqrth(Tensor self) -> Tensor", CastOut | AutocastWide, [](const Tensor& a) {
       check_square(a);
       const auto [values, vectors] = linalg_eigh(in_double(a));
       return cast_to(matmul(vectors * unsqueeze(sqrt(maximum(values, 0)), -2), adjoint(vectors)),
@@ -290,7 +290,7 @@ const Op<decltype(norm_of_matrices)> matrix_norm{
      "ScalarType? dtype=None) -> Tensor",
      "linalg_matrix_norm.str_ord(Tensor self, str ord='fro', int[] dim=[-2,-1], bool "
      "keepdim=False, *, ScalarType? dtype=None) -> Tensor"},
-    Plain,
+    ComputesInDType,
     norm_of_matrices};
 
 const Op norm{
@@ -298,7 +298,7 @@ const Op norm{
      "ScalarType? dtype=None) -> Tensor",
      "linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, "
      "ScalarType? dtype=None) -> Tensor"},
-    Plain,
+    ComputesInDType,
     [](const Tensor& x, const Argument& order, const ReducedDims& dims, bool keepdim,
        std::optional<DType> dtype) {
       if (order.is_none() && !dims) return linalg_vector_norm(x, 2, dims, keepdim, dtype);
@@ -317,7 +317,7 @@ const Op nuclear_norm{"nuclear_norm.dim(Tensor self, int[2] dim, bool keepdim=Fa
 const Op cond{
     {"linalg_cond(Tensor self, Scalar? p=None) -> Tensor",
      "linalg_cond.p_str(Tensor self, str p) -> Tensor"},
-    CastOut,
+    CastOut | AutocastWide,
     [](const Tensor& a, const Argument& given) {
       check_matrices(a);
       if (a.size(-2).is(0) || a.size(-1).is(0)) return zeros(batch_of(a), real_type(a.dtype()));
@@ -338,24 +338,24 @@ const Op cond{
 const decltype(linalg_svd) linalg_svd{
     "linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, "
     "Tensor Vh)",
-    solver, [](const Tensor& a, bool full, const Driver& driver) {
+    solver | AutocastWide, [](const Tensor& a, bool full, const Driver& driver) {
       check(!driver, "a driver cannot be chosen on the CPU");
       const Tensors parts = singular(a, full ? Vectors::Full : Vectors::Thin);
       return TensorTriple{parts[0], parts[1], column_major(adjoint(parts[2]))};
     }};
 
 const decltype(linalg_svdvals) linalg_svdvals{
-    "linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor", CastOut,
+    "linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor", CastOut | AutocastWide,
     [](const Tensor& a, const Driver& driver) {
       check(!driver, "a driver cannot be chosen on the CPU");
       return singular(a, Vectors::None)[1];
     }};
 
 const decltype(linalg_eigh) linalg_eigh{
-    "linalg_eigh(Tensor self, str UPLO=\"L\") -> (Tensor eigenvalues, Tensor eigenvectors)", solver,
-    hermitian_eigen<true>};
+    "linalg_eigh(Tensor self, str UPLO=\"L\") -> (Tensor eigenvalues, Tensor eigenvectors)",
+    solver | AutocastWide, hermitian_eigen<true>};
 const decltype(linalg_eig) linalg_eig{
-    "linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)", solver,
+    "linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)", solver | AutocastWide,
     general_eigen<true>};
 
 }  // namespace wick

@@ -117,7 +117,7 @@ const decltype(scaled_dot_product_attention) scaled_dot_product_attention{
     "scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "
     "float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> "
     "Tensor",
-    KeepOrder,
+    KeepOrder | AutocastNarrow,
     [](const Tensor& query, const Tensor& key, const Tensor& value, const OptionalTensor& mask,
        double dropout_p, bool is_causal, const std::optional<SymFloat>& given_scale, bool grouped) {
       check(!mask || !is_causal, "expected attn_mask or is_causal, but got both");

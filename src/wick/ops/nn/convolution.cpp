@@ -221,9 +221,9 @@ std::string transposed_schema(int rank) {
          "SymInt[#] dilation=1) -> Tensor";
 }
 
-const auto conv1d_padding = ranked<1, named_padding>(named_padding_schema);
-const auto conv2d_padding = ranked<2, named_padding>(named_padding_schema);
-const auto conv3d_padding = ranked<3, named_padding>(named_padding_schema);
+const auto conv1d_padding = ranked<1, named_padding>(named_padding_schema, AutocastNarrow);
+const auto conv2d_padding = ranked<2, named_padding>(named_padding_schema, AutocastNarrow);
+const auto conv3d_padding = ranked<3, named_padding>(named_padding_schema, AutocastNarrow);
 
 const Op im2col{
     "im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> "
@@ -256,7 +256,7 @@ const Op col2im{
 const decltype(convolution) convolution{
     "convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
     "SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor",
-    KeepOrder,
+    KeepOrder | AutocastNarrow,
     [](const Tensor& x, const Tensor& weight, const OptionalTensor& bias, const Ints& stride,
        const Shape& padding, const Ints& dilation, bool is_transposed, const Shape& output_padding,
        int64_t groups) {
@@ -267,12 +267,15 @@ const decltype(convolution) convolution{
                            : padded(rank, x, weight, bias, stride, padding, dilation, groups);
     }};
 
-const ConvolutionOp conv1d = ranked<1, padded>(conv_schema);
-const ConvolutionOp conv2d = ranked<2, padded>(conv_schema);
-const ConvolutionOp conv3d = ranked<3, padded>(conv_schema);
+const ConvolutionOp conv1d = ranked<1, padded>(conv_schema, AutocastNarrow);
+const ConvolutionOp conv2d = ranked<2, padded>(conv_schema, AutocastNarrow);
+const ConvolutionOp conv3d = ranked<3, padded>(conv_schema, AutocastNarrow);
 
-const TransposedConvolutionOp conv_transpose1d = ranked<1, transposed>(transposed_schema(1));
-const TransposedConvolutionOp conv_transpose2d = ranked<2, transposed>(transposed_schema(2));
-const TransposedConvolutionOp conv_transpose3d = ranked<3, transposed>(transposed_schema(3));
+const TransposedConvolutionOp conv_transpose1d =
+    ranked<1, transposed>(transposed_schema(1), AutocastNarrow);
+const TransposedConvolutionOp conv_transpose2d =
+    ranked<2, transposed>(transposed_schema(2), AutocastNarrow);
+const TransposedConvolutionOp conv_transpose3d =
+    ranked<3, transposed>(transposed_schema(3), AutocastNarrow);
 
 }  // namespace wick

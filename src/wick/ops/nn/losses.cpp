@@ -46,29 +46,31 @@ Tensor huber(const Tensor& x, const Tensor& target, double delta) {
 
 const Op huber_loss{
     "huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor",
-    by_element, [](const Tensor& x, const Tensor& target, int64_t reduction, double delta) {
+    by_element | AutocastWide,
+    [](const Tensor& x, const Tensor& target, int64_t reduction, double delta) {
       check(delta > 0, "expected a positive delta, but got {}", delta);
       return reduced(huber(x, target, delta), reduction);
     }};
 
 const Op smooth_l1_loss{
     "smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor",
-    by_element, [](const Tensor& x, const Tensor& target, int64_t reduction, double beta) {
+    by_element | AutocastWide,
+    [](const Tensor& x, const Tensor& target, int64_t reduction, double beta) {
       check(beta >= 0, "expected beta to be at least 0, but got {}", beta);
       return beta == 0 ? l1_loss(x, target, reduction)
                        : reduced(huber(x, target, beta) / beta, reduction);
     }};
 
 const Op soft_margin_loss{
-    "soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", by_element,
-    [](const Tensor& x, const Tensor& target, int64_t reduction) {
+    "soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor",
+    by_element | AutocastWide, [](const Tensor& x, const Tensor& target, int64_t reduction) {
       return reduced(-log_sigmoid(x * target), reduction);
     }};
 
 const Op binary_cross_entropy{
     "binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> "
     "Tensor",
-    by_element,
+    by_element | AutocastWide,
     [](const Tensor& p, const Tensor& target, const OptionalTensor& weight, int64_t reduction) {
       check_floating(p);
       require_all((p >= 0) & (p <= 1) & (target >= 0) & (target <= 1),
@@ -85,7 +87,8 @@ const Op binary_cross_entropy{
 
 const Op kl_div{
     "kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor",
-    by_element, [](const Tensor& x, const Tensor& target, int64_t reduction, bool log_target) {
+    by_element | AutocastWide,
+    [](const Tensor& x, const Tensor& target, int64_t reduction, bool log_target) {
       check_floating(x);
       return reduced(log_target ? exp(target) * (target - x) : xlogy(target, target) - target * x,
                      reduction);
@@ -94,7 +97,7 @@ const Op kl_div{
 const Op poisson_nll_loss{
     "poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, int "
     "reduction) -> Tensor",
-    by_element | ToFloat,
+    by_element | ToFloat | AutocastWide,
     [](const Tensor& x, const Tensor& target, bool log_input, bool full, double eps,
        int64_t reduction) {
       const Tensor losses = log_input ? exp(x) - target * x : x - target * log(x + eps);
@@ -106,7 +109,8 @@ const Op poisson_nll_loss{
 const Op hinge_embedding_loss{
     "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=Mean) -> "
     "Tensor",
-    by_element, [](const Tensor& x, const Tensor& target, double margin, int64_t reduction) {
+    by_element | AutocastWide,
+    [](const Tensor& x, const Tensor& target, double margin, int64_t reduction) {
       return reduced(where(target != 1, relu(margin - x), 0) + where(target != -1, x, 0),
                      reduction);
     }};
@@ -114,7 +118,7 @@ const Op hinge_embedding_loss{
 const Op margin_ranking_loss{
     "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int "
     "reduction=Mean) -> Tensor",
-    by_element,
+    by_element | AutocastWide,
     [](const Tensor& first, const Tensor& second, const Tensor& target, double margin,
        int64_t reduction) {
       check_rank(second, first.dim(), "input2");
@@ -125,7 +129,7 @@ const Op margin_ranking_loss{
 const Op cosine_embedding_loss{
     "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int "
     "reduction=Mean) -> Tensor",
-    Promote | ToFloat,
+    Promote | ToFloat | AutocastWide,
     [](const Tensor& a, const Tensor& b, const Tensor& target, double margin, int64_t reduction) {
       check(target.dim() <= 1, "expected a target of at most 1 dimension, but got sizes {}",
             target.sizes());
@@ -140,7 +144,7 @@ const Op cosine_embedding_loss{
 const Op triplet_margin_loss{
     "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float "
     "p=2, float eps=1e-06, bool swap=False, int reduction=Mean) -> Tensor",
-    Promote | ToFloat,
+    Promote | ToFloat | AutocastWide,
     [](const Tensor& anchor, const Tensor& positive, const Tensor& negative, double margin,
        double p, double eps, bool swap, int64_t reduction) {
       check_rank(positive, anchor.dim(), "positive");
@@ -217,7 +221,7 @@ Tensor as_samples(const Tensor& x) {
 const Op multi_margin_loss{
     "multi_margin_loss(Tensor self, Tensor target, Scalar p=1, Scalar margin=1, Tensor? "
     "weight=None, int reduction=Mean) -> Tensor",
-    Plain,
+    AutocastWide,
     [](const Tensor& x, const Tensor& target, const Scalar& p, const Scalar& margin,
        const OptionalTensor& weight, int64_t reduction) {
       check(p.is(1) || p.is(2), "expected p to be 1 or 2, but got {}", p);
@@ -232,8 +236,8 @@ const Op multi_margin_loss{
     }};
 
 const Op multilabel_margin_loss{
-    "multilabel_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", Plain,
-    [](const Tensor& input, const Tensor& target, int64_t reduction) {
+    "multilabel_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor",
+    AutocastWide, [](const Tensor& input, const Tensor& target, int64_t reduction) {
       const Tensor x = widen(as_samples(input));
       check_dtype(target, DType::Int64, "target");
       require_sizes(with_a_dim(target), with_a_dim(input).sizes(), "target");
@@ -280,7 +284,7 @@ Tensor alignment_score(const Tensor& log_probs, const Tensor& labels, const Tens
 const Op ctc_loss{
     "ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor "
     "target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor",
-    Plain,
+    AutocastWide,
     [](const Tensor& input, const Tensor& targets, const Tensor& input_lengths,
        const Tensor& target_lengths, int64_t blank, int64_t reduction, bool zero_infinity) {
       check_floating(input, "log_probs");
@@ -318,7 +322,7 @@ const Op ctc_loss{
 const Op listed_ctc_loss{
     "ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, "
     "int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor",
-    Plain,
+    AutocastWide,
     [](const Tensor& log_probs, const Tensor& targets, const Tensors& steps, const Tensors& lengths,
        int64_t blank, int64_t reduction, bool zero_infinity) {
       return ctc_loss(log_probs, targets, stack(steps), stack(lengths), blank, reduction,
@@ -328,14 +332,14 @@ const Op listed_ctc_loss{
 }  // namespace
 
 const decltype(mse_loss) mse_loss{
-    "mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", by_element,
+    "mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", by_element | AutocastWide,
     [](const Tensor& x, const Tensor& target, int64_t reduction) {
       check_floating(x);
       return reduced(square(x - target), reduction);
     }};
 
 const decltype(l1_loss) l1_loss{"l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor",
-                                by_element,
+                                by_element | AutocastWide,
                                 [](const Tensor& x, const Tensor& target, int64_t reduction) {
                                   return reduced(abs(x - target), reduction);
                                 }};
@@ -343,7 +347,7 @@ const decltype(l1_loss) l1_loss{"l1_loss(Tensor self, Tensor target, int reducti
 const decltype(binary_cross_entropy_with_logits) binary_cross_entropy_with_logits{
     "binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? "
     "pos_weight=None, int reduction=Mean) -> Tensor",
-    by_element,
+    by_element | AutocastWide,
     [](const Tensor& x, const Tensor& target, const OptionalTensor& weight,
        const OptionalTensor& positive_weight, int64_t reduction) {
       const Tensor surprise =
@@ -358,7 +362,7 @@ const decltype(nll_loss) nll_loss{
      "ignore_index=-100) -> Tensor",
      "nll_loss2d(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt "
      "ignore_index=-100) -> Tensor"},
-    Plain,
+    AutocastWide,
     [](const Tensor& x, const Tensor& target, const OptionalTensor& weight, int64_t reduction,
        const Sym& ignored) {
       return std::get<0>(nll_loss_forward(x, target, weight, reduction, ignored));
@@ -367,7 +371,7 @@ const decltype(nll_loss) nll_loss{
 const decltype(cross_entropy_loss) cross_entropy_loss{
     "cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, "
     "SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor",
-    Plain,
+    AutocastWide,
     [](const Tensor& x, const Tensor& target, const OptionalTensor& weight, int64_t reduction,
        const Sym& ignored, double smoothing) {
       check(smoothing <= 1, "expected label_smoothing from 0 to 1, but got {}", smoothing);

@@ -153,7 +153,8 @@ Tensor avg_pool(int64_t rank, const Tensor& x, const Ints& kernel, const Ints& s
 }
 
 const Op max_unpool2d{"max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor",
-                      KeepOrder, [](const Tensor& x, const Tensor& positions, const Shape& sizes) {
+                      KeepOrder | AutocastWide,
+                      [](const Tensor& x, const Tensor& positions, const Shape& sizes) {
                         check(sizes.size() == 2, "expected 2 output sizes, but got {}", sizes);
                         return finish(unpool(scatter, x, positions, sizes), x.dtype(), x, 2);
                       }};
@@ -161,7 +162,7 @@ const Op max_unpool2d{"max_unpool2d(Tensor self, Tensor indices, SymInt[2] outpu
 const Op max_unpool3d{
     "max_unpool3d(Tensor self, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] "
     "padding) -> Tensor",
-    KeepOrder,
+    KeepOrder | AutocastWide,
     [](const Tensor& x, const Tensor& positions, const Shape& sizes, const Ints& /*stride*/,
        const Ints& /*padding*/) {
       check(sizes.size() == 3, "expected 3 output sizes, but got {}", sizes);
@@ -299,13 +300,13 @@ const auto core_adaptive_avg_pool3d = ranked<3, adaptive_avg_pool>("_" + adaptiv
 
 const auto adaptive_max_pool1d = ranked<1, adaptive_max_pool>(adaptive_max_schema);
 const auto adaptive_max_pool2d = ranked<2, adaptive_max_pool>(adaptive_max_schema);
-const auto adaptive_max_pool3d = ranked<3, adaptive_max_pool>(adaptive_max_schema);
+const auto adaptive_max_pool3d = ranked<3, adaptive_max_pool>(adaptive_max_schema, AutocastWide);
 
 constexpr auto fractional_schema =
     "fractional_max_pool#d(Tensor self, int[#] kernel_size, int[#] output_size, Tensor "
     "random_samples) -> (Tensor, Tensor)";
-const auto fractional_max_pool2d = ranked<2, fractional_max_pool>(fractional_schema);
-const auto fractional_max_pool3d = ranked<3, fractional_max_pool>(fractional_schema);
+const auto fractional_max_pool2d = ranked<2, fractional_max_pool>(fractional_schema, AutocastWide);
+const auto fractional_max_pool3d = ranked<3, fractional_max_pool>(fractional_schema, AutocastWide);
 
 constexpr auto max_backward_schema =
     "max_pool#d_with_indices_backward(Tensor grad_output, Tensor self, int[#] kernel_size, int[#] "
@@ -332,7 +333,7 @@ const auto adaptive_max_pool3d_backward = ranked<3, to_maxima<>>(adaptive_backwa
 
 const MaxPoolOp max_pool1d = ranked<1, max_pool>(max_schema);
 const MaxPoolOp max_pool2d = ranked<2, max_pool>(max_schema);
-const MaxPoolOp max_pool3d = ranked<3, max_pool>(max_schema);
+const MaxPoolOp max_pool3d = ranked<3, max_pool>(max_schema, AutocastWide);
 
 const decltype(avg_pool1d) avg_pool1d{
     "avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, "
@@ -343,10 +344,11 @@ const decltype(avg_pool1d) avg_pool1d{
       return avg_pool(1, x, kernel, stride, padding, ceil_mode, count_include_pad, {});
     }};
 const AvgPoolOp avg_pool2d = ranked<2, avg_pool>(avg_schema);
-const AvgPoolOp avg_pool3d = ranked<3, avg_pool>(avg_schema);
+const AvgPoolOp avg_pool3d = ranked<3, avg_pool>(avg_schema, AutocastWide);
 
 const AdaptivePoolOp adaptive_avg_pool1d = ranked<1, adaptive_avg_pool>(adaptive_avg_schema);
 const AdaptivePoolOp adaptive_avg_pool2d = ranked<2, adaptive_avg_pool>(adaptive_avg_schema);
-const AdaptivePoolOp adaptive_avg_pool3d = ranked<3, adaptive_avg_pool>(adaptive_avg_schema);
+const AdaptivePoolOp adaptive_avg_pool3d =
+    ranked<3, adaptive_avg_pool>(adaptive_avg_schema, AutocastWide);
 
 }  // namespace wick

@@ -167,36 +167,36 @@ using CellOp = Op<decltype(run_cell<gated>)>;
 const LayersOp lstm{
     "lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float "
     "dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)",
-    KeepOrder, run_layers<long_short_term>};
+    KeepOrder | AutocastRecurrent, run_layers<long_short_term>};
 const LayersOp gru{
     "gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float "
     "dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)",
-    KeepOrder, run_layers<gated>};
+    KeepOrder | AutocastRecurrent, run_layers<gated>};
 const LayersOp rnn_tanh{
     "rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, "
     "float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)",
-    KeepOrder, run_layers<elman<tanh>>};
+    KeepOrder | AutocastRecurrent, run_layers<elman<tanh>>};
 const LayersOp rnn_relu{
     "rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, "
     "float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)",
-    KeepOrder, run_layers<elman<relu>>};
+    KeepOrder | AutocastRecurrent, run_layers<elman<relu>>};
 
 const CellOp lstm_cell{
     "lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? "
     "b_hh=None) -> (Tensor, Tensor)",
-    Plain, run_cell<long_short_term>};
+    AutocastRecurrent, run_cell<long_short_term>};
 const CellOp gru_cell{
     "gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? "
     "b_hh=None) -> Tensor",
-    Plain, run_cell<gated>};
+    AutocastRecurrent, run_cell<gated>};
 const CellOp rnn_tanh_cell{
     "rnn_tanh_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? "
     "b_hh=None) -> Tensor",
-    Plain, run_cell<elman<tanh>>};
+    AutocastRecurrent, run_cell<elman<tanh>>};
 const CellOp rnn_relu_cell{
     "rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? "
     "b_hh=None) -> Tensor",
-    Plain, run_cell<elman<relu>>};
+    AutocastRecurrent, run_cell<elman<relu>>};
 
 }  // namespace
 }  // namespace wick

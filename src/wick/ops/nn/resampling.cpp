@@ -331,7 +331,8 @@ const InterpolationOp smooth_bicubic =
     family<Filter::SmoothCubic, Scale, Scale>("_upsample_bicubic2d_aa");
 
 const Op affine_grid{
-    "affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor", Promote,
+    "affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor",
+    Promote | AutocastWide | AutocastNarrow,
     [](const Tensor& theta, const Shape& sizes, bool align_corners) {
       check_floating(theta, "theta");
       check(sizes.size() == 4 || sizes.size() == 5, "expected 4 or 5 sizes, but got {}", sizes);
@@ -367,7 +368,7 @@ const InterpolationOp upsample_bicubic2d =
 
 const decltype(grid_sampler) grid_sampler{
     {grid_schema(""), grid_schema("_2d"), grid_schema("_3d")},
-    Promote,
+    Promote | AutocastWide,
     [](const Tensor& x, const Tensor& grid, int64_t interpolation, int64_t padding,
        bool align_corners) {
       check_floating(x);

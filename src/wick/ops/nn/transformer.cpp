@@ -24,7 +24,7 @@ const Op multi_head_attention{
     "num_head, Tensor qkv_weight, Tensor qkv_bias, Tensor proj_weight, Tensor proj_bias, Tensor? "
     "mask=None, bool need_weights=True, bool average_attn_weights=True, int? mask_type=None) -> "
     "(Tensor, Tensor)",
-    Plain,
+    AutocastNarrow,
     [](const Tensor& query, const Tensor& key, const Tensor& value, int64_t width, int64_t heads,
        const Tensor& in_weight, const Tensor& in_bias, const Tensor& out_weight,
        const Tensor& out_bias, const OptionalTensor& mask, bool need_weights, bool average,
@@ -32,7 +32,7 @@ const Op multi_head_attention{
       check_rank(query, 3, "query");
       check(heads > 0 && width % heads == 0, "cannot divide a width of {} into {} heads", width,
             heads);
-      require_sizes(in_weight, {Sym(width) * 3, width}, "qkv_weight");
+      require_sizes(in_weight, {3 * width, width}, "qkv_weight");
       Tensors parts{query, key, value};
       if (is_same_view(key, query) && is_same_view(value, query)) {
         parts = chunk(linear(query, in_weight, in_bias), 3, -1);
@@ -66,7 +66,7 @@ const Op encoder_layer{
     "eps, Tensor norm_weight_1, Tensor norm_bias_1, Tensor norm_weight_2, Tensor norm_bias_2, "
     "Tensor ffn_weight_1, Tensor ffn_bias_1, Tensor ffn_weight_2, Tensor ffn_bias_2, Tensor? "
     "mask=None, int? mask_type=None) -> Tensor",
-    Plain,
+    AutocastWide | AutocastNarrow,
     [](const Tensor& input, int64_t width, int64_t heads, const Tensor& in_weight,
        const Tensor& in_bias, const Tensor& out_weight, const Tensor& out_bias, bool use_gelu,
        bool norm_first, double eps, const Tensor& scale1, const Tensor& shift1,

@@ -40,7 +40,7 @@ TensorPair outer_edges(const Tensor& x, int64_t bins, const Limits& limits, doub
 
 Tensor even_edges(const Tensor& x, int64_t bins, const Limits& limits) {
   const auto [low, high] = outer_edges(x, bins, limits, 0.5);
-  return linspace(low, high, Sym(bins) + 1, x.dtype());
+  return linspace(low, high, bins + 1, x.dtype());
 }
 
 /// `points` is [count, axes], with a vector of edges for each axis. The last bin includes its end.

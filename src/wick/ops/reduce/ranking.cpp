@@ -1,169 +1,9 @@
 #include "wick/ops/reduce/ranking.h"
 
-#include <array>
-#include <bit>
-#include <numeric>
-
 #include "wick/ops/pointwise.h"
 #include "wick/ops/support.h"
-#include "wick/runtime/host/arrays.h"
 
 namespace wick {
-namespace {
-
-/// Orders the keys of one row after another.
-template <class Key>
-class RowSorter {
- public:
-  explicit RowSorter(const ir::HostArray& keys)
-      : keys_(elements_of<const Key>(keys)), length_(keys.shape.back()) {
-    check<UnsupportedError>(std::bit_width<uint64_t>(length_) <= bits,
-                            "cannot sort a dimension of size {}", length_);
-  }
-
-  void least(int64_t row, std::span<int64_t> positions) {
-    const size_t count = positions.size();
-    keep_least(row, count);
-    if (count == length_ && count >= 4 * bits) {
-      radix_sort();
-    } else {
-      std::sort(entries_.begin(), entries_.end());
-    }
-    std::ranges::transform(entries_, positions.begin(), position_of);
-  }
-
-  int64_t of_rank(int64_t row, size_t rank) {
-    keep_least(row, rank + 1);
-    return position_of(std::ranges::max(entries_));
-  }
-
- private:
-  static constexpr size_t bits = 8 * sizeof(Key);
-  using Unsigned = std::make_unsigned_t<Key>;
-  /// A key above its position, so that one comparison breaks ties too.
-  using Entry = std::conditional_t<bits == 32, uint64_t, __uint128_t>;
-
-  static constexpr Unsigned sign_bit = Unsigned{1} << (bits - 1);
-  static Entry entry_of(Key key, size_t at) {
-    return Entry{static_cast<Unsigned>(key) ^ sign_bit} << bits | at;
-  }
-  static Key key_of(Entry entry) { return static_cast<Key>((entry >> bits) ^ sign_bit); }
-  static int64_t position_of(Entry entry) { return static_cast<Unsigned>(entry); }
-
-  /// Collects candidates, and cuts them down whenever they pile up. Most keys are then no better
-  /// than the worst that is kept, and cost one comparison.
-  void keep_least(int64_t row, size_t count) {
-    const std::span<const Key> keys = keys_.subspan(row * length_, length_);
-    const size_t room = std::min(2 * count + 8, length_);
-    entries_.resize(room);
-    for (size_t at = 0; at < room; ++at) entries_[at] = entry_of(keys[at], at);
-    if (count == length_) return;
-    Key limit = cut(count);
-    for (size_t at = room; at < keys.size(); ++at) {
-      if (keys[at] >= limit) continue;
-      entries_.push_back(entry_of(keys[at], at));
-      if (entries_.size() == room) limit = cut(count);
-    }
-    if (entries_.size() > count) cut(count);
-  }
-
-  /// Returns the greatest key that remains.
-  Key cut(size_t count) {
-    std::nth_element(entries_.begin(), entries_.begin() + (count - 1), entries_.end());
-    entries_.resize(count);
-    return key_of(entries_.back());
-  }
-
-  void radix_sort() {
-    spare_.resize(length_);
-    for (size_t shift = bits; shift < 2 * bits; shift += 8) {
-      const auto digit = [shift](Entry entry) { return static_cast<uint8_t>(entry >> shift); };
-      std::array<size_t, 256> starts{};
-      for (const Entry entry : entries_) ++starts[digit(entry)];
-      if (starts[digit(entries_[0])] == length_) continue;
-      std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), size_t{0});
-      for (const Entry entry : entries_) spare_[starts[digit(entry)]++] = entry;
-      entries_.swap(spare_);
-    }
-  }
-
-  std::span<const Key> keys_;
-  size_t length_;
-  std::vector<Entry> entries_;
-  std::vector<Entry> spare_;
-};
-
-template <class Key>
-void find_least(ir::HostCall& call) {
-  const ir::HostArray& keys = call.inputs[0];
-  const ir::HostArray result = call.result(0);
-  const int64_t count = result.shape.back();
-  if (count == 0) return;
-  const std::span positions = elements_of<int64_t>(result);
-  const RowSorter<Key> model(keys);
-  share_out(batch_count(keys, 1), 2 * keys.shape.back() + 50 * count,
-            [&](int64_t begin, int64_t end) {
-              RowSorter sorter = model;
-              for (int64_t row = begin; row < end; ++row)
-                sorter.least(row, positions.subspan(row * count, count));
-            });
-}
-
-template <class Key>
-void find_ranked(ir::HostCall& call) {
-  const ir::HostArray& keys = call.inputs[0];
-  const std::span ranks = elements_of<const int64_t>(call.inputs[1]);
-  const std::span positions = elements_of<int64_t>(call.result(0));
-  const RowSorter<Key> model(keys);
-  share_out(std::ssize(ranks), 30 * keys.shape.back(), [&](int64_t begin, int64_t end) {
-    RowSorter sorter = model;
-    for (int64_t row = begin; row < end; ++row) positions[row] = sorter.of_rank(row, ranks[row]);
-  });
-}
-
-void order_rows(ir::HostCall& call) {
-  const std::span keys = elements_of<const int64_t>(call.inputs[0]);
-  const int64_t width = call.inputs[0].shape[1];
-  const std::span order = elements_of<int64_t>(call.result(0));
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](int64_t a, int64_t b) {
-    const std::span row = keys.subspan(a * width, width);
-    const auto [mine, other] = std::ranges::mismatch(row, keys.subspan(b * width, width));
-    return mine == row.end() ? a < b : *mine < *other;
-  });
-}
-
-template <class T, bool Right>
-void search(ir::HostCall& call) {
-  const ir::HostArray& sorted = call.inputs[0];
-  const int64_t length = sorted.shape.back();
-  const std::span rows = elements_of<const T>(sorted);
-  const std::span values = elements_of<const T>(call.inputs[1]);
-  const std::span points = elements_of<int64_t>(call.result(0));
-  const int64_t per_row =
-      sorted.shape.size() == 1 ? std::ssize(values) : call.inputs[1].shape.back();
-  share_out(std::ssize(values), 8 * std::bit_width<uint64_t>(length),
-            [&](int64_t begin, int64_t end) {
-              for (int64_t i = begin; i < end; ++i) {
-                const T* const row = rows.data() + i / per_row * length;
-                const T value = values[i];
-                // Halving by arithmetic spares a branch that no processor could predict.
-                int64_t first = 0;
-                for (int64_t count = length; count > 0; count /= 2) {
-                  const T probe = row[first + count / 2];
-                  first += (Right ? probe <= value : probe < value) * (count - count / 2);
-                }
-                points[i] = std::isnan(value) ? length : first;
-              }
-            });
-}
-
-template <class T>
-ir::HostFunction searcher(bool right) {
-  return right ? search<T, true> : search<T, false>;
-}
-
-}  // namespace
 
 Tensor sort_keys(const Tensor& x) {
   check_real(x);
@@ -179,30 +19,27 @@ Tensor sort_keys(const Tensor& x) {
 }
 
 Tensor least_positions(const Tensor& keys, const Sym& count) {
-  return prim::host("sort", {keys}, {{DType::Int64, replaced(keys.sizes(), keys.dim() - 1, count)}},
-                    keys.dtype() == DType::Int32 ? find_least<int32_t> : find_least<int64_t>)[0];
+  return prim::host({"sort"}, {keys},
+                    {{DType::Int64, replaced(keys.sizes(), keys.dim() - 1, count)}})[0];
 }
 
 Tensor position_of_rank(const Tensor& keys, const Tensor& ranks) {
   const Shape sizes = replaced(keys.sizes(), keys.dim() - 1, 1);
-  return prim::host("select", {keys, broadcast_view(cast_to(ranks, DType::Int64), sizes)},
-                    {{DType::Int64, sizes}},
-                    keys.dtype() == DType::Int32 ? find_ranked<int32_t> : find_ranked<int64_t>)[0];
+  return prim::host({"select"}, {keys, broadcast_view(cast_to(ranks, DType::Int64), sizes)},
+                    {{DType::Int64, sizes}})[0];
 }
 
 Tensor lexicographic_order(const Tensor& keys) {
-  return prim::host("sort rows", {cast_to(keys, DType::Int64)}, {{DType::Int64, {keys.size(0)}}},
-                    order_rows)[0];
+  return prim::host({"sort rows"}, {cast_to(keys, DType::Int64)},
+                    {{DType::Int64, {keys.size(0)}}})[0];
 }
 
 Tensor insertion_points(const Tensor& sorted, const Tensor& values, bool right) {
   check_real(values);
   const DType dtype = is_floating(values.dtype()) ? compute_type(values.dtype()) : DType::Int64;
-  ir::HostFunction function = searcher<int64_t>(right);
-  if (dtype == DType::Float32) function = searcher<float>(right);
-  if (dtype == DType::Float64) function = searcher<double>(right);
-  return prim::host("search", {cast_to(sorted, dtype), cast_to(values, dtype)},
-                    {{DType::Int64, values.sizes()}}, std::move(function))[0];
+  return prim::host({right ? "search right" : "search left"},
+                    {cast_to(sorted, dtype), cast_to(values, dtype)},
+                    {{DType::Int64, values.sizes()}})[0];
 }
 
 Tensor true_positions(const Tensor& mask) {
@@ -210,17 +47,7 @@ Tensor true_positions(const Tensor& mask) {
   if (total.is(0)) return prim::full({0}, 0, DType::Int64);
   const Sym count =
       prim::data_symbol(total.is_constant() ? sym::Range{0, total.value()} : sym::Range{.min = 0});
-  const auto find = [count](ir::HostCall& call) {
-    const std::span flags = elements_of<const uint8_t>(call.inputs[0]);
-    call.bindings.bind(count, std::ssize(flags) - std::ranges::count(flags, 0));
-    const std::span positions = elements_of<int64_t>(call.result(0));
-    // Every position is written, and only a true one is kept.
-    for (int64_t at = 0, found = 0; found < std::ssize(positions); ++at) {
-      positions[found] = at;
-      found += flags[at] != 0 ? 1 : 0;
-    }
-  };
-  return prim::host("nonzero", {mask}, {{DType::Int64, {count}}}, find, {count})[0];
+  return prim::host({"nonzero", {{count}}}, {mask}, {{DType::Int64, {count}}}, {count})[0];
 }
 
 }  // namespace wick

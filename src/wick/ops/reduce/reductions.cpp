@@ -161,7 +161,7 @@ const TotalOp sum_all{"sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", P
                       accumulate_all<sum>};
 const TotalOp mean_all{"mean(Tensor self, *, ScalarType? dtype=None) -> Tensor", Plain,
                        accumulate_all<mean>};
-const TotalOp prod_all{"prod(Tensor self, *, ScalarType? dtype=None) -> Tensor", Plain,
+const TotalOp prod_all{"prod(Tensor self, *, ScalarType? dtype=None) -> Tensor", AutocastWide,
                        accumulate_all<prod>};
 
 const UnaryOp max_all{"max(Tensor self) -> Tensor", Plain, [](const Tensor& x) { return amax(x); }};
@@ -230,7 +230,7 @@ const Op nanmean{
       return nansum(x, dims, keepdim, dtype) / sum(~isnan(x), dims, keepdim);
     }};
 
-const Op trace{"trace(Tensor self) -> Tensor", Plain, [](const Tensor& a) {
+const Op trace{"trace(Tensor self) -> Tensor", AutocastWide, [](const Tensor& a) {
                  check_rank(a, 2, "input");
                  return sum(diagonal(a));
                }};
@@ -277,7 +277,7 @@ const AccumulationOp mean{
 
 const AccumulationOp prod{
     "prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
-    Plain, accumulate<ScalarOp::Mul>};
+    AutocastWide, accumulate<ScalarOp::Mul>};
 
 const ReductionOp amax{"amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", Plain,
                        extreme<ScalarOp::Max>};
@@ -320,7 +320,7 @@ const decltype(var) var = spread_family<spread<Spread::Variance>>("var", "Tensor
 const decltype(linalg_vector_norm) linalg_vector_norm{
     "linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, "
     "ScalarType? dtype=None) -> Tensor",
-    Plain,
+    ComputesInDType,
     [](const Tensor& x, const Scalar& order, const ReducedDims& dims, bool keepdim,
        std::optional<DType> given) {
       check_inexact(x);

@@ -8,7 +8,6 @@
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
-#include "wick/runtime/host/arrays.h"
 
 namespace wick {
 namespace {
@@ -36,20 +35,6 @@ TensorPair running_extreme(const Tensor& input, int64_t dim) {
     return scatter_add(zeros_like(b[0]), dim, b[1], b.gradient);
   });
   return {view(y, input.sizes()), view(holders, input.sizes())};
-}
-
-/// No one shift suits a whole row, since its early totals may be far below its late ones.
-void accumulate_logarithms(ir::HostCall& call) {
-  const std::span x = elements_of<const double>(call.inputs[0]);
-  const std::span y = elements_of<double>(call.result(0));
-  const int64_t length = call.inputs[0].shape.back();
-  share_out(batch_count(call.inputs[0], 1), 100 * length, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin * length; i < end * length; ++i) {
-      const double before = i % length == 0 ? -infinity : y[i - 1];
-      const double gap = before == x[i] ? 0 : std::abs(before - x[i]);
-      y[i] = std::max(before, x[i]) + std::log1p(std::exp(-gap));
-    }
-  });
 }
 
 /// In logarithms too, and so for the gradient's two signs apart.
@@ -81,8 +66,7 @@ const decltype(logcumsumexp) logcumsumexp{
       check_floating(x);
       const Tensor rows = cast_to(movedim(with_a_dim(x), {dim}, {-1}), DType::Float64);
       const Tensor y =
-          with_gradient(prim::host("logcumsumexp", {rows}, {{rows.dtype(), rows.sizes()}},
-                                   accumulate_logarithms)[0],
+          with_gradient(prim::host({"logcumsumexp"}, {rows}, {{rows.dtype(), rows.sizes()}})[0],
                         {rows}, logarithms_gradient);
       return reshape(cast_to(movedim(y, {-1}, {dim}), x.dtype()), x.sizes());
     }};

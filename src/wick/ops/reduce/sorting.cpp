@@ -137,13 +137,13 @@ const QuantileOp quantile{{"quantile(Tensor self, Tensor q, int? dim=None, bool 
                            "str interpolation='linear') -> Tensor",
                            "quantile.scalar(Tensor self, float q, int? dim=None, bool "
                            "keepdim=False, *, str interpolation='linear') -> Tensor"},
-                          KeepOrder,
+                          KeepOrder | AutocastWide,
                           quantiles<Nans::Spread>};
 const QuantileOp nanquantile{{"nanquantile(Tensor self, Tensor q, int? dim=None, bool "
                               "keepdim=False, *, str interpolation='linear') -> Tensor",
                               "nanquantile.scalar(Tensor self, float q, int? dim=None, bool "
                               "keepdim=False, *, str interpolation='linear') -> Tensor"},
-                             KeepOrder,
+                             KeepOrder | AutocastWide,
                              quantiles<Nans::Skipped>};
 
 }  // namespace

@@ -19,7 +19,7 @@ Tensor inexact(const Tensor& x) {
 
 const Op cov{
     "cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor",
-    Plain,
+    AutocastWide | AutocastNarrow,
     [](const Tensor& input, int64_t correction, const OptionalTensor& frequencies,
        const OptionalTensor& importances) {
       check(input.dim() <= 2, "expected at most 2 dimensions, but got sizes {}", input.sizes());
@@ -53,15 +53,15 @@ const Op cov{
       return cast_to(squeeze(products, {0, 1}), dtype);
     }};
 
-const Op corrcoef{"corrcoef(Tensor self) -> Tensor", Plain, [](const Tensor& x) {
-                    const Tensor covariances = cov(x);
-                    if (covariances.dim() == 0) return div(covariances, covariances);
-                    const Tensor deviations = sqrt(real(diagonal(covariances)));
-                    const Tensor y = covariances / unsqueeze(deviations, 1) / deviations;
-                    return is_complex(y.dtype())
-                               ? as_complex(formatted(clamp(as_pairs(y), -1, 1), false))
-                               : clamp(y, -1, 1);
-                  }};
+const Op corrcoef{
+    "corrcoef(Tensor self) -> Tensor", AutocastWide | AutocastNarrow, [](const Tensor& x) {
+      const Tensor covariances = cov(x);
+      if (covariances.dim() == 0) return div(covariances, covariances);
+      const Tensor deviations = sqrt(real(diagonal(covariances)));
+      const Tensor y = covariances / unsqueeze(deviations, 1) / deviations;
+      return is_complex(y.dtype()) ? as_complex(formatted(clamp(as_pairs(y), -1, 1), false))
+                                   : clamp(y, -1, 1);
+    }};
 
 /// The area between each sample and the next. `x` holds their positions, or is their distance.
 Tensor trapezia(const Tensor& y, const Tensor& x, int64_t dim) {

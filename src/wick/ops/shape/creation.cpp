@@ -335,11 +335,11 @@ const decltype(triu) triu{"triu(Tensor self, SymInt diagonal=0) -> Tensor", InPl
 
 const decltype(tril_indices) tril_indices{
     {factory_schema("tril_indices(int row, int col, int offset=0, *")},
-    Plain,
+    WideIntegers,
     triangle_indices<true>};
 const decltype(triu_indices) triu_indices{
     {factory_schema("triu_indices(int row, int col, int offset=0, *")},
-    Plain,
+    WideIntegers,
     triangle_indices<false>};
 
 }  // namespace wick

@@ -29,7 +29,7 @@ const Op flipud{"flipud(Tensor self) -> Tensor", InheritOrder, [](const Tensor& 
 const Op fliplr{"fliplr(Tensor self) -> Tensor", InheritOrder,
                 [](const Tensor& x) { return flip(x, {1}); }};
 
-const Op rot90{"rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor", KeepOrder,
+const Op rot90{"rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor", KeepOrder | WideIntegers,
                [](const Tensor& x, int64_t turns, const Ints& given) {
                  check_least_rank(x, 2);
                  check(given.size() == 2, "expected 2 dimensions, but got {}", to_string(given));
@@ -39,7 +39,7 @@ const Op rot90{"rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor", KeepOr
                  return transpose(flip(x, {dims[(turns & 3) == 1 ? 1 : 0]}), dims[0], dims[1]);
                }};
 
-const Op diag{"diag(Tensor self, int diagonal=0) -> Tensor", Plain,
+const Op diag{"diag(Tensor self, int diagonal=0) -> Tensor", WideIntegers,
               [](const Tensor& x, int64_t offset) {
                 if (x.dim() == 1) return diag_embed(x, offset);
                 check_rank(x, 2, "an input that is not a vector");
@@ -204,7 +204,7 @@ const decltype(pixel_shuffle) pixel_shuffle{
     [](const Tensor& x, int64_t factor) {
       check_least_rank(x, 3);
       check(factor > 0, "expected a positive factor, but got {}", factor);
-      const Tensor cells = unflatten(x, -3, {x.size(-3) / (Sym(factor) * factor), factor, factor});
+      const Tensor cells = unflatten(x, -3, {x.size(-3) / (factor * factor), factor, factor});
       const Shape image{cells.size(-5), x.size(-2) * factor, x.size(-1) * factor};
       const Tensor y =
           reshape(movedim(cells, {-4, -3}, {-3, -1}), joined(without_last(x.sizes(), 3), image));
@@ -224,7 +224,7 @@ const decltype(diag_embed) diag_embed{
     "diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor", Plain,
     [](const Tensor& x, int64_t offset, int64_t row_dim, int64_t column_dim) {
       check_least_rank(x, 1);
-      const Sym side = x.size(-1) + larger(offset, -Sym(offset));
+      const Sym side = x.size(-1) + std::abs(offset);
       const Tensor by_column = constant_pad_nd(x, {larger(offset, 0), larger(-offset, 0)});
       const Tensor on_diagonal =
           prim::mask({side, side}, [&](const Index& i) { return i[1] - i[0] == offset; });

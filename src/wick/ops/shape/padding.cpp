@@ -86,9 +86,12 @@ auto border_family(std::string_view name) {
     return fmt::format("{}_pad{}d(Tensor self, SymInt[{}] padding) -> Tensor", name, rank,
                        2 * rank);
   };
-  return Op{{schema(1), schema(2), schema(3)}, KeepOrder, [](const Tensor& x, const Shape& pairs) {
-              return pad_from_input(x, pairs, Kind);
-            }};
+  const auto definition = [](const Tensor& x, const Shape& pairs) {
+    return pad_from_input(x, pairs, Kind);
+  };
+  const Op volumes{
+      {schema(3)}, Kind == Border::Reflect ? KeepOrder : KeepOrder | AutocastWide, definition};
+  return Op{{schema(1), schema(2)}, KeepOrder | AutocastWide, definition};
 }
 
 const auto reflection_pad = border_family<Border::Reflect>("reflection");

@@ -109,7 +109,7 @@ const Op select_scatter{
 
 const Op diagonal_scatter{
     "diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor",
-    KeepOrder,
+    KeepOrder | WideIntegers,
     [](const Tensor& x, const Tensor& source, int64_t offset, int64_t dim1, int64_t dim2) {
       return with_part(x, source, [&](const Tensor& y) { return diagonal(y, offset, dim1, dim2); });
     }};

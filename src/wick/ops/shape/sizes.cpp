@@ -50,14 +50,15 @@ const Op assert_nonzero{"_assert_async(Tensor self) -> ()", View, [](const Tenso
                         }};
 
 const Op constrain_range{
-    "sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()", View,
+    "sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()", View | WideIntegers,
     [](const Sym& value, std::optional<int64_t> low, std::optional<int64_t> high) {
       if (low) require(value >= *low, "expected {} to be at least {}", value, *low);
       if (high) require(value <= *high, "expected {} to be at most {}", value, *high);
     }};
 
 const Op constrain_size{
-    "sym_constrain_range_for_size(Scalar size, *, int? min=None, int? max=None) -> ()", View,
+    "sym_constrain_range_for_size(Scalar size, *, int? min=None, int? max=None) -> ()",
+    View | WideIntegers,
     [](const Sym& size, std::optional<int64_t> low, std::optional<int64_t> high) {
       constrain_range(size, low.value_or(0), high);
     }};

@@ -104,16 +104,16 @@ const auto hsplit = split_family<1>('h');
 const auto dsplit = split_family<2>('d');
 
 const Op narrow_at_tensor{
-    "narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)", View,
-    [](const Tensor& x, int64_t dim, const Tensor& start, const Sym& length) {
+    "narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)",
+    View | CopyForm, [](const Tensor& x, int64_t dim, const Tensor& start, const Sym& length) {
       check(start.dim() == 0 && is_integer(start.dtype()),
             "expected start to be one integer, but got {}", describe(start));
       return narrow(x, dim, item(start).to_sym(), length);
     }};
 
 const Op linalg_diagonal{
-    "linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)", View,
-    [](const Tensor& x, int64_t offset, int64_t rows, int64_t columns) {
+    "linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)",
+    View | WideIntegers, [](const Tensor& x, int64_t offset, int64_t rows, int64_t columns) {
       return diagonal(x, offset, rows, columns);
     }};
 
@@ -122,7 +122,7 @@ const Op linalg_diagonal{
 const decltype(slice) slice{
     "slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) "
     "-> Tensor(a)",
-    View,
+    View | CopyForm,
     [](const Tensor& x, int64_t dim, const std::optional<Sym>& start, const std::optional<Sym>& end,
        const Sym& step) {
       dim = existing_dim(x, dim);
@@ -136,7 +136,7 @@ const decltype(slice) slice{
     }};
 
 const decltype(narrow) narrow{
-    "narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)", View,
+    "narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)", View | CopyForm,
     [](const Tensor& x, int64_t dim, const Sym& start, const Sym& length) {
       dim = existing_dim(x, dim);
       const Sym first = wrap_position(start, x.size(dim));
@@ -147,7 +147,7 @@ const decltype(narrow) narrow{
     }};
 
 const decltype(select) select{
-    "select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", View,
+    "select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", View | CopyForm,
     [](const Tensor& x, int64_t dim, const Sym& index) {
       dim = existing_dim(x, dim);
       const Sym& size = x.size(dim);
@@ -158,7 +158,8 @@ const decltype(select) select{
     }};
 
 const decltype(diagonal) diagonal{
-    "diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", View,
+    "diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)",
+    View | WideIntegers | CopyForm,
     [](const Tensor& x, int64_t offset, int64_t row_dim, int64_t column_dim) {
       const Tensor matrices = movedim(x, {row_dim, column_dim}, {-2, -1});
       const Tensor corner =
@@ -170,7 +171,7 @@ const decltype(diagonal) diagonal{
     }};
 
 const decltype(unfold) unfold{
-    "unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)", View,
+    "unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)", View | CopyForm,
     [](const Tensor& input, int64_t dim, const Sym& size, const Sym& step) {
       const Tensor x = with_a_dim(input);
       dim = wrap_dim(dim, x.dim());
@@ -184,8 +185,8 @@ const decltype(unfold) unfold{
     }};
 
 const decltype(split) split{
-    "split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]", View,
-    [](const Tensor& x, const Sym& length, int64_t dim) {
+    "split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]",
+    View | CopyForm, [](const Tensor& x, const Sym& length, int64_t dim) {
       const Sym& size = x.size(existing_dim(x, dim));
       require(length > 0 || (length == 0 && size == 0),
               "cannot split a dimension of size {} into parts of size {}", size, length);
@@ -196,7 +197,7 @@ const decltype(split) split{
 const decltype(split_with_sizes) split_with_sizes{
     {"split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]",
      "split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]"},
-    View,
+    View | CopyForm,
     [](const Tensor& x, const Shape& lengths, int64_t dim) {
       dim = existing_dim(x, dim);
       require_valid_sizes(lengths);
@@ -212,7 +213,7 @@ const decltype(split_with_sizes) split_with_sizes{
     }};
 
 const decltype(chunk) chunk{"chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]",
-                            View, [](const Tensor& x, int64_t chunks, int64_t dim) {
+                            View | WideIntegers, [](const Tensor& x, int64_t chunks, int64_t dim) {
                               check(chunks > 0, "expected at least 1 chunk, but got {}", chunks);
                               const Sym& size = x.size(existing_dim(x, dim));
                               const Sym length = sym::ceil_div(size, chunks);
@@ -223,8 +224,8 @@ const decltype(chunk) chunk{"chunk(Tensor(a -> *) self, int chunks, int dim=0) -
                                              : split(x, length, dim);
                             }};
 
-const decltype(unbind) unbind{"unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]", View,
-                              [](const Tensor& x, int64_t dim) {
+const decltype(unbind) unbind{"unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]",
+                              View | CopyForm, [](const Tensor& x, int64_t dim) {
                                 const int64_t count = guard_int(x.size(existing_dim(x, dim)));
                                 check_part_count(count);
                                 Tensors parts;

@@ -95,7 +95,7 @@ Tensor transpose_matrices(const Tensor& x) {
   return x.dim() == 0 ? x : transpose(x, -2, -1);
 }
 
-const Op view_dtype{"view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", View,
+const Op view_dtype{"view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", View | CopyForm,
                     [](const Tensor& given, DType dtype) {
                       if (dtype == given.dtype()) return given;
                       const Tensor x = given.is_mirrored() ? clone(given) : given;
@@ -127,7 +127,7 @@ const Op reshape_as{"reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)", Vie
 const Op ravel{"ravel(Tensor(a) self) -> Tensor(a)", View,
                [](const Tensor& x) { return flatten(contiguous(x)); }};
 
-const Op squeeze_all{"squeeze(Tensor(a) self) -> Tensor(a)", View | InPlace,
+const Op squeeze_all{"squeeze(Tensor(a) self) -> Tensor(a)", View | InPlace | CopyForm,
                      [](const Tensor& x) { return squeeze(x, dim_range(0, x.dim())); }};
 
 const Op expand_as{"expand_as(Tensor(a) self, Tensor other) -> Tensor(a)", View,
@@ -154,11 +154,20 @@ const Op meshgrid_indexing{"meshgrid.indexing(Tensor[] tensors, *, str indexing)
                              return broadcast_tensors(axes);
                            }};
 
-const Op matrix_transpose{"t(Tensor(a) self) -> Tensor(a)", View | InPlace, [](const Tensor& x) {
-                            check(x.dim() <= 2, "expected at most 2 dimensions, but got sizes {}",
-                                  x.sizes());
-                            return transpose(x, 0, -1);
-                          }};
+const Op unsafe_view{"_unsafe_view(Tensor self, SymInt[] size) -> Tensor", View,
+                     [](const Tensor& x, const Shape& sizes) { return view(x, sizes); }};
+
+const Op swapdims{
+    {"swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
+     "swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)"},
+    View | InPlace,
+    [](const Tensor& x, int64_t first, int64_t second) { return transpose(x, first, second); }};
+
+const Op matrix_transpose{
+    "t(Tensor(a) self) -> Tensor(a)", View | InPlace | CopyForm, [](const Tensor& x) {
+      check(x.dim() <= 2, "expected at most 2 dimensions, but got sizes {}", x.sizes());
+      return transpose(x, 0, -1);
+    }};
 
 const UnaryOp batch_transpose{"mT(Tensor(a) self) -> Tensor(a)", View, transpose_matrices};
 
@@ -173,10 +182,10 @@ const Op transpose_in_place{
 
 }  // namespace
 
-const UnaryOp alias{
-    {"alias(Tensor(a) self) -> Tensor(a)", "lift_fresh(Tensor(a) self) -> Tensor(a)"},
-    View,
-    [](const Tensor& x) { return x; }};
+const UnaryOp alias{"alias(Tensor(a) self) -> Tensor(a)", View | CopyForm,
+                    [](const Tensor& x) { return x; }};
+const UnaryOp lift_fresh{"lift_fresh(Tensor(a) self) -> Tensor(a)", View,
+                         [](const Tensor& x) { return x; }};
 
 const UnaryOp detach_{"detach_(Tensor(a!) self) -> Tensor(a!)", View | PerElement,
                       [](const Tensor& x) {
@@ -184,12 +193,11 @@ const UnaryOp detach_{"detach_(Tensor(a!) self) -> Tensor(a!)", View | PerElemen
                         return x;
                       }};
 
-const UnaryOp detach{"detach(Tensor(a) self) -> Tensor(a)", View | PerElement, without_gradient};
+const UnaryOp detach{"detach(Tensor(a) self) -> Tensor(a)", View | PerElement | CopyForm,
+                     without_gradient};
 
 const decltype(view) view{
-    {"view(Tensor(a) self, SymInt[] size) -> Tensor(a)",
-     "_unsafe_view(Tensor self, SymInt[] size) -> Tensor"},
-    View,
+    "view(Tensor(a) self, SymInt[] size) -> Tensor(a)", View | CopyForm,
     [](const Tensor& x, const Shape& requested) {
       const Shape sizes = resolve_sizes(x.sizes(), requested);
       if (const OptionalTensor proved = try_view(x, sizes, known)) return *proved;
@@ -235,7 +243,7 @@ const decltype(unflatten) unflatten{
 const decltype(squeeze) squeeze{
     {"squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)",
      "squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)"},
-    View | InPlace,
+    View | InPlace | CopyForm,
     [](const Tensor& x, const Ints& candidates) {
       Ints dims = wrap_dims(candidates, x.dim());
       std::erase_if(dims, [&](int64_t dim) { return !guard_if_possible(x.size(dim) == 1); });
@@ -243,7 +251,7 @@ const decltype(squeeze) squeeze{
     }};
 
 const decltype(unsqueeze) unsqueeze{
-    "unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", View | InPlace,
+    "unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", View | InPlace | CopyForm,
     [](const Tensor& x, int64_t dim) {
       dim = wrap_dim(dim, x.dim() + 1);
       const Sym stride = dim == x.dim() ? Sym(1) : x.size(dim) * x.stride(dim);
@@ -252,7 +260,7 @@ const decltype(unsqueeze) unsqueeze{
     }};
 
 const decltype(expand) expand{
-    "expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)", View,
+    "expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)", View | CopyForm,
     [](const Tensor& x, const Shape& requested, bool /*implicit*/) {
       const int64_t added = std::ssize(requested) - x.dim();
       check(added >= 0, "cannot expand sizes {} to the fewer sizes {}", x.sizes(), requested);
@@ -278,7 +286,7 @@ const decltype(meshgrid) meshgrid{
     [](const Tensors& vectors) { return meshgrid_indexing(vectors, "ij"); }};
 
 const decltype(permute) permute{
-    "permute(Tensor(a) self, int[] dims) -> Tensor(a)", View,
+    "permute(Tensor(a) self, int[] dims) -> Tensor(a)", View | CopyForm,
     [](const Tensor& x, const Ints& dims) {
       check(std::ssize(dims) == x.dim(), "expected an order of {} dimensions, but got {}", x.dim(),
             dims.size());
@@ -292,10 +300,7 @@ const decltype(permute) permute{
     }};
 
 const decltype(transpose) transpose{
-    {"transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
-     "swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
-     "swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)"},
-    View | InPlace,
+    "transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)", View | InPlace | CopyForm,
     [](const Tensor& x, int64_t first, int64_t second) {
       first = wrap_dim(first, x.dim());
       second = wrap_dim(second, x.dim());
@@ -328,7 +333,7 @@ const decltype(movedim) movedim{
 const decltype(as_strided) as_strided{
     "as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) "
     "-> Tensor(a)",
-    SeesStorage | View | InPlace,
+    SeesStorage | View | InPlace | CopyForm,
     [](const Tensor& x, const Shape& sizes, const Shape& strides,
        const std::optional<Sym>& storage_offset) {
       const Sym offset = storage_offset.value_or(x.offset());

@@ -3,12 +3,19 @@
 #include "wick/ops/complex.h"
 #include "wick/ops/joining.h"
 #include "wick/ops/pointwise.h"
-#include "wick/ops/signal/fourier.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
 
 namespace wick {
 namespace {
+
+/// The forward transform along the last dimension, unscaled. Of real rows, which are float32 or
+/// float64, it gives only the first half and the middle: the rest mirrors those.
+Tensor fourier_transform(const Tensor& x) {
+  Shape sizes = x.sizes();
+  if (!is_complex(x.dtype())) sizes.back() = sizes.back() / 2 + 1;
+  return prim::host({"fft"}, {x}, {{complex_type(x.dtype()), sizes}})[0];
+}
 
 /// With `FromReal` and `ToReal`, the complex side holds only half of the last dimension.
 enum class Kind : uint8_t { Complex, FromReal, ToReal };
@@ -124,6 +131,9 @@ Tensor over_dims(const Tensor& input, const std::optional<Shape>& sizes,
 /// Registers the forms for two and for any number of dimensions, and returns that for one.
 template <Kind Of, Direction Way>
 FourierOp family(std::string_view name) {
+  // PyTorch's policy leaves out the Hermitian transforms of several dimensions.
+  const bool is_hermitian =
+      Of != Kind::Complex && (Of == Kind::ToReal) == (Way == Direction::Forward);
   const auto schema = [&](std::string_view suffix, std::string_view parameters) {
     return fmt::format("fft_{}{}(Tensor self, {}, str? norm=None) -> Tensor", name, suffix,
                        parameters);
@@ -131,10 +141,10 @@ FourierOp family(std::string_view name) {
   const Op<decltype(over_dims<Of, Way>)> several{
       {schema("2", "SymInt[1]? s=None, int[1] dim=[-2,-1]"),
        schema("n", "SymInt[1]? s=None, int[1]? dim=None")},
-      KeepOrder,
+      is_hermitian ? KeepOrder : KeepOrder | AutocastWide,
       over_dims<Of, Way>};
   return {{schema("", "SymInt? n=None, int dim=-1")},
-          KeepOrder,
+          KeepOrder | AutocastWide,
           [](const Tensor& x, const std::optional<Sym>& size, int64_t dim, const Norm& norm) {
             if (size) require(*size > 0, "expected at least 1 point, but got {}", *size);
             return over_dims<Of, Way>(x, Shape{size.value_or(-1)}, Ints{dim}, norm);

@@ -42,7 +42,7 @@ const Op centred_stft{
     "stft.center(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? "
     "window=None, bool center=True, str pad_mode=\"reflect\", bool normalized=False, bool? "
     "onesided=None, bool? return_complex=None, bool? align_to_window=None) -> Tensor",
-    KeepOrder,
+    KeepOrder | AutocastWide,
     [](const Tensor& input, int64_t size, Length hop, Length width, const OptionalTensor& window,
        bool centred, const std::string& pad_mode, bool normalized, std::optional<bool> one_sided,
        std::optional<bool> as_complex, std::optional<bool> align_to_window) {
@@ -68,7 +68,7 @@ const Op stft{
     "stft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, "
     "bool normalized=False, bool? onesided=None, bool? return_complex=None, bool? "
     "align_to_window=None) -> Tensor",
-    KeepOrder,
+    KeepOrder | AutocastWide,
     [](const Tensor& x, int64_t size, Length hop, Length width, const OptionalTensor& window,
        bool normalized, std::optional<bool> one_sided, std::optional<bool> as_complex,
        std::optional<bool> align_to_window) {

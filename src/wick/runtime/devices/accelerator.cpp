@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "wick/base/error.h"
-#include "wick/runtime/stats.h"
+#include "wick/runtime/counters.h"
 
 namespace wick::runtime {
 namespace {

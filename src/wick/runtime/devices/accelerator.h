@@ -12,6 +12,7 @@
 
 #include "wick/runtime/buffer.h"
 #include "wick/runtime/device.h"
+#include "wick/runtime/devices/limits.h"
 
 namespace wick::runtime {
 
@@ -30,15 +31,7 @@ struct DeviceLaunch {
 /// Safe to use from many threads.
 class Accelerator {
  public:
-  struct Limits {
-    int64_t memory_bytes;
-    int64_t buffer_bytes;
-    int64_t local_bytes;
-    int64_t group_size;
-    bool has_float64;
-  };
-
-  Accelerator(Device device, Limits limits) : device(device), limits(limits) {}
+  Accelerator(Device device, DeviceLimits limits) : device(device), limits(limits) {}
   virtual ~Accelerator() = default;
   Accelerator(const Accelerator&) = delete;
   Accelerator& operator=(const Accelerator&) = delete;
@@ -59,7 +52,7 @@ class Accelerator {
   virtual void launch(void* kernel, const DeviceLaunch& launch) = 0;
 
   const Device device;
-  const Limits limits;
+  const DeviceLimits limits;
 
  private:
   /// Null if there is no room.

@@ -1,11 +1,10 @@
 // The libraries behind accelerators. Each is opened at its first use, so wick runs without them.
 #pragma once
 
-#include <dlfcn.h>
-
 #include <initializer_list>
 
 #include "wick/base/error.h"
+#include "wick/platform/library.h"
 #include "wick/runtime/devices/accelerator.h"
 
 namespace wick::runtime {
@@ -25,32 +24,36 @@ const Driver& cuda_driver();
 /// Machine code for an architecture such as 80, from NVRTC. It needs neither a driver nor a GPU.
 std::string compile_cuda(const std::string& source, int architecture);
 
-/// A shared library, which stays loaded. Its functions are declared where they are used, so that
-/// building wick takes none of its headers.
-class SharedLibrary {
- public:
+/// A driver's library. Its functions are declared in a table of wick's own, so that building takes
+/// none of its headers; a test holds each table to those.
+struct DriverLibrary {
   /// Opens the first of these files that there is.
-  SharedLibrary(std::string_view what, std::initializer_list<const char*> files) {
-    for (const char* file : files) handle_ = handle_ != nullptr ? handle_ : dlopen(file, RTLD_NOW);
-    check<UnsupportedError>(handle_ != nullptr, "{} is not installed: there is no {}", what,
+  DriverLibrary(std::string_view what, std::initializer_list<const char*> files)
+      : library(platform::Library::open(files)) {
+    check<UnsupportedError>(bool{library}, "{} is not installed: there is no {}", what,
                             *files.begin());
   }
 
-  template <class Function>
-  Function* function(const char* name) const {
-    void* const address = dlsym(handle_, name);
-    check<UnsupportedError>(address != nullptr, "the driver is too old: it has no {}", name);
-    return reinterpret_cast<Function*>(address);
-  }
-
-  /// The arguments must have the widths that the function's parameters do.
-  template <class Result = int, class... Arguments>
-  Result call(const char* name, Arguments... arguments) const {
-    return function<Result(Arguments...)>(name)(arguments...);
-  }
-
- private:
-  void* handle_ = nullptr;
+  platform::Library library;
 };
+
+template <class Signature>
+struct DriverFunction;
+
+template <class Result, class... Parameters>
+struct DriverFunction<Result(Parameters...)> {
+  DriverFunction(const platform::Library& library, const char* name)
+      : name(name), address(library.function<Result(Parameters...)>(name)) {
+    check<UnsupportedError>(address != nullptr, "the driver is too old: it has no {}", name);
+  }
+
+  Result operator()(Parameters... arguments) const { return address(arguments...); }
+
+  const char* name;
+  Result (*address)(Parameters...);
+};
+
+/// One row of such a table, as a member of a `DriverLibrary`.
+#define WICK_DRIVER_FUNCTION(name, ...) DriverFunction<__VA_ARGS__> name{library, #name};
 
 }  // namespace wick::runtime

@@ -1,15 +1,13 @@
 #include "wick/runtime/exec/huge_pages.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 
 #include "wick/base/error.h"
 #include "wick/platform/fork.h"
-#include "wick/runtime/stats.h"
+#include "wick/platform/memory.h"
+#include "wick/runtime/counters.h"
 
 namespace wick::runtime {
 namespace {
@@ -25,15 +23,11 @@ constexpr int64_t gap = 5 * 64;
 /// Huge pages that are handed out once, from the front.
 class Slab {
  public:
-  explicit Slab(int64_t size) : length_(static_cast<size_t>(size) + 2 * huge_page) {
-    mapping_ = mmap(nullptr, length_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    check<OutOfMemoryError>(mapping_ != MAP_FAILED, "cannot allocate {} bytes", size);
-    madvise(mapping_, length_, MADV_HUGEPAGE);
-    start_ = static_cast<std::byte*>(mapping_) + -reinterpret_cast<uintptr_t>(mapping_) % huge_page;
+  explicit Slab(int64_t size) : mapping_(platform::map_pages(size + 2 * huge_page)) {
+    check<OutOfMemoryError>(mapping_ != nullptr, "cannot allocate {} bytes", size);
+    platform::prefer_huge_pages(mapping_.get(), size + 2 * huge_page);
+    start_ = mapping_.get() + -reinterpret_cast<uintptr_t>(mapping_.get()) % huge_page;
   }
-  ~Slab() { munmap(mapping_, length_); }
-  Slab(const Slab&) = delete;
-  Slab& operator=(const Slab&) = delete;
 
   bool has_room(int64_t size) const { return size <= slab_bytes - used_; }
 
@@ -48,10 +42,10 @@ class Slab {
   /// A block gives its own pages back, since its neighbours may live much longer. The last in a
   /// huge page gives back all of it, or the system would fill it again from the scraps.
   void give_back(std::byte* block, int64_t size) {
-    advise_pages(block, size, MADV_DONTNEED);
+    platform::discard_pages(block, size);
     const std::scoped_lock lock(mutex_);
     for (std::byte* const page : end_pages(block, size)) {
-      if (--ends_[page] == 0) advise_pages(page, huge_page, MADV_DONTNEED);
+      if (--ends_[page] == 0) platform::discard_pages(page, huge_page);
     }
   }
 
@@ -63,8 +57,7 @@ class Slab {
     return {page_of(block), page_of(block + size - 1)};
   }
 
-  size_t length_;
-  void* mapping_;
+  std::shared_ptr<std::byte> mapping_;
   std::byte* start_;
   /// Only the thread that made the slab takes from it.
   int64_t used_ = 0;
@@ -74,13 +67,6 @@ class Slab {
 };
 
 }  // namespace
-
-void advise_pages(void* data, int64_t size, int advice) {
-  static const int64_t page = sysconf(_SC_PAGESIZE);
-  const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(data) % page);
-  if (size - skipped >= page)
-    madvise(static_cast<std::byte*>(data) + skipped, (size - skipped) / page * page, advice);
-}
 
 Buffer allocate_lasting(int64_t size) {
   if (size < smallest_block) return Buffer::allocate(size);

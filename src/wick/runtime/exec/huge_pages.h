@@ -5,9 +5,6 @@
 
 namespace wick::runtime {
 
-/// `madvise` for the whole pages of a range.
-void advise_pages(void* data, int64_t size, int advice);
-
 /// As `Buffer::allocate`, but all except small blocks lie side by side in huge pages. Those spare
 /// the address translations, and spread an array evenly over the cache's sets.
 Buffer allocate_lasting(int64_t size);

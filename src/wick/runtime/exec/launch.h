@@ -1,53 +1,35 @@
 // How one launch of a plan runs: on the CPU's threads, or in an accelerator's queue.
 #pragma once
 
-#include <array>
-#include <bitset>
-#include <string_view>
-#include <vector>
-
 #include "wick/runtime/plan/plan.h"
-#include "wick/sym/node.h"
 
 namespace wick::runtime {
 
-/// Evaluates expressions, and remembers the latest: a model's layers repeat the same few.
-class Sizes {
- public:
-  explicit Sizes(const sym::Bindings& bindings) : bindings_(bindings) {}
-
-  int64_t operator()(const Sym& expression) {
-    if (expression.is_constant()) return expression.value();
-    const uint64_t hash = sym::hash_of(expression);
-    const size_t slot = (hash >> 32) % slots;
-    if (!filled_[slot] || entries_[slot].hash != hash)
-      entries_[slot] = {hash, bindings_.evaluate(expression)};
-    filled_[slot] = true;
-    return entries_[slot].value;
-  }
-  void forget() { filled_.reset(); }
-
- private:
-  static constexpr size_t slots = 256;
-  struct Entry {
-    uint64_t hash;
-    int64_t value;
-  };
-  const sym::Bindings& bindings_;
-  std::bitset<slots> filled_;
-  std::array<Entry, slots> entries_;
+/// A launch with the values that its expressions have in one call.
+struct BoundLaunch {
+  const Code& code;
+  std::vector<void*>& arrays;
+  std::vector<int64_t>& parameters;
+  int64_t tasks;
+  int64_t scratch_bytes;
+  int64_t work;
 };
 
-/// The report that the launches of one call share. Reading it waits for them, so that is put off
-/// for as long as can be.
-class DeviceFaults {
- public:
-  explicit DeviceFaults(Device device) : device_(device) {}
+/// How many neighbouring tasks a thread takes at a time; all, if sharing them would not pay.
+int64_t grain_of(int64_t tasks, int64_t work, int threads);
 
-  /// Adds the report, and the number that stands for this place, to a launch's arguments.
-  void attach(std::string_view place, std::vector<void*>& arrays, std::vector<int64_t>& parameters);
+void run_tasks(const BoundLaunch& launch);
+
+/// The launches of one call on an accelerator. They share a report of faults, and since reading
+/// that waits for them, it is put off for as long as can be.
+class DeviceQueue {
+ public:
+  explicit DeviceQueue(Device device) : device_(device) {}
+
+  /// `place` is for a fault's message. It may add to the launch's arguments.
+  void add(const BoundLaunch& launch, std::string_view place);
   /// Throws if a launch so far has reported a fault.
-  void raise();
+  void raise_faults();
 
  private:
   static constexpr int32_t kinds = 4;
@@ -55,10 +37,5 @@ class DeviceFaults {
   Buffer report_;
   std::vector<std::string_view> places_;
 };
-
-void enqueue(const Launch& launch, std::vector<void*>& arrays, Sizes& sizes, Device device,
-             DeviceFaults& faults, std::string_view place);
-
-void run_tasks(const Launch& launch, void* const* arrays, Sizes& sizes);
 
 }  // namespace wick::runtime

@@ -22,6 +22,9 @@ class Profile {
     int64_t flops;
     /// The size of the arrays that it reads and writes.
     int64_t bytes;
+    /// A launch's tasks and their estimated cycles; 0 for any other step.
+    int64_t tasks;
+    int64_t work;
   };
 
   Profile();

@@ -13,6 +13,7 @@ struct Workspace {
   std::vector<Buffer> blocks;
   std::vector<void*> addresses;
   std::vector<void*> arguments;
+  std::vector<int64_t> parameters;
   /// While it is idle, the one for the calls inside its own.
   std::unique_ptr<Workspace> next;
 };

@@ -18,7 +18,6 @@ struct Block {
 using Blocks = std::span<const Block>;
 
 struct Kernel {
-  const char* name;
   void (*real)(Blocks);
   void (*complex)(Blocks);
 };

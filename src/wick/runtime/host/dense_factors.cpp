@@ -126,12 +126,12 @@ void exponentiate(Blocks blocks) {
 
 }  // namespace
 
-const Kernel lu{"lu", factor_lu<double>, factor_lu<Complex>};
-const Kernel cholesky{"cholesky", factor_cholesky<double>, factor_cholesky<Complex>};
-const Kernel solve_lower{"solve", substitute<double>, substitute<Complex>};
-const Kernel qr{"qr", factor_qr<double>, factor_qr<Complex>};
-const Kernel apply_q{"reflect", reflect<double, false>, reflect<Complex, false>};
-const Kernel apply_q_adjoint{"reflect", reflect<double, true>, reflect<Complex, true>};
-const Kernel exponential{"matrix exp", exponentiate<double>, exponentiate<Complex>};
+const Kernel lu{factor_lu<double>, factor_lu<Complex>};
+const Kernel cholesky{factor_cholesky<double>, factor_cholesky<Complex>};
+const Kernel solve_lower{substitute<double>, substitute<Complex>};
+const Kernel qr{factor_qr<double>, factor_qr<Complex>};
+const Kernel apply_q{reflect<double, false>, reflect<Complex, false>};
+const Kernel apply_q_adjoint{reflect<double, true>, reflect<Complex, true>};
+const Kernel exponential{exponentiate<double>, exponentiate<Complex>};
 
 }  // namespace wick::dense

@@ -94,8 +94,8 @@ void decompose_general(Blocks blocks) {
 
 }  // namespace
 
-const Kernel svd{"svd", decompose_singular<double>, decompose_singular<Complex>};
-const Kernel hermitian_eigen{"eigh", decompose_hermitian<double>, decompose_hermitian<Complex>};
-const Kernel eigen{"eig", decompose_general<double>, decompose_general<Complex>};
+const Kernel svd{decompose_singular<double>, decompose_singular<Complex>};
+const Kernel hermitian_eigen{decompose_hermitian<double>, decompose_hermitian<Complex>};
+const Kernel eigen{decompose_general<double>, decompose_general<Complex>};
 
 }  // namespace wick::dense

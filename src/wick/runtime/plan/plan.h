@@ -1,4 +1,4 @@
-// A compiled program: its memory and its steps. A plan is immutable, and threads share it.
+// A compiled program: its memory and its steps, as plain values. Threads share a plan.
 #pragma once
 
 #include <memory>
@@ -7,33 +7,13 @@
 #include <variant>
 #include <vector>
 
-#include "wick/ir/graph.h"
 #include "wick/runtime/buffer.h"
 #include "wick/runtime/device.h"
+#include "wick/runtime/host/call.h"
+#include "wick/runtime/plan/code.h"
+#include "wick/runtime/plan/control_flow.h"
 
 namespace wick::runtime {
-
-/// What a kernel's first failed `kir::Check` leaves behind.
-struct FaultReport {
-  /// A `kir::Fault`, or 0.
-  int64_t fault = 0;
-  int64_t index = 0;
-  int64_t bound = 0;
-};
-
-/// Machine code, which stays loaded while a shared pointer to this lives.
-struct Code {
-  /// Runs the tasks in [begin, end).
-  using Entry = void (*)(void* const* arrays, const int64_t* parameters, int64_t begin, int64_t end,
-                         void* scratch, FaultReport* report);
-  Entry entry = nullptr;
-
-  // For an accelerator, in place of that.
-  std::shared_ptr<void> kernel;
-  int64_t group_size = 1;
-  /// It takes one more array, a `FaultReport`, and one more parameter, which it adds to a fault.
-  bool reports_faults = false;
-};
 
 /// An array's position in `Plan::arrays`.
 using ArrayId = int32_t;
@@ -59,21 +39,40 @@ struct Launch {
   Shape parameters;
   Sym tasks;
   Sym scratch_bytes;
+  /// Roughly the cycles that all tasks take together.
   Sym work;
   Sym flops;
 };
 
+/// It gets its arrays in the host's memory, wherever they lie.
 struct HostStep {
-  ir::HostFunction function;
+  HostFunction function;
   /// The sizes of each of the step's arrays.
   std::vector<Shape> sizes;
-  /// A branch or a loop, which takes its arrays where they lie. Others get them in the host's
-  /// memory.
-  bool runs_plans = false;
+  /// What the registry has under the function's name.
+  const Routine* routine = nullptr;
+};
+
+struct Plan;
+
+/// A nested plan. Its first inputs are its parameters; the rest are arrays that its step reads.
+struct Region {
+  std::shared_ptr<const Plan> plan;
+  /// For each of those, its position among the step's reads.
+  std::vector<size_t> captures;
+};
+
+using Branch = BranchOf<Region>;
+using Loop = LoopOf<Region>;
+
+/// A condition on the symbols, and the error if it is false.
+struct Assertion {
+  SymBool condition = true;
+  std::string message;
 };
 
 struct Step {
-  std::variant<Launch, HostStep, sym::Assertion> action;
+  std::variant<Launch, HostStep, Assertion, Branch, Loop> action;
   /// The operators that it came from.
   std::string name;
   /// The arrays that it writes, then those that it only reads.
@@ -95,12 +94,6 @@ struct Plan {
   /// Where all its arrays lie and its launches run.
   Device device = Device::Cpu;
 };
-
-/// Runs the steps and returns the outputs. `bindings` gains the symbols that come from data.
-std::vector<Buffer> run(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings);
-
-/// Runs one launch, which has no symbols, on the arrays at these addresses.
-void launch(const Launch& launch, std::span<void* const> arrays, Device device);
 
 std::string to_string(const Plan& plan);
 

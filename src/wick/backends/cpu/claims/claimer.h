@@ -3,8 +3,7 @@
 
 #include <functional>
 
-#include "wick/backends/cpu/llvm/target.h"
-#include "wick/ir/graph.h"
+#include "wick/backends/cpu/microkernels.h"
 
 namespace wick::cpu {
 
@@ -18,25 +17,22 @@ struct Claimer {
   const Target& target;
 
   const Shape& sizes(ir::Value value) const { return graph[value].sizes; }
-  ir::Value widen(ir::Value value) const {
-    return graph.map(ir::ScalarOp::Cast, {value}, node.dtype);
+  ir::Value convert(ir::Value value, DType dtype) const {
+    return graph.map(ir::ScalarOp::Cast, {value}, dtype);
   }
+
   /// Adds a claimed composite of the node's dtype.
   ir::Value add(decltype(ir::Composite::op) op, std::vector<ir::Value> operands, Shape result,
                 ir::Composite::Claim claim) const;
 
   /// Whether whatever is done to the value alone is done once, at load.
-  bool is_weight(ir::Value value) const;
+  bool is_weight(ir::Value value) const { return !generic && graph.is_constant(value); }
 
-  /// How many vectors wide a register tile usually is.
-  int64_t most_vectors() const { return target.vectors(node.dtype) / 8; }
-  /// The usual tile, unless another wastes markedly less on the last panel.
-  int64_t tile_width(const Sym& columns) const;
+  /// That of the usual tile, unless another wastes markedly less on the last panel.
+  int64_t tile_width(const compiler::Contraction& problem) const;
 
-  /// [batch..., inner..., column] to [batch..., panel, inner..., tile], with `inner` such
-  /// dimensions: one panel for each `tile` columns, in the order that the register tile reads it.
-  /// Packing is an ordinary part of the graph, so for a weight it is folded away at load.
-  ir::Value pack(ir::Value matrix, int64_t inner, int64_t tile) const;
+  /// The node's right operand in panels of this width, which a register tile reads in order.
+  ir::Value packed(const compiler::Contraction& problem, int64_t width) const;
 
   /// Applies `prepare` with the broadcast dimensions, but for the last `kept`, shrunk to size 1.
   ir::Value without_repeats(ir::Value value, size_t kept,

@@ -8,8 +8,9 @@
 
 namespace wick::cpu {
 
-std::optional<ir::Value> claim(const Claimer& claimer, const ir::MatMul& matmul);
-ir::Value claim(const Claimer& claimer, const ir::Convolution& convolution);
-std::optional<ir::Value> claim(const Claimer& claimer, const ir::Attention& attention);
+std::optional<ir::Value> claim_product(const Claimer& claimer,
+                                       const compiler::Contraction& problem);
+ir::Value claim_convolution(const Claimer& claimer, const compiler::Contraction& problem);
+ir::Value claim_attention(const Claimer& claimer, const ir::Attention& attention);
 
 }  // namespace wick::cpu

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "wick/backends/cpu/schedules/product.h"
+#include "wick/backends/cpu/schedules/blocking.h"
 #include "wick/sym/bindings.h"
 
 namespace wick::cpu {
@@ -55,18 +55,19 @@ Method method_for(int64_t side) {
 
 /// The side of the blocks that is fastest, or 0 if the direct product is. Transformed weights are
 /// larger, so for a small image it is reading them that takes the time.
-int64_t fastest_side(const Shape& result, const Sym& channels, const Target& target) {
-  constexpr double cycles_to_read_a_weight = 0.8;
-  constexpr double cycles_to_transform_a_vector = 7;
+int64_t fastest_side(const compiler::Contraction& problem, const Shape& result,
+                     const Target& target) {
+  const Sym& channels = problem.depth;
+  const Tuning::Winograd& tuning = target.tuning.winograd;
   const auto number = [](const Sym& size) { return static_cast<double>(sym::estimate(size)); };
   const double lanes = number(target.lanes);
   const double pairs = number(channels * result[1]);
   const auto cycles = [&](double products, double weights) {
     const auto [less, more] =
-        std::minmax({products / (2 * lanes), weights * cycles_to_read_a_weight});
+        std::minmax({products / (2 * lanes), weights * tuning.cycles_to_read_a_weight});
     return pairs * (more + less / 4);
   };
-  const int64_t skipped = tiles_cross_batch(result) ? 2 : 0;
+  const int64_t skipped = tiles_cross_images(problem, target) ? 2 : 0;
   double least = cycles(
       number(result[0] * (result[2] * taps - skipped) * (result[3] * taps - skipped)), taps * taps);
   int64_t fastest = 0;
@@ -75,7 +76,8 @@ int64_t fastest_side(const Shape& result, const Sym& channels, const Target& tar
     const double products = positions * number(result[0] * sym::ceil_div(result[2], side) *
                                                sym::ceil_div(result[3], side));
     const double total = cycles(products, positions) + products * number(channels + result[1]) /
-                                                           lanes * cycles_to_transform_a_vector;
+                                                           lanes *
+                                                           tuning.cycles_to_transform_a_vector;
     if (total < least) std::tie(least, fastest) = std::pair(total, side);
   }
   return fastest;
@@ -83,7 +85,7 @@ int64_t fastest_side(const Shape& result, const Sym& channels, const Target& tar
 
 class Steps {
  public:
-  Steps(const Claimer& claimer, int64_t side)
+  Steps(const Claimer& claimer, int64_t side, int64_t tile)
       : claimer_(claimer),
         graph_(claimer.graph),
         result_(claimer.node.sizes),
@@ -91,12 +93,12 @@ class Steps {
         side_(side),
         size_(side + taps - 1),
         blocks_{result_[0], sym::ceil_div(result_[2], side), sym::ceil_div(result_[3], side)},
-        tile_(claimer.tile_width(result_[1])) {}
+        tile_(tile) {}
 
   Value run(Value x, Value weight, const Shape& padding) {
     const Value patches = cut_into_blocks(x, padding);
     const Value products =
-        claimer_.add(ir::MatMul{}, {transform_image(patches), transform_weights(weight)},
+        claimer_.add(ir::Contraction{}, {transform_image(patches), transform_weights(weight)},
                      {size_, size_, product(blocks_), result_[1]}, {ir::row_major(4), tile_});
     const Shape sizes = by_block(result_[1]);
     const sym::Index at = sym::axes_of(sizes);
@@ -158,19 +160,20 @@ class Steps {
 
 }  // namespace
 
-std::optional<Value> winograd(const Claimer& claimer, Value x, Value weight,
-                              const ir::Convolution& convolution) {
+std::optional<Value> winograd(const Claimer& claimer, const compiler::Contraction& problem, Value x,
+                              Value weight) {
+  const ir::Convolution& convolution = problem.window.value();
   const Shape& kernel = claimer.sizes(weight);
   const std::vector<int64_t> ones{1, 1};
   // Transformed half weights would have to be float32, and so several times their size.
-  const bool applies = claimer.target.winograd && convolution.stride == ones &&
+  const bool applies = claimer.target.tuning.winograd.is_allowed && convolution.stride == ones &&
                        convolution.dilation == ones && convolution.groups == 1 &&
                        kernel[2].is(taps) && kernel[3].is(taps) &&
                        claimer.graph[weight].dtype == DType::Float32 && claimer.is_weight(weight) &&
                        known(sym::min(kernel[0], kernel[1]) >= claimer.target.lanes);
-  const int64_t side = applies ? fastest_side(claimer.node.sizes, kernel[1], claimer.target) : 0;
+  const int64_t side = applies ? fastest_side(problem, claimer.node.sizes, claimer.target) : 0;
   if (side == 0) return std::nullopt;
-  return Steps(claimer, side).run(x, weight, convolution.padding);
+  return Steps(claimer, side, claimer.tile_width(problem)).run(x, weight, convolution.padding);
 }
 
 }  // namespace wick::cpu

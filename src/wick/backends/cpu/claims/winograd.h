@@ -10,7 +10,7 @@
 namespace wick::cpu {
 
 /// The convolution's result, if the method applies and promises to be faster.
-std::optional<ir::Value> winograd(const Claimer& claimer, ir::Value x, ir::Value weight,
-                                  const ir::Convolution& convolution);
+std::optional<ir::Value> winograd(const Claimer& claimer, const compiler::Contraction& problem,
+                                  ir::Value x, ir::Value weight);
 
 }  // namespace wick::cpu

@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "wick/backends/cpu/llvm/indices.h"
+#include "wick/backends/cpu/llvm/link.h"
 #include "wick/base/settings.h"
 #include "wick/sym/assumptions.h"
 #include "wick/sym/index.h"
@@ -399,17 +400,18 @@ class FunctionWriter {
   std::vector<Slot> slots_;
 };
 
-std::string emit(LLVMModuleRef module, const Target& target, LLVMCodeGenFileType kind) {
+std::string emit(LLVMModuleRef module, const compiler::Processor& processor,
+                 LLVMCodeGenFileType kind) {
   char* message = nullptr;
   LLVMTargetRef family = nullptr;
-  if (LLVMGetTargetFromTriple(target.triple.c_str(), &family, &message) != 0)
+  if (LLVMGetTargetFromTriple(processor.triple.c_str(), &family, &message) != 0)
     internal_error(take_message(message));
   const auto machine =
-      own(LLVMCreateTargetMachine(family, target.triple.c_str(), target.cpu.c_str(),
-                                  target.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
+      own(LLVMCreateTargetMachine(family, processor.triple.c_str(), processor.name.c_str(),
+                                  processor.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
                                   LLVMCodeModelSmall),
           LLVMDisposeTargetMachine);
-  LLVMSetTarget(module, target.triple.c_str());
+  LLVMSetTarget(module, processor.triple.c_str());
   LLVMSetModuleDataLayout(
       module, own(LLVMCreateTargetDataLayout(machine.get()), LLVMDisposeTargetData).get());
   LLVMMemoryBufferRef output = nullptr;
@@ -421,15 +423,15 @@ std::string emit(LLVMModuleRef module, const Target& target, LLVMCodeGenFileType
 
 }  // namespace
 
-std::string compile_object(const kir::Kernel& kernel, const std::string& symbol,
-                           const Target& target) {
+runtime::Object compile_object(const kir::Kernel& kernel, const std::string& name,
+                               const Target& target) {
   // The code is cached by the kernel's text, so it must rest on nothing else.
   const sym::Assumptions none(sym::Assumptions::Outer::Ignore);
   const auto context = own(LLVMContextCreate(), LLVMContextDispose);
   const auto module =
       own(LLVMModuleCreateWithNameInContext("kernel", context.get()), LLVMDisposeModule);
   const auto builder = own(LLVMCreateBuilderInContext(context.get()), LLVMDisposeBuilder);
-  FunctionWriter(module.get(), builder.get(), target).write(kernel, symbol);
+  FunctionWriter(module.get(), builder.get(), target).write(kernel, name);
   if (debugging("llvm"))
     fmt::print(stderr, "{}", take_message(LLVMPrintModuleToString(module.get())));
   char* message = nullptr;
@@ -438,9 +440,9 @@ std::string compile_object(const kir::Kernel& kernel, const std::string& symbol,
   invariant(!broken, problems);
   if (debugging("asm"))
     fmt::print(stderr, "{}",
-               emit(own(LLVMCloneModule(module.get()), LLVMDisposeModule).get(), target,
+               emit(own(LLVMCloneModule(module.get()), LLVMDisposeModule).get(), target.processor,
                     LLVMAssemblyFile));
-  return emit(module.get(), target, LLVMObjectFile);
+  return link(emit(module.get(), target.processor, LLVMObjectFile), name);
 }
 
 }  // namespace wick::cpu

@@ -1,15 +1,15 @@
-// From kernel IR to an object file.
+// From kernel IR to machine code.
 #pragma once
 
 #include <string>
 
-#include "wick/backends/cpu/llvm/target.h"
+#include "wick/backends/cpu/vectors.h"
 #include "wick/ir/kernel.h"
+#include "wick/runtime/plan/code.h"
 
 namespace wick::cpu {
 
-/// The object defines one function, `symbol`, of type `runtime::Code::Entry`.
-std::string compile_object(const kir::Kernel& kernel, const std::string& symbol,
-                           const Target& target);
+runtime::Object compile_object(const kir::Kernel& kernel, const std::string& name,
+                               const Target& target);
 
 }  // namespace wick::cpu

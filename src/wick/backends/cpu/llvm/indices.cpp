@@ -26,13 +26,20 @@ bool is_condition(const Sym& expression) {
 
 }  // namespace
 
+LLVMValueRef Indices::Frame::find(const Sym& expression, uint64_t form) const {
+  const auto forms = values.find(expression);
+  if (forms == values.end()) return nullptr;
+  const auto found = forms->second.find(form);
+  return found != forms->second.end() ? found->second : nullptr;
+}
+
 void Indices::enter(LLVMValueRef branch) {
   frames_.back().branch = branch;
   frames_.emplace_back();
 }
 
 void Indices::bind(const Sym& atom, LLVMValueRef value) {
-  frames_.back().values[sym::hash_of(atom) + as_bound] = value;
+  frames_.back().values[atom][as_bound] = value;
 }
 
 void Indices::bind_lanes(const Sym& variable, LLVMValueRef first) {
@@ -48,9 +55,7 @@ std::optional<Sym> Indices::lane_variable() const {
 
 LLVMValueRef Indices::bound(const Sym& atom) const {
   for (const Frame& frame : frames_) {
-    if (const auto found = frame.values.find(sym::hash_of(atom) + as_bound);
-        found != frame.values.end())
-      return found->second;
+    if (LLVMValueRef value = frame.find(atom, as_bound)) return value;
   }
   return nullptr;
 }
@@ -59,7 +64,7 @@ size_t Indices::depth_of(const Sym& expression) const {
   size_t depth = 0;
   for (const Sym& variable : sym::variables_of(expression)) {
     for (size_t frame = depth + 1; frame < frames_.size(); ++frame) {
-      if (frames_[frame].values.contains(sym::hash_of(variable) + as_bound)) depth = frame;
+      if (frames_[frame].find(variable, as_bound) != nullptr) depth = frame;
     }
   }
   return depth;
@@ -96,9 +101,7 @@ DType Indices::width_of(const Sym& expression) const {
 LLVMValueRef Indices::hoisted(const Sym& expression, uint64_t form,
                               const std::function<LLVMValueRef()>& compute) {
   const size_t depth = depth_of(expression);
-  const uint64_t key = sym::hash_of(expression) + form;
-  if (const auto found = frames_[depth].values.find(key); found != frames_[depth].values.end())
-    return found->second;
+  if (LLVMValueRef known = frames_[depth].find(expression, form)) return known;
   // While its parts are computed, that frame counts as the innermost.
   std::vector<Frame> inner(
       std::make_move_iterator(frames_.begin() + static_cast<int64_t>(depth) + 1),
@@ -106,7 +109,8 @@ LLVMValueRef Indices::hoisted(const Sym& expression, uint64_t form,
   frames_.resize(depth + 1);
   LLVMBasicBlockRef block = LLVMGetInsertBlock(builder_);
   if (!inner.empty()) LLVMPositionBuilderBefore(builder_, frames_[depth].branch);
-  LLVMValueRef value = frames_[depth].values[key] = compute();
+  LLVMValueRef value = compute();
+  frames_[depth].values[expression][form] = value;
   if (!inner.empty()) LLVMPositionBuilder(builder_, block, LLVMGetBasicBlockTerminator(block));
   std::ranges::move(inner, std::back_inserter(frames_));
   return value;

@@ -2,8 +2,8 @@
 // variables, so the code needs no optimisation passes.
 #pragma once
 
+#include <map>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "wick/backends/cpu/llvm/instructions.h"
@@ -49,8 +49,12 @@ class Indices {
   struct Frame {
     /// Code for this block goes before this instruction while a nested block is open.
     LLVMValueRef branch = nullptr;
-    std::unordered_map<uint64_t, LLVMValueRef> values;
+    /// Each expression in each form that it has been needed in.
+    sym::Map<std::map<uint64_t, LLVMValueRef>> values;
     std::optional<Sym> lane_variable;
+
+    /// Null if it has none.
+    LLVMValueRef find(const Sym& expression, uint64_t form) const;
   };
 
   DType width_of(const Sym& expression) const;

@@ -228,7 +228,9 @@ LLVMValueRef Instructions::scale_natively(LLVMValueRef x, LLVMValueRef exponent)
 }
 
 LLVMValueRef Instructions::scale(LLVMValueRef x, LLVMValueRef exponent) const {
-  if (target_.has_avx512 && is_vector(exponent)) return scale_natively(broadcast(x), exponent);
+  if (target_.has(compiler::Capability::Scaling) && target_.lanes == target_.processor.lanes &&
+      is_vector(exponent))
+    return scale_natively(broadcast(x), exponent);
   // Two factors, since one power of two cannot reach the subnormals or overflow. The addition
   // leaves the sum of their biased exponents in the lowest bits.
   constexpr DType f32 = DType::Float32;
@@ -267,7 +269,7 @@ LLVMValueRef Instructions::advance(LLVMValueRef pointer, DType dtype, LLVMValueR
 LLVMValueRef Instructions::zero_cell() const {
   LLVMValueRef cell = LLVMGetNamedGlobal(module_, "zero");
   if (cell != nullptr) return cell;
-  LLVMTypeRef widest = LLVMArrayType2(type(DType::Int64), target_.most_lanes());
+  LLVMTypeRef widest = LLVMArrayType2(type(DType::Int64), most_lanes(target_));
   cell = LLVMAddGlobal(module_, widest, "zero");
   LLVMSetInitializer(cell, LLVMConstNull(widest));
   LLVMSetGlobalConstant(cell, 1);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "wick/backends/cpu/llvm/llvm.h"
-#include "wick/backends/cpu/llvm/target.h"
+#include "wick/backends/cpu/vectors.h"
 #include "wick/ir/scalar_op.h"
 
 namespace wick::cpu {

@@ -1,9 +1,8 @@
-// Ownership and errors for LLVM's C interface, which is stable across releases and quick to
+// Ownership for LLVM's C interface, which is stable across releases and quick to
 // compile.
 #pragma once
 
 #include <llvm-c/Core.h>
-#include <llvm-c/Error.h>
 
 #include <memory>
 #include <string>
@@ -19,11 +18,6 @@ auto own(T* handle, void (*dispose)(T*)) {
 
 inline std::string take_message(char* message) {
   return message != nullptr ? own(message, LLVMDisposeMessage).get() : "";
-}
-
-inline void throw_if(LLVMErrorRef error) {
-  if (error != nullptr)
-    internal_error(own(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
 }
 
 }  // namespace wick::cpu

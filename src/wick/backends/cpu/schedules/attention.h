@@ -3,13 +3,10 @@
 
 #include <limits>
 
-#include "wick/backends/cpu/llvm/target.h"
+#include "wick/backends/cpu/vectors.h"
 #include "wick/compiler/fuse/term_emitter.h"
 
 namespace wick::cpu {
-
-/// With fewer queries than this, most lanes of a tile would idle.
-inline constexpr int64_t few_queries = 4;
 
 /// One task: a block of the queries of one head.
 struct AttentionTask {

@@ -59,7 +59,7 @@ Value soften(const AttentionTask& task, const Sym& query, Value scores, const Sy
 void attend_by_row(const AttentionTask& task) {
   kir::Builder& builder = task.builder;
   const Value weights = builder.scratch(task.dtype, task.most_keys);
-  const int64_t lanes = task.target.lanes_for(task.features);
+  const int64_t lanes = lanes_for(task.target, task.features);
   builder.loop(task.query_count, task.block, [&](const Sym& query) {
     const Sym count = score(task, query, weights);
     const Value factor = task.factor_for(soften(task, query, weights, count));

@@ -13,8 +13,7 @@ using kir::Value;
 using enum AttentionTask::Role;
 
 /// The keys of a block: whole register tiles, and enough to pay for rescaling the results.
-int64_t keys_per_block(const Sym& keys, int64_t rows) {
-  constexpr int64_t most = 128;
+int64_t keys_per_block(const Sym& keys, int64_t rows, int64_t most) {
   const Sym even = keys.is_constant()
                        ? sym::ceil_div(sym::max(keys, 1), sym::ceil_div(sym::max(keys, 1), most))
                        : most;
@@ -28,10 +27,11 @@ class Schedule {
   explicit Schedule(const AttentionTask& task)
       : task_(task),
         builder_(task.builder),
+        microkernel_(microkernel_for({task.dtype, task.dtype, task.dtype}, task.target)),
         width_(task.fusion.claim().tile),
         rows_(tile_rows(task.target, task.dtype, width_)),
-        key_block_(keys_per_block(task.keys, rows_)),
-        lanes_(std::min<int64_t>(width_ & -width_, task.target.most_lanes())),
+        key_block_(keys_per_block(task.keys, rows_, task.target.tuning.attention.most_keys)),
+        lanes_(std::min<int64_t>(width_ & -width_, most_lanes(task.target))),
         features_(task.features.is_constant() ? task.features
                                               : sym::ceil_div(task.features, rows_) * rows_),
         queries_(builder_.scratch(task.dtype, in_vectors(task.depth) * task.block)),
@@ -159,10 +159,10 @@ class Schedule {
   /// A dense copy spares the products the cache conflicts of large strides.
   void copy_block(const Sym& visible) {
     builder_.loop(sym::min(visible - first_key_, key_block_), key_block_, [&](const Sym& key) {
-      builder_.vector_loop(task_.target.lanes_for(task_.depth), task_.depth, [&](const Sym& d) {
+      builder_.vector_loop(lanes_for(task_.target, task_.depth), task_.depth, [&](const Sym& d) {
         builder_.store(keys_, key * task_.depth + d, task_.element(Key, first_key_ + key, d));
       });
-      builder_.vector_loop(task_.target.lanes_for(task_.features), task_.features,
+      builder_.vector_loop(lanes_for(task_.target, task_.features), task_.features,
                            [&](const Sym& d) {
                              builder_.store(values_, key * features_ + d,
                                             task_.element(Values, first_key_ + key, d));
@@ -190,16 +190,19 @@ class Schedule {
     builder_.loop(sym::ceil_div(key_count_, rows_), key_block_ / rows_, [&](const Sym& group) {
       const Sym first = group * rows_;
       prefetch(group);
-      RegisterTile::with(builder_, task_.target, rows_, width_, zero, [&](RegisterTile& tile) {
-        tile.loop(task_.depth, task_.depth, [&](const Sym& d, int64_t) {
-          tile.multiply_add(
-              [&](int64_t row) { return builder_.load(keys_, (first + row) * task_.depth + d); },
-              [&](const Sym& lane) { return builder_.load(queries_, query_cell(d, lane)); });
-        });
-        tile.for_each([&](int64_t row, const Sym& lane, Value sum) {
-          builder_.store(scores_, (first + row) * width_ + lane, sum);
-        });
-      });
+      RegisterTile::with(
+          builder_, task_.target, microkernel_, rows_, width_, zero, [&](RegisterTile& tile) {
+            tile.loop(task_.depth, task_.depth, [&](const Sym& d, int64_t) {
+              tile.multiply_add(
+                  [&](int64_t row) {
+                    return builder_.load(keys_, (first + row) * task_.depth + d);
+                  },
+                  [&](const Sym& lane) { return builder_.load(queries_, query_cell(d, lane)); });
+            });
+            tile.for_each([&](int64_t row, const Sym& lane, Value sum) {
+              builder_.store(scores_, (first + row) * width_ + lane, sum);
+            });
+          });
     });
   }
 
@@ -270,16 +273,17 @@ class Schedule {
       return builder_.load(results_, result_cell(first + row, lane)) *
              builder_.load(corrections_, lane);
     };
-    RegisterTile::with(builder_, task_.target, rows, width_, corrected, [&](RegisterTile& tile) {
-      tile.loop(key_count_, key_block_, [&](const Sym& key, int64_t) {
-        tile.multiply_add(
-            [&](int64_t row) { return builder_.load(values_, key * features_ + first + row); },
-            [&](const Sym& lane) { return score_at(key, lane); });
-      });
-      tile.for_each([&](int64_t row, const Sym& lane, Value sum) {
-        builder_.store(results_, result_cell(first + row, lane), sum);
-      });
-    });
+    RegisterTile::with(
+        builder_, task_.target, microkernel_, rows, width_, corrected, [&](RegisterTile& tile) {
+          tile.loop(key_count_, key_block_, [&](const Sym& key, int64_t) {
+            tile.multiply_add(
+                [&](int64_t row) { return builder_.load(values_, key * features_ + first + row); },
+                [&](const Sym& lane) { return score_at(key, lane); });
+          });
+          tile.for_each([&](int64_t row, const Sym& lane, Value sum) {
+            builder_.store(results_, result_cell(first + row, lane), sum);
+          });
+        });
   }
 
   void finish() {
@@ -306,6 +310,7 @@ class Schedule {
 
   const AttentionTask& task_;
   kir::Builder& builder_;
+  const Microkernel& microkernel_;
   int64_t width_;
   int64_t rows_;
   int64_t key_block_;

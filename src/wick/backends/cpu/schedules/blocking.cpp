@@ -3,20 +3,12 @@
 #include <algorithm>
 
 #include "wick/backends/cpu/schedules/register_tile.h"
-#include "wick/runtime/threads.h"
 
 namespace wick::cpu {
 namespace {
 
+using compiler::Contraction;
 using compiler::Fusion;
-
-// A block's sums should stay in the L1 cache, unless a taller block saves a pass over the panel.
-constexpr int64_t usual_block = 96;
-constexpr int64_t tallest_block = 256;
-constexpr int64_t usual_columns = 64;
-// Up to this depth, the epilogue is a notable part of the time.
-constexpr int64_t shallow = 512;
-constexpr int64_t tasks_per_thread = 8;
 
 /// The length of each of the fewest equal parts that are at most `most` long.
 Sym even_part(const Sym& total, const Sym& most) {
@@ -24,9 +16,7 @@ Sym even_part(const Sym& total, const Sym& most) {
   return sym::ceil_div(total, sym::ceil_div(total, most));
 }
 
-/// Each vector of a tile has its own copy of the epilogue's code.
-bool has_short_epilogue(const Fusion& fusion) {
-  constexpr int most_cost = 10;
+bool has_short_epilogue(const Fusion& fusion, int most_cost) {
   int total = 0;
   for (const compiler::TermId id : fusion.terms.reachable(fusion.result.term)) {
     const compiler::Term& term = fusion.terms[id];
@@ -38,15 +28,17 @@ bool has_short_epilogue(const Fusion& fusion) {
 
 /// The most panels for a task, up to `most`, that still share out evenly among the threads. They
 /// all use each tile of rows while it is in the L1 cache.
-int64_t panels_per_task(const Product& problem, const Sym& panels, int64_t most) {
+int64_t panels_per_task(const Contraction& problem, const Sym& panels, int64_t most,
+                        const Target& target) {
   if (!panels.is_constant()) return 1;
-  const Sym blocks = problem.batches * sym::ceil_div(problem.rows, usual_block);
+  const Sym blocks =
+      problem.batches * sym::ceil_div(problem.rows, target.tuning.products.usual_block);
   const int64_t others = blocks.is_constant() ? blocks.value() : 1;
-  const int64_t threads = num_threads();
+  const int64_t threads = target.threads;
   for (int64_t group = std::min(most, panels.value()); group > 1; --group) {
     const int64_t groups = sym::ceil_div(panels, group).value();
     const bool even = panels.value() % group == 0 && groups * others % threads == 0;
-    if (groups * others >= (even ? 1 : 4) * tasks_per_thread * threads)
+    if (groups * others >= (even ? 1 : 4) * target.tuning.tasks.per_thread * threads)
       return even_part(panels, group).value();
   }
   return 1;
@@ -54,23 +46,23 @@ int64_t panels_per_task(const Product& problem, const Sym& panels, int64_t most)
 
 }  // namespace
 
-Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Target& target,
-                         DType dtype) {
+Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const Target& target) {
+  const Tuning::Products& tuning = target.tuning.products;
   const int64_t width = fusion.claim().tile;
   Blocking blocking{.width = width,
-                    .tile_rows = tile_rows(target, dtype, width),
+                    .tile_rows = tile_rows(target, problem.types.accumulator, width),
                     .panels = sym::ceil_div(problem.columns, width)};
   // A task's chunk, the next one and the rows must all stay in the L2 cache.
-  const int64_t steps =
-      target.l2_bytes / 4 / (width * size_of(fusion.terms[fusion.operands[1].term].dtype));
+  const int64_t steps = target.l2_bytes / 4 / (width * size_of(problem.types.right));
   const Sym panel_steps = sym::max(problem.taps * problem.depth, 1);
-  blocking.epilogue_in_registers = known(panel_steps <= std::min(shallow, steps)) &&
-                                   (problem.columns % width).is(0) && has_short_epilogue(fusion);
-  const int64_t most = (blocking.epilogue_in_registers ? 4 : 1) * usual_columns / width;
-  blocking.group =
-      panel_steps.is_constant()
-          ? panels_per_task(problem, blocking.panels, std::min(most, steps / panel_steps.value()))
-          : 1;
+  blocking.epilogue_in_registers = known(panel_steps <= std::min(tuning.shallow, steps)) &&
+                                   (problem.columns % width).is(0) &&
+                                   has_short_epilogue(fusion, tuning.short_epilogue);
+  const int64_t most = (blocking.epilogue_in_registers ? 4 : 1) * tuning.usual_columns / width;
+  blocking.group = panel_steps.is_constant()
+                       ? panels_per_task(problem, blocking.panels,
+                                         std::min(most, steps / panel_steps.value()), target)
+                       : 1;
   blocking.groups = sym::ceil_div(blocking.panels, blocking.group);
 
   const bool one_tap = problem.taps.is(1);
@@ -83,17 +75,24 @@ Blocking choose_blocking(const Product& problem, const Fusion& fusion, const Tar
   blocking.epilogue_in_registers &= blocking.chunks.is(1);
 
   blocking.panels_outermost = !known(problem.rows > problem.columns * problem.taps);
-  int64_t rows = blocking.panels_outermost ? tallest_block : usual_block;
+  int64_t rows = blocking.panels_outermost ? tuning.tallest_block : tuning.usual_block;
   if (const Sym others = blocking.groups * problem.batches;
       problem.rows.is_constant() && others.is_constant()) {
-    const int64_t wanted = sym::ceil_div(tasks_per_thread * num_threads(), others).value();
-    rows = std::min(rows,
-                    std::max(sym::ceil_div(problem.rows, wanted).value(), 4 * blocking.tile_rows));
+    const int64_t wanted =
+        sym::ceil_div(target.tuning.tasks.per_thread * target.threads, others).value();
+    rows = std::min(rows, std::max(sym::ceil_div(problem.rows, wanted).value(),
+                                   tuning.shortest_block * blocking.tile_rows));
   }
   blocking.block_rows =
       sym::ceil_div(even_part(problem.rows, rows), blocking.tile_rows).value() * blocking.tile_rows;
   blocking.blocks = sym::ceil_div(problem.rows, blocking.block_rows);
   return blocking;
+}
+
+bool tiles_cross_images(const Contraction& problem, const Target& target) {
+  const Shape& axes = problem.row_axes;
+  return known(axes[0] >= target.tuning.products.large_batch &&
+               product({axes.begin() + 1, axes.end()}) <= target.tuning.products.small_image);
 }
 
 }  // namespace wick::cpu

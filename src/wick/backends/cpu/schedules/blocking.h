@@ -1,8 +1,8 @@
 // How a product divides into tasks for the threads, and into chunks for the caches.
 #pragma once
 
-#include "wick/backends/cpu/llvm/target.h"
-#include "wick/backends/cpu/schedules/product.h"
+#include "wick/backends/cpu/vectors.h"
+#include "wick/compiler/problems/contraction.h"
 
 namespace wick::cpu {
 
@@ -25,7 +25,10 @@ struct Blocking {
   bool epilogue_in_registers;
 };
 
-Blocking choose_blocking(const Product& problem, const compiler::Fusion& fusion,
-                         const Target& target, DType dtype);
+Blocking choose_blocking(const compiler::Contraction& problem, const compiler::Fusion& fusion,
+                         const Target& target);
+
+/// Whether a padded convolution's tiles run across its images.
+bool tiles_cross_images(const compiler::Contraction& problem, const Target& target);
 
 }  // namespace wick::cpu

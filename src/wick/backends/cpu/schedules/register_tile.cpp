@@ -5,10 +5,9 @@
 namespace wick::cpu {
 
 int64_t tile_rows(const Target& target, DType dtype, int64_t width) {
-  // Each row may need an address register, and eight sums already hide the latency.
-  constexpr int64_t most_rows = 8;
   const int64_t vectors = width / target.lanes;
-  return std::min((target.vectors(dtype) - vectors - 1) / vectors, most_rows);
+  return std::min((vectors_of(target, dtype) - vectors - 1) / vectors,
+                  target.tuning.tile.most_rows);
 }
 
 std::array<Tiles, 2> even_tiles(int64_t rows, int64_t most) {
@@ -16,10 +15,11 @@ std::array<Tiles, 2> even_tiles(int64_t rows, int64_t most) {
   return {{{rows % count, rows / count + 1}, {rows == 0 ? 0 : count - rows % count, rows / count}}};
 }
 
-void RegisterTile::with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width,
-                        const ByCell& initial, const std::function<void(RegisterTile&)>& body) {
+void RegisterTile::with(kir::Builder& builder, const Target& target, const Microkernel& microkernel,
+                        int64_t rows, int64_t width, const ByCell& initial,
+                        const std::function<void(RegisterTile&)>& body) {
   builder.vector_loop(target.lanes, target.lanes, [&](const Sym& lane) {
-    RegisterTile tile(builder);
+    RegisterTile tile(builder, microkernel, target.tuning.tile);
     for (int64_t column = 0; column < width; column += target.lanes)
       tile.columns_.push_back(lane + column);
     tile.sums_.resize(rows);
@@ -33,10 +33,10 @@ void RegisterTile::with(kir::Builder& builder, const Target& target, int64_t row
 
 void RegisterTile::loop(const Sym& count, const Sym& most,
                         const std::function<void(const Sym&, int64_t)>& body) {
-  constexpr int64_t run = 4;
-  // Fewer sums wait on one another anyway, and more dwarf the loop's instructions.
+  const int64_t run = tuning_.unrolled_steps;
   const size_t sums = sums_.size() * columns_.size();
-  const Sym runs = sums >= 8 && sums <= 12 ? count / run : 0;
+  const Sym runs =
+      sums >= tuning_.least_unrolled_sums && sums <= tuning_.most_unrolled_sums ? count / run : 0;
   builder_.loop(runs, most / run, [&](const Sym& i) {
     for (int64_t step = 0; step < run; ++step) {
       if (step > 0) builder_.fence();
@@ -46,21 +46,25 @@ void RegisterTile::loop(const Sym& count, const Sym& most,
   builder_.loop(count - runs * run, most, [&](const Sym& i) { body(runs * run + i, 1); });
 }
 
+void RegisterTile::accumulate(kir::Value sum, kir::Value left, kir::Value right) {
+  builder_.assign(sum, microkernel_.multiply_add(left, right, builder_.read(sum)));
+}
+
 void RegisterTile::multiply_add(const std::function<kir::Value(int64_t)>& left,
                                 const std::function<kir::Value(const Sym&)>& right) {
   std::vector<kir::Value> vectors;
-  std::ranges::transform(columns_, std::back_inserter(vectors), right);
+  vectors.reserve(columns_.size());
+  for (const Sym& column : columns_) vectors.push_back(microkernel_.decode(right(column)));
   for (int64_t row = 0; row < std::ssize(sums_); ++row) {
     const kir::Value element = left(row);
-    for (size_t i = 0; i < vectors.size(); ++i)
-      builder_.assign(sums_[row][i], fma(element, vectors[i], builder_.read(sums_[row][i])));
+    for (size_t i = 0; i < vectors.size(); ++i) accumulate(sums_[row][i], element, vectors[i]);
   }
 }
 
 void RegisterTile::multiply_add(int64_t row, kir::Value left,
                                 const std::function<kir::Value(const Sym&)>& right) {
   for (size_t i = 0; i < columns_.size(); ++i)
-    builder_.assign(sums_[row][i], fma(left, right(columns_[i]), builder_.read(sums_[row][i])));
+    accumulate(sums_[row][i], left, microkernel_.decode(right(columns_[i])));
 }
 
 void RegisterTile::for_each_total(const std::function<void(const Sym&, kir::Value)>& visit) const {

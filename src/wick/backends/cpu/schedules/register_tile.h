@@ -1,4 +1,4 @@
-// The microkernel under matrix products, convolutions and attention: a block of sums that stays in
+// The loop under matrix products, convolutions and attention: a block of sums that stays in
 // registers while one operand is broadcast by element and the other is read by vector.
 #pragma once
 
@@ -6,8 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "wick/backends/cpu/llvm/target.h"
-#include "wick/ir/kernel_builder.h"
+#include "wick/backends/cpu/microkernels.h"
 
 namespace wick::cpu {
 
@@ -27,8 +26,9 @@ class RegisterTile {
   using ByCell = std::function<kir::Value(int64_t row, const Sym& column)>;
 
   /// Runs `body` on a tile whose sums start as `initial`. `width` is a multiple of the lanes.
-  static void with(kir::Builder& builder, const Target& target, int64_t rows, int64_t width,
-                   const ByCell& initial, const std::function<void(RegisterTile&)>& body);
+  static void with(kir::Builder& builder, const Target& target, const Microkernel& microkernel,
+                   int64_t rows, int64_t width, const ByCell& initial,
+                   const std::function<void(RegisterTile&)>& body);
 
   /// A loop of `multiply_add`s. A small tile's is unrolled, since its few
   /// instructions leave little room for the loop's own. The body learns the length of the unrolled
@@ -36,7 +36,7 @@ class RegisterTile {
   void loop(const Sym& count, const Sym& most,
             const std::function<void(const Sym& step, int64_t run)>& body);
 
-  /// sum[row, column] += left(row) * right(column)
+  /// sum[row, column] += left(row) * right(column), where the latter is as it is held.
   void multiply_add(const std::function<kir::Value(int64_t row)>& left,
                     const std::function<kir::Value(const Sym& column)>& right);
 
@@ -50,9 +50,14 @@ class RegisterTile {
       const std::function<void(int64_t row, const Sym& column, kir::Value sum)>& visit) const;
 
  private:
-  explicit RegisterTile(kir::Builder& builder) : builder_(builder) {}
+  RegisterTile(kir::Builder& builder, const Microkernel& microkernel, const Tuning::Tile& tuning)
+      : builder_(builder), microkernel_(microkernel), tuning_(tuning) {}
+
+  void accumulate(kir::Value sum, kir::Value left, kir::Value right);
 
   kir::Builder& builder_;
+  const Microkernel& microkernel_;
+  const Tuning::Tile& tuning_;
   std::vector<Sym> columns_;
   std::vector<std::vector<kir::Value>> sums_;
 };

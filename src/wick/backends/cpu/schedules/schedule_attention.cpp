@@ -4,7 +4,6 @@
 #include "wick/backends/cpu/schedules/attention.h"
 #include "wick/backends/cpu/schedules/schedules.h"
 #include "wick/ir/kernel_math.h"
-#include "wick/runtime/threads.h"
 #include "wick/sym/bindings.h"
 
 namespace wick::cpu {
@@ -12,20 +11,19 @@ namespace {
 
 using kir::Value;
 
-constexpr int64_t ragged_block = 256;
-
 /// More queries share each copy of the keys and values, as long as the threads all have work.
 int64_t queries_per_task(const Sym& heads, const Sym& queries, const Sym& row_bytes, int64_t tile,
                          const Target& target) {
+  const Tuning::Attention& tuning = target.tuning.attention;
   // Their rows and those of their results stay in the L2 cache.
-  const Sym most =
-      row_bytes.is_constant() ? sym::max(target.l2_bytes / 2 / sym::max(row_bytes, 1), tile) : 256;
-  constexpr int64_t usual = 128;
-  constexpr int64_t tasks_per_thread = 8;
+  const Sym most = row_bytes.is_constant()
+                       ? sym::max(target.l2_bytes / 2 / sym::max(row_bytes, 1), tile)
+                       : tuning.most_queries;
   if (!queries.is_constant() || !heads.is_constant())
-    return sym::ceil_div(usual, tile).value() * tile;
-  const Sym blocks = sym::max(sym::ceil_div(queries, most),
-                              sym::ceil_div(tasks_per_thread * num_threads(), sym::max(heads, 1)));
+    return sym::ceil_div(tuning.usual_queries, tile).value() * tile;
+  const Sym blocks =
+      sym::max(sym::ceil_div(queries, most),
+               sym::ceil_div(target.tuning.tasks.per_thread * target.threads, sym::max(heads, 1)));
   return sym::max(sym::ceil_div(queries, blocks * tile), 1).value() * tile;
 }
 
@@ -94,7 +92,7 @@ Value AttentionTask::element(Role role, const Sym& row, const Sym& column) const
 
 void AttentionTask::prefetch(Role role, const Sym& row) const {
   const compiler::Operand& operand = fusion.operands[role];
-  const int64_t line = cache_line / size_of(fusion.terms[operand.term].dtype);
+  const int64_t line = target.cache_line / size_of(fusion.terms[operand.term].dtype);
   builder.loop(sym::ceil_div(operand.sizes().back(), line), [&](const Sym& i) {
     const auto [array, offset] = terms.address(operand, with(head, row_of(role, row), i * line));
     builder.prefetch(array, offset);
@@ -102,7 +100,7 @@ void AttentionTask::prefetch(Role role, const Sym& row) const {
 }
 
 void AttentionTask::prefetch_result(const Sym& query) const {
-  const int64_t line = cache_line / size_of(fusion.arrays[0]);
+  const int64_t line = target.cache_line / size_of(fusion.arrays[0]);
   builder.loop(sym::ceil_div(features, line), [&](const Sym& i) {
     const sym::Index index = with(head, row_of(Query, query), i * line);
     const auto [array, offset] = terms.at(fusion.result, index).destination();
@@ -151,9 +149,9 @@ kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attenti
   const Sym heads = product(counts);
   const DType dtype = compute_type(fusion.terms[fusion.operands[AttentionTask::Query].term].dtype);
   const Sym sequences = attention.ragged ? fusion.operands.back().sizes()[0] - 1 : 1;
-  // The sequences of a ragged batch are tasks enough, so theirs can be larger.
+  const Tuning::Attention& tuning = target.tuning.attention;
   const int64_t block =
-      attention.ragged ? fusion.claim().tile * (ragged_block / fusion.claim().tile)
+      attention.ragged ? fusion.claim().tile * (tuning.most_queries / fusion.claim().tile)
                        : queries_per_task(heads, queries, (key.back() + features) * size_of(dtype),
                                           fusion.claim().tile, target);
   counts.push_back(attention.ragged ? queries / block + sequences : sym::ceil_div(queries, block));
@@ -181,8 +179,8 @@ kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attenti
       .query_count = (queries % block).is(0) ? block : sym::min(queries - slot * block, block)};
   if (attention.ragged) enter_sequence(task, slot, sequences);
   const SymBool has_work = attention.ragged ? task.query_count > 0 : true;
-  builder.when(has_work && task.queries < few_queries, [&] { attend_by_row(task); });
-  builder.when(has_work && task.queries >= few_queries, [&] { attend_in_tiles(task); });
+  builder.when(has_work && task.queries < tuning.few_queries, [&] { attend_by_row(task); });
+  builder.when(has_work && task.queries >= tuning.few_queries, [&] { attend_in_tiles(task); });
 
   const Sym row = heads * task.most_keys * (task.depth + features);
   const Sym products = row * queries / sym::max(sequences, 1) / (attention.causal ? 2 : 1);

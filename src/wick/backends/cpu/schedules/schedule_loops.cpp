@@ -18,16 +18,6 @@ using compiler::TermId;
 using kir::ScalarOp;
 using kir::Value;
 
-// A float32 sum of more steps than this is carried on in float64.
-constexpr int64_t exact_steps = 64;
-constexpr int64_t most_unrolled_steps = 27;
-// A term that costs more than this is kept for the row's later loops.
-constexpr int worth_keeping = 12;
-constexpr int memory_cost = 3;
-constexpr int most_interleaved_terms = 64;
-constexpr int most_scalar_terms = 12;
-constexpr int64_t most_scalar_steps = 4;
-
 /// A part of a loop.
 struct Run {
   Sym start;
@@ -67,6 +57,7 @@ class Scheduler {
       : fusion_(fusion),
         terms_(fusion.terms),
         target_(target),
+        tuning_(target.tuning.loops),
         division_(divide_axes(fusion, target)),
         builder_(product(division_.counts), fusion.variable_count) {}
 
@@ -103,7 +94,7 @@ class Scheduler {
     if (depth + 1 < axes.size() || !division_.vector)
       return loop(scope, depth, 0, {0, extent, extent});
     const int64_t chunk = division_.chunk;
-    const Shape edges = edges_along(fusion_, axes[depth]);
+    const Shape edges = edges_along(fusion_, axes[depth], tuning_);
     if (chunk == 0 && edges.size() > 2) {
       for (size_t i = 1; i < edges.size(); ++i) {
         const Sym count = edges[i] - edges[i - 1];
@@ -132,8 +123,7 @@ class Scheduler {
     });
   }
 
-  /// Masks are slow on some processors, so what wide vectors leave goes to single ones, and a very
-  /// short rest to scalars.
+  /// What wide vectors leave goes to single ones, and a very short rest to scalars.
   void loop_of_any_length(const Scope& scope, int64_t widest, Run run) {
     const size_t depth = fusion_.result.axes.size() - 1;
     if (terms_.has_reduction() || fusion_.scanned) return loop(scope, depth, widest, run);
@@ -143,7 +133,7 @@ class Scheduler {
       run = {run.start + count, run.count % widest, widest, run.holds, true};
     }
     const SymBool is_short =
-        terms_.size() <= most_scalar_terms ? run.count <= most_scalar_steps : false;
+        terms_.size() <= tuning_.most_scalar_terms ? run.count <= tuning_.most_scalar_steps : false;
     builder_.when(!is_short, [&] { loop(scope, depth, target_.lanes, run); });
     run.is_minor = true;
     builder_.when(is_short, [&] { loop(scope, depth, 0, run); });
@@ -176,8 +166,8 @@ class Scheduler {
       return size_of(term.dtype) > 4 && term.operands.size() > 1;
     };
     const bool crowded =
-        terms_.size() > most_interleaved_terms || std::ranges::any_of(terms_, is_wide);
-    return crowded ? target_.lanes : target_.lanes_for(count);
+        terms_.size() > tuning_.most_interleaved_terms || std::ranges::any_of(terms_, is_wide);
+    return crowded ? target_.lanes : cpu::lanes_for(target_, count);
   }
 
   void store(const Scope& scope, Value value) {
@@ -186,7 +176,7 @@ class Scheduler {
     if (fusion_.combiner && !fusion_.scanned)
       value = builder_.apply(*fusion_.combiner, {builder_.load(array, offset), value});
     builder_.store(array, offset, value);
-    count_work(scope, memory_cost);
+    count_work(scope, tuning_.memory_cost);
   }
 
   void scan(const Scope& scope, const Sym& variable) {
@@ -246,10 +236,10 @@ class Scheduler {
     return scope.terms.get(id);
   }
 
-  static int own_cost(const Term& term) {
+  int own_cost(const Term& term) const {
     if (const auto* apply = term.as<Term::Apply>()) return ir::cost(apply->op);
-    if (term.as<Term::Reduction>() != nullptr) return worth_keeping + 1;
-    return term.as<Term::Load>() != nullptr ? memory_cost : 0;
+    if (term.as<Term::Reduction>() != nullptr) return tuning_.worth_keeping + 1;
+    return term.as<Term::Load>() != nullptr ? tuning_.memory_cost : 0;
   }
 
   /// The costly terms of a row's reduction that a later loop over the same row needs too.
@@ -268,8 +258,9 @@ class Scheduler {
       const Term& term = terms_[id];
       if (inside[id] && !scope.kept.contains(id)) cost[id] = own_cost(term);
       for (const TermId operand : term.operands) {
-        if (inside[id]) cost[id] = std::min(cost[id] + cost[operand], 2 * worth_keeping);
-        const bool wanted = !inside[id] && id != reduction && cost[operand] > worth_keeping &&
+        if (inside[id]) cost[id] = std::min(cost[id] + cost[operand], 2 * tuning_.worth_keeping);
+        const bool wanted = !inside[id] && id != reduction &&
+                            cost[operand] > tuning_.worth_keeping &&
                             std::ranges::count(chosen, operand) == 0;
         // A position's variable would be lost, and a term of an inner loop has no one value.
         const auto is_known = [&](int64_t other) {
@@ -304,13 +295,15 @@ class Scheduler {
     Sym steps = 1;
     for (const Sym& variable : reduction.variables) steps *= sym::extent_of(variable);
     const bool in_vector = scope.lanes != 0;
-    const bool vector = !in_vector && takes_lanes(terms_, body, innermost, target_.lanes);
+    const bool vector = !in_vector && takes_lanes(terms_, body, innermost, target_);
     const int64_t lanes = vector ? lanes_for(sym::extent_of(innermost)) : 0;
-    const bool two_level = reduction.combiner == ScalarOp::Add && term.dtype == DType::Float32 &&
-                           !known(steps <= exact_steps * std::max<int64_t>(lanes, 1));
+    const bool two_level =
+        reduction.combiner == ScalarOp::Add && term.dtype == DType::Float32 &&
+        !known(steps <= target_.tuning.splitting.exact_steps * std::max<int64_t>(lanes, 1));
     const Value start =
         builder_.constant(identity(reduction.combiner, two_level ? DType::Float64 : term.dtype));
-    const bool unrolled = in_vector && steps.is_constant() && steps.value() <= most_unrolled_steps;
+    const bool unrolled =
+        in_vector && steps.is_constant() && steps.value() <= tuning_.most_unrolled_steps;
     Nest nest{reduction, body,      lanes,
               unrolled,  two_level, builder_.declare(start, std::max(lanes, scope.lanes))};
     if (reduction.variables.size() == 1 && !in_vector) {
@@ -340,7 +333,7 @@ class Scheduler {
       for (int64_t i = 0; i < count.value(); ++i) step(i);
     };
     if (!innermost || !nest.two_level) return run(0, extent, extent, nest.total);
-    const int64_t length = exact_steps * std::max<int64_t>(lanes, 1);
+    const int64_t length = target_.tuning.splitting.exact_steps * std::max<int64_t>(lanes, 1);
     builder_.loop(sym::ceil_div(extent, length), [&](const Sym& piece) {
       const Value partial =
           builder_.declare(builder_.constant(0, DType::Float32), std::max(lanes, scope.lanes));
@@ -371,6 +364,7 @@ class Scheduler {
   const Fusion& fusion_;
   const compiler::Terms& terms_;
   const Target& target_;
+  const Tuning::Loops& tuning_;
   Division division_;
   kir::Builder builder_;
   Sym chunk_start_;

@@ -17,8 +17,11 @@ namespace {
 using compiler::Fusion;
 using kir::Value;
 
-// With this few rows, the time is that of reading the panels.
-constexpr int64_t streamed_rows = 2;
+compiler::Contraction problem_of(const Fusion& fusion, const Target& target) {
+  auto problem = compiler::Contraction::of(fusion);
+  problem.rows_cross_images = problem.is_padded() && tiles_cross_images(problem, target);
+  return problem;
+}
 
 /// The length of the part that starts at `first`, a multiple of `length`.
 Sym part(const Sym& total, const Sym& first, const Sym& length) {
@@ -29,25 +32,27 @@ class Scheduler {
  public:
   Scheduler(const Fusion& fusion, const Target& target)
       : target_(target),
-        problem_(product_of(fusion)),
+        problem_(problem_of(fusion, target)),
+        microkernel_(microkernel_for(problem_.types, target)),
         left_(fusion.operands[0]),
         right_(fusion.operands[1]),
-        dtype_(fusion.terms[left_.term].dtype),
-        blocking_(choose_blocking(problem_, fusion, target, dtype_)),
+        dtype_(problem_.types.accumulator),
+        blocking_(choose_blocking(problem_, fusion, target)),
         builder_(problem_.batches * blocking_.blocks * blocking_.groups, fusion.variable_count),
         terms_(builder_, fusion) {}
 
   kir::Kernel run() {
     locate_task();
     sums_ = builder_.scratch(dtype_, blocking_.block_rows * task_columns());
-    if (problem_.inside) {
-      zeros_ = builder_.scratch(dtype_, problem_.depth);
+    if (problem_.is_padded()) {
+      zeros_ = builder_.scratch(problem_.types.left, problem_.depth);
       builder_.vector_loop(target_.lanes, problem_.depth, [&](const Sym& k) {
-        builder_.store(zeros_, k, builder_.constant(0, dtype_));
+        builder_.store(zeros_, k, builder_.constant(0, zeros_.dtype));
       });
     }
-    const SymBool streams =
-        problem_.taps.is(1) && !problem_.inside ? problem_.rows <= streamed_rows : SymBool(false);
+    const SymBool streams = problem_.taps.is(1) && !problem_.is_padded()
+                                ? problem_.rows <= target_.tuning.products.streamed_rows
+                                : SymBool(false);
     builder_.when(streams, [&] { stream_rows(); });
     builder_.when(!streams, [&] {
       builder_.loop(blocking_.chunks, [&](const Sym& chunk) { multiply_block(chunk); });
@@ -84,7 +89,7 @@ class Scheduler {
   }
 
   Value weight(const Sym& tap, const Sym& k, const Sym& column) const {
-    return cast(terms_.element(right_, problem_.right(batch_, panel_, tap, k, column)), dtype_);
+    return terms_.element(right_, problem_.right(batch_, panel_, tap, k, column));
   }
 
   /// Rows count from the block's first, and columns from the panel's.
@@ -98,25 +103,24 @@ class Scheduler {
         problem_.result(batch_, first_row_ + row, panel_ * blocking_.width + column), sum);
   }
 
-  /// For half types only, whose widening takes so many instructions that the processor no longer
-  /// reads far enough ahead itself.
   void prefetch_next_panel(const Sym& k) {
+    if (!microkernel_.needs_prefetch) return;
     const auto [array, offset] = terms_.address(right_, problem_.right(batch_, panel_, 0, k, 0));
-    if (!is_half(array.dtype)) return;
-    for (int64_t column = 0; column < blocking_.width; column += cache_line / size_of(array.dtype))
+    for (int64_t column = 0; column < blocking_.width;
+         column += target_.cache_line / size_of(array.dtype))
       builder_.prefetch(array, offset + problem_.depth * blocking_.width + column);
   }
 
   /// One row at a time, over several parts of the depth at once. That gives enough sums to hide
   /// their latency, and memory is faster in several streams than in one.
   void stream_rows() {
-    constexpr int64_t parts = 3;
+    const int64_t parts = target_.tuning.products.streams;
     const Sym length = problem_.depth / parts;
     const auto zero = [&](int64_t, const Sym&) { return builder_.constant(0, dtype_); };
     for_each_panel([&] {
       builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
         RegisterTile::with(
-            builder_, target_, parts, blocking_.width, zero, [&](RegisterTile& tile) {
+            builder_, target_, microkernel_, parts, blocking_.width, zero, [&](RegisterTile& tile) {
               const auto step = [&](int64_t part, const Sym& k) {
                 prefetch_next_panel(k);
                 tile.multiply_add(
@@ -178,22 +182,26 @@ class Scheduler {
     };
     std::vector<Sym> row_numbers;
     for (int64_t row = 0; row < rows; ++row) row_numbers.push_back(first_row_ + first + row);
-    RegisterTile::with(builder_, target_, rows, blocking_.width, initial, [&](RegisterTile& tile) {
-      const Sym taps = part(problem_.taps, first_tap, blocking_.chunk_taps);
-      builder_.loop(taps, blocking_.chunk_taps, [&](const Sym& tap) {
-        const Rows left = locate_rows(row_numbers, first_tap + tap);
-        builder_.when(problem_.padding_is_shared ? left.any_inside : SymBool(true), [&] {
-          tile.loop(depth, blocking_.chunk_depth, [&](const Sym& k, int64_t run) {
-            prefetch(first_tap, first_k, number, tap * blocking_.chunk_depth + k, run);
-            tile.multiply_add(
-                [&](int64_t row) { return left.element(row, first_k + k); },
-                [&](const Sym& column) { return weight(first_tap + tap, first_k + k, column); });
+    RegisterTile::with(
+        builder_, target_, microkernel_, rows, blocking_.width, initial, [&](RegisterTile& tile) {
+          const Sym taps = part(problem_.taps, first_tap, blocking_.chunk_taps);
+          builder_.loop(taps, blocking_.chunk_taps, [&](const Sym& tap) {
+            const Rows left = locate_rows(row_numbers, first_tap + tap);
+            // Across images, neighbouring rows meet padding at the same taps.
+            builder_.when(problem_.rows_cross_images ? left.any_inside : SymBool(true), [&] {
+              tile.loop(depth, blocking_.chunk_depth, [&](const Sym& k, int64_t run) {
+                prefetch(first_tap, first_k, number, tap * blocking_.chunk_depth + k, run);
+                tile.multiply_add([&](int64_t row) { return left.element(row, first_k + k); },
+                                  [&](const Sym& column) {
+                                    return weight(first_tap + tap, first_k + k, column);
+                                  });
+              });
+            });
+          });
+          tile.for_each([&](int64_t row, const Sym& column, Value sum) {
+            deliver(first + row, column, sum);
           });
         });
-      });
-      tile.for_each(
-          [&](int64_t row, const Sym& column, Value sum) { deliver(first + row, column, sum); });
-    });
   }
 
   struct Rows {
@@ -203,7 +211,7 @@ class Scheduler {
 
   /// A row that falls on padding reads zeros, so the innermost loop tests nothing.
   Rows locate_rows(const std::vector<Sym>& rows, const Sym& tap) {
-    if (!problem_.inside) {
+    if (!problem_.is_padded()) {
       return {[=, this](int64_t row, const Sym& k) {
         return terms_.element(left_, problem_.left(batch_, rows[row], tap, k));
       }};
@@ -213,7 +221,7 @@ class Scheduler {
     for (const Sym& row : rows) {
       const sym::Index index = problem_.left(batch_, row, tap, 0);
       const auto [array, offset] = terms_.address(left_, index);
-      const SymBool inside = problem_.inside(index);
+      const SymBool inside = problem_.is_inside(index);
       starts.push_back(builder_.slice(array, offset, inside, zeros_));
       any_inside = any_inside || inside;
     }
@@ -234,7 +242,7 @@ class Scheduler {
         sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
     const Sym share = sym::ceil_div(blocking_.width, tiles);
     const Sym offset = start + steps * task_columns() + (tile * steps + step) * share;
-    const int64_t line = cache_line / size_of(array.dtype);
+    const int64_t line = target_.cache_line / size_of(array.dtype);
     // Two are enough for a share that is not known, unless there are very few tiles.
     const Sym length = share * run;
     const int64_t count = length.is_constant() ? sym::ceil_div(length, line).value() : 2;
@@ -248,9 +256,9 @@ class Scheduler {
     const int64_t lanes =
         problem_.columns.is(1)
             ? 0
-            : std::min(target_.lanes_for(task_columns()), problem_.columns.is_constant()
-                                                              ? target_.lanes_for(problem_.columns)
-                                                              : target_.lanes);
+            : std::min(lanes_for(target_, task_columns()),
+                       problem_.columns.is_constant() ? lanes_for(target_, problem_.columns)
+                                                      : target_.lanes);
     builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
       builder_.vector_loop(lanes, columns, task_columns(), [&](const Sym& column) {
         terms_.store_product(problem_.result(batch_, first_row_ + row, first_column + column),
@@ -260,7 +268,8 @@ class Scheduler {
   }
 
   const Target& target_;
-  Product problem_;
+  compiler::Contraction problem_;
+  const Microkernel& microkernel_;
   const compiler::Operand& left_;
   const compiler::Operand& right_;
   DType dtype_;

@@ -1,7 +1,7 @@
 // The CPU's loops for each kind of fusion.
 #pragma once
 
-#include "wick/backends/cpu/llvm/target.h"
+#include "wick/backends/cpu/vectors.h"
 #include "wick/compiler/fuse/fusion.h"
 #include "wick/ir/kernel.h"
 

@@ -5,23 +5,15 @@
 #include "wick/backends/cpu/schedules/vector_choice.h"
 
 namespace wick::cpu {
-namespace {
 
 using compiler::Term;
 
-constexpr int64_t enough_tasks = 512;
-// The elements of a long innermost axis that one task takes.
-constexpr int64_t pointwise_chunk = 2048;
-// A task of a kernel that transposes takes this many rows, of one vector each.
-constexpr int64_t tile_height = 64;
-
-}  // namespace
-
 Division divide_axes(const compiler::Fusion& fusion, const Target& target) {
   const std::vector<Sym>& axes = fusion.result.axes;
+  const Tuning::Tasks& tuning = target.tuning.tasks;
   Division division;
   if (axes.empty()) return division;
-  division.vector = takes_lanes(fusion.terms, fusion.result.term, axes.back(), target.lanes);
+  division.vector = takes_lanes(fusion.terms, fusion.result.term, axes.back(), target);
   if (fusion.ordered || fusion.scanned) {
     const auto moves = [&](const Term& term) {
       return term.as<Term::Position>() != nullptr && term.depends_on(axes.back());
@@ -35,22 +27,24 @@ Division divide_axes(const compiler::Fusion& fusion, const Target& target) {
       division.counts.push_back(sym::extent_of(axes[division.parallel++]));
     return division;
   }
-  if (const std::optional<size_t> banded = transposed_axis(fusion)) {
+  if (const std::optional<size_t> banded = transposed_axis(fusion, target.tuning.loops)) {
     for (size_t i = 0; i + 1 < axes.size(); ++i) {
       if (i != banded) division.counts.push_back(sym::extent_of(axes[i]));
     }
-    division.counts.push_back(sym::ceil_div(sym::extent_of(axes[*banded]), tile_height));
+    division.counts.push_back(sym::ceil_div(sym::extent_of(axes[*banded]), tuning.transposed_rows));
     division.counts.push_back(sym::ceil_div(sym::extent_of(axes.back()), target.lanes));
-    return {axes.size() - 2, true, target.lanes, banded, tile_height, division.counts};
+    return {axes.size() - 2, true, target.lanes, banded, tuning.transposed_rows, division.counts};
   }
 
   const size_t limit = compiler::independent_axes(fusion);
   const bool reduces = fusion.scanned || fusion.terms.has_reduction();
-  while (division.parallel < limit && !known(product(division.counts) >= enough_tasks)) {
+  while (division.parallel < limit && !known(product(division.counts) >= tuning.enough)) {
     const Sym& extent = sym::extent_of(axes[division.parallel]);
     if (division.vector && division.parallel + 1 == axes.size()) {
-      const int64_t chunk = reduces ? target.lanes_for(extent) : pointwise_chunk;
-      if (known(extent <= chunk) || (reduces && known(product(division.counts) >= 16))) break;
+      const int64_t chunk = reduces ? lanes_for(target, extent) : tuning.pointwise_chunk;
+      if (known(extent <= chunk) ||
+          (reduces && known(product(division.counts) >= tuning.enough_rows)))
+        break;
       division.chunk = chunk;
       if (!reduces && !extent.is_constant() && division.parallel > 0) {
         // The rows may turn out too short to pay for a task each.

@@ -1,7 +1,7 @@
 // Cuts the loops of a fusion into tasks for the threads.
 #pragma once
 
-#include "wick/backends/cpu/llvm/target.h"
+#include "wick/backends/cpu/vectors.h"
 #include "wick/compiler/fuse/fusion.h"
 
 namespace wick::cpu {

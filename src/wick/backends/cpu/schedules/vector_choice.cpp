@@ -12,10 +12,8 @@ using compiler::Term;
 using compiler::TermId;
 using compiler::Terms;
 
-constexpr double gather_cost = 8;
-
 /// The cost for each element of the reads under `root`, with the lanes along `variable`.
-double cost_along(const Terms& terms, TermId root, const Sym& variable, int64_t lanes) {
+double cost_along(const Terms& terms, TermId root, const Sym& variable, const Target& target) {
   double cost = 1;
   for (const TermId id : terms.reachable(root)) {
     const auto* load = terms[id].as<Term::Load>();
@@ -23,11 +21,12 @@ double cost_along(const Terms& terms, TermId root, const Sym& variable, int64_t 
     const bool from_data = std::ranges::any_of(
         terms[id].operands, [&](TermId position) { return terms[position].depends_on(variable); });
     const std::optional<Sym> stride = sym::stride_along(load->offset, variable);
-    if (from_data || !stride || !(stride->is(0) || stride->is(1))) cost += gather_cost;
+    if (from_data || !stride || !(stride->is(0) || stride->is(1)))
+      cost += target.tuning.loops.gather_cost;
   }
   const Sym& extent = sym::extent_of(variable);
   const int64_t filled =
-      extent.is_constant() ? std::clamp<int64_t>(extent.value(), 1, lanes) : lanes;
+      extent.is_constant() ? std::clamp<int64_t>(extent.value(), 1, target.lanes) : target.lanes;
   return cost / static_cast<double>(filled);
 }
 
@@ -52,12 +51,12 @@ std::vector<TermId> inner_reductions(const Terms& terms, TermId root, const Sym&
 }
 
 /// With the lanes on the reduction's own loop, or on one inside it.
-double best_cost(const Terms& terms, TermId reduction, int64_t lanes) {
+double best_cost(const Terms& terms, TermId reduction, const Target& target) {
   const Sym& variable = terms[reduction].as<Term::Reduction>()->variables.back();
   const TermId body = terms[reduction].operands[0];
-  double best = cost_along(terms, body, variable, lanes);
+  double best = cost_along(terms, body, variable, target);
   for (const TermId inner : inner_reductions(terms, body, variable))
-    best = std::min(best, best_cost(terms, inner, lanes));
+    best = std::min(best, best_cost(terms, inner, target));
   return best;
 }
 
@@ -90,23 +89,22 @@ void collect_bounds(const Sym& condition, const Sym& variable, const sym::Index&
 
 }  // namespace
 
-bool takes_lanes(const Terms& terms, TermId root, const Sym& variable, int64_t lanes) {
+bool takes_lanes(const Terms& terms, TermId root, const Sym& variable, const Target& target) {
   double saving = 0;
   for (const TermId reduction : inner_reductions(terms, root, variable)) {
-    saving += best_cost(terms, reduction, lanes) - cost_along(terms, reduction, variable, lanes);
+    saving += best_cost(terms, reduction, target) - cost_along(terms, reduction, variable, target);
   }
   return saving >= 0;
 }
 
-Shape edges_along(const compiler::Fusion& fusion, const Sym& variable) {
-  // Each run has its own copy of the code.
-  constexpr size_t most_edges = 3;
+Shape edges_along(const compiler::Fusion& fusion, const Sym& variable,
+                  const Tuning::Loops& tuning) {
   const Sym& extent = sym::extent_of(variable);
   std::set<int64_t> found;
   for (const Term& term : fusion.terms) collect_edges(term.guard.as_int(), variable, found);
   std::erase_if(found, [&](int64_t edge) { return edge <= 0 || !known(edge < extent); });
   Shape edges{0};
-  if (found.size() <= most_edges) edges.insert(edges.end(), found.begin(), found.end());
+  if (found.size() <= tuning.most_edges) edges.insert(edges.end(), found.begin(), found.end());
   edges.push_back(extent);
   return edges;
 }
@@ -124,18 +122,16 @@ std::optional<Interior> interior_along(const compiler::Fusion& fusion, const Sym
   return found;
 }
 
-std::optional<size_t> transposed_axis(const compiler::Fusion& fusion) {
-  // The cache lines of a shorter row are still there for the next.
-  constexpr int64_t long_row = 256;
+std::optional<size_t> transposed_axis(const compiler::Fusion& fusion, const Tuning::Loops& tuning) {
   const sym::Index& axes = fusion.result.axes;
   if (axes.size() < 2 || fusion.ordered || fusion.scanned ||
-      known(sym::extent_of(axes.back()) <= long_row) || fusion.terms.has_reduction())
+      known(sym::extent_of(axes.back()) <= tuning.long_row) || fusion.terms.has_reduction())
     return std::nullopt;
   for (const Term& term : fusion.terms) {
     const auto* load = term.as<Term::Load>();
     if (load == nullptr) continue;
     const Sym across = sym::stride_along(load->offset, axes.back()).value_or(0);
-    if (known(across < 16)) continue;
+    if (known(across < tuning.far_apart)) continue;
     for (size_t i = 0; i + 1 < axes.size(); ++i) {
       if (sym::stride_along(load->offset, axes[i]).value_or(0).is(1)) return i;
     }

@@ -1,0 +1,136 @@
+// What LLVM knows of processors. Only its C++ interface can tell a named one's features.
+#include <llvm-c/Support.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+
+#include <array>
+
+#include "wick/backends/cpu/backend.h"
+#include "wick/backends/cpu/llvm/llvm.h"
+#include "wick/platform/fork.h"
+
+namespace wick::cpu {
+namespace {
+
+using compiler::Capability;
+using compiler::Processor;
+
+constexpr std::string_view x86 = "x86_64";
+constexpr std::string_view arm = "aarch64";
+constexpr std::string_view avx512 = "+avx512f,+avx512bw,+avx512dq,+avx512vl";
+
+struct CapabilityRow {
+  std::string_view architecture;
+  std::string_view features;
+  Capability capability;
+};
+constexpr auto capability_rows = std::to_array<CapabilityRow>({
+    {x86, "+f16c", Capability::HalfConversion},
+    {x86, "+avx512vnni", Capability::ByteDot},
+    {x86, "+avxvnni", Capability::ByteDot},
+    {x86, "+avx512bf16", Capability::BFloat16Dot},
+    {x86, avx512, Capability::Scaling},
+    {arm, "+neon", Capability::HalfConversion},
+    {arm, "+dotprod", Capability::ByteDot},
+    {arm, "+bf16", Capability::BFloat16Dot},
+});
+
+/// The widest first. A processor that fits none is not 64 bits wide, or has no vectors.
+struct VectorRow {
+  std::string_view architecture;
+  std::string_view features;
+  int64_t lanes;
+  int64_t registers;
+};
+constexpr auto vector_rows = std::to_array<VectorRow>({
+    {x86, avx512, 16, 32},
+    {x86, "+avx2", 8, 16},
+    {x86, "+64bit", 4, 16},
+    {arm, "+neon", 4, 32},
+});
+
+struct Alias {
+  std::string_view name;
+  std::string_view architecture;
+  std::string_view processor;
+};
+constexpr auto aliases = std::to_array<Alias>({
+    {"sse2", x86, "x86-64"},
+    {"avx2", x86, "x86-64-v3"},
+    {"avx512", x86, "x86-64-v4"},
+    {"neon", arm, "generic"},
+});
+
+bool start_llvm() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+  // Instructions come in the order that they should run. LLVM's scheduler would undo the
+  // interleaving of a wide vector's parts to save registers. This LLVM is wick's alone.
+  const std::array options{"wick", "-enable-misched=false"};
+  LLVMParseCommandLineOptions(options.size(), options.data(), nullptr);
+  return true;
+}
+
+/// Nothing if the architecture has no such processor.
+std::optional<Processor> describe(std::string_view architecture, std::string_view name,
+                                  const std::string& features) {
+  static Lazy<bool> started;
+  started.get(start_llvm);
+  // Kernels are linked by wick and call only through their imports, so one system serves all.
+  Processor processor{std::string(architecture) + "-unknown-linux-gnu", std::string(name),
+                      features};
+  std::string problem;
+  const llvm::Target* family = llvm::TargetRegistry::lookupTarget(processor.triple, problem);
+  check<UnsupportedError>(family != nullptr, "cannot generate code for {}", architecture);
+  const auto details = [&](std::string_view cpu) {
+    return std::unique_ptr<llvm::MCSubtargetInfo>(
+        family->createMCSubtargetInfo(processor.triple, cpu, features));
+  };
+  if (!details("generic")->isCPUStringValid(name)) return std::nullopt;
+  const auto fits = [&, known = details(name)](const auto& row) {
+    return row.architecture == architecture && known->checkFeatures(row.features);
+  };
+  for (const CapabilityRow& row : capability_rows) {
+    if (fits(row) && std::ranges::count(processor.capabilities, row.capability) == 0)
+      processor.capabilities.push_back(row.capability);
+  }
+  const auto* vectors = std::ranges::find_if(vector_rows, std::cref(fits));
+  if (vectors == vector_rows.end()) return std::nullopt;
+  processor.lanes = vectors->lanes;
+  processor.registers = vectors->registers;
+  return processor;
+}
+
+}  // namespace
+
+Processor processor_named(std::string_view name) {
+  const auto* alias = std::ranges::find(aliases, name, &Alias::name);
+  for (const std::string_view architecture : {x86, arm}) {
+    if (alias != aliases.end() && alias->architecture != architecture) continue;
+    if (auto found = describe(architecture, alias != aliases.end() ? alias->processor : name, ""))
+      return *found;
+  }
+  fail(
+      R"(expected the processor "sse2", "avx2", "avx512" or "neon", or LLVM's name for a 64-bit x86 or Arm one such as "znver4", but got "{}")",
+      name);
+}
+
+Processor own_processor(std::string_view without) {
+  const std::string triple = take_message(LLVMGetDefaultTargetTriple());
+  const std::string architecture = triple.substr(0, triple.find('-'));
+  const std::string features = take_message(LLVMGetHostCPUFeatures()) + "," + std::string(without);
+  for (const std::string& name : {take_message(LLVMGetHostCPUName()), std::string("generic")}) {
+    if (auto found = describe(architecture, name, features)) return *found;
+  }
+  fail<UnsupportedError>("cannot generate code for this processor");
+}
+
+}  // namespace wick::cpu

@@ -1,0 +1,24 @@
+// The instructions at the heart of the CPU's products, convolutions and attention.
+#pragma once
+
+#include "wick/backends/cpu/vectors.h"
+#include "wick/compiler/problems/microkernel.h"
+
+namespace wick::cpu {
+
+struct Microkernel : compiler::Microkernel {
+  /// By how many vectors a tile may be wider than usual, where that wastes less of the last panel.
+  int64_t spare_vectors;
+  /// Decoding takes so many instructions that the processor no longer reads far enough ahead
+  /// itself.
+  bool needs_prefetch;
+};
+
+const Microkernel& microkernel_for(const compiler::ContractionTypes& types, const Target& target);
+
+/// How many vectors wide a register tile usually is.
+inline int64_t usual_vectors(const Target& target, DType accumulator) {
+  return vectors_of(target, accumulator) / 8;
+}
+
+}  // namespace wick::cpu

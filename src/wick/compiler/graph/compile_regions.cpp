@@ -1,0 +1,43 @@
+#include <algorithm>
+
+#include "wick/compiler/passes.h"
+
+namespace wick::compiler {
+
+ir::Graph compile_regions(ir::Graph graph, const Backend& backend, const Target& target,
+                          const Options& options) {
+  const auto has_regions = [](const ir::Node& node) {
+    return node.is<ir::Host>() && !regions_of(*node.as<ir::Host>()).empty();
+  };
+  if (std::ranges::none_of(graph, has_regions)) return graph;
+  return ir::rewrite(graph, [&](ir::Graph& result, ir::Node node) {
+    const auto compile_region = [&](ir::Region& region, size_t parameters) {
+      Options inner = options;
+      inner.constants.assign(parameters, {});
+      for (const size_t position : region.captures) {
+        const auto* input = result[node.inputs[position]].as<ir::Input>();
+        inner.constants.push_back(
+            input != nullptr && input->constant ? options.constants.at(input->slot) : Buffer());
+      }
+      sym::Assumptions assumptions;
+      for (const sym::Assertion& assertion : region.graph->assertions)
+        assumptions.assume(assertion.condition);
+      region.plan =
+          std::make_shared<runtime::Plan>(run_passes(*region.graph, backend, target, inner));
+    };
+    if (!has_regions(node)) return result.add(std::move(node));
+    auto& action = std::get<ir::Host>(node.primitive).action;
+    if (auto* branch = std::get_if<ir::Branch>(&action)) {
+      compile_region(branch->if_true, 0);
+      compile_region(branch->if_false, 0);
+    } else {
+      auto& loop = std::get<ir::Loop>(action);
+      compile_region(loop.body, loop.carried);
+      if (auto* condition = std::get_if<ir::Region>(&loop.extent))
+        compile_region(*condition, loop.carried);
+    }
+    return result.add(std::move(node));
+  });
+}
+
+}  // namespace wick::compiler

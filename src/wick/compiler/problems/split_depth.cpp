@@ -1,0 +1,74 @@
+#include "wick/compiler/problems/split_depth.h"
+
+#include "wick/compiler/problems/contraction.h"
+
+namespace wick::compiler {
+namespace {
+
+using ir::ScalarOp;
+using ir::Value;
+
+/// The depth of each piece, or 0 for no split. Pieces that fit exactly need no padding.
+int64_t piece_for(const Contraction& problem, const Tuning::Splitting& tuning) {
+  const int64_t depth = sym::estimate(problem.depth);
+  if (problem.window || depth < 2 * tuning.product_piece) return 0;
+  const int64_t blocks =
+      sym::estimate(problem.batches * sym::ceil_div(problem.rows, tuning.block_rows) *
+                    sym::ceil_div(problem.columns, tuning.block_columns));
+  if (blocks <= 0 || blocks >= tuning.few_blocks) return 0;
+  const int64_t most = std::min(2 * tuning.few_blocks / blocks, depth / tuning.product_piece);
+  for (int64_t pieces = most; 2 * pieces > most; --pieces) {
+    if (depth % pieces == 0) return depth / pieces;
+  }
+  return (depth + most - 1) / most;
+}
+
+/// With zeros at the end of a dimension, up to this length.
+Value lengthened(ir::Graph& graph, Value value, size_t dim, const Sym& length) {
+  Shape sizes = graph[value].sizes;
+  sizes[dim] = length;
+  return graph.pad(value, Shape(sizes.size()), sizes, Element::from_int(0, graph[value].dtype));
+}
+
+/// [batch, piece, row, column], from [batch, piece, row, k] and [batch, piece, 1, k, column].
+Value add_contraction(ir::Graph& graph, Value left, Value right, DType dtype) {
+  Shape sizes = graph[left].sizes;
+  sizes.push_back(graph[right].sizes.back());
+  const sym::Index at = sym::axes_of(sizes);
+  const auto spread = [&](Value operand, sym::Index source) {
+    return graph.map(ScalarOp::Cast, {graph.view(operand, sizes, std::move(source))}, dtype);
+  };
+  const Value products = graph.map(ScalarOp::Mul, {spread(left, {at[0], at[1], at[2], at[3]}),
+                                                   spread(right, {at[0], at[1], 0, at[3], at[4]})});
+  sizes.erase(sizes.begin() + 3);
+  const Value definition = graph.reshape(graph.reduce(ScalarOp::Add, products, {3}), sizes);
+  return graph.add({ir::Composite{ir::Contraction{}}, {definition, left, right}, dtype, sizes});
+}
+
+}  // namespace
+
+std::optional<Value> split_depth(ir::Graph& graph, const ir::Node& contraction,
+                                 const Tuning::Splitting& tuning) {
+  const Contraction problem = Contraction::of(graph, contraction);
+  const int64_t piece = piece_for(problem, tuning);
+  if (piece == 0) return std::nullopt;
+  const Sym pieces = sym::ceil_div(problem.depth, piece);
+  const auto whole = [&](Value operand, size_t from_end) {
+    return lengthened(graph, operand, graph[operand].sizes.size() - from_end, pieces * piece);
+  };
+
+  const Shape left_sizes{problem.batches, pieces, problem.rows, piece};
+  sym::Index at = sym::axes_of(left_sizes);
+  const Value left = graph.view(whole(contraction.inputs[1], 1), left_sizes,
+                                problem.left(at[0], at[2], 0, at[1] * piece + at[3]));
+  const Shape right_sizes{problem.batches, pieces, 1, piece, problem.columns};
+  at = sym::axes_of(right_sizes);
+  const Value right = graph.view(whole(contraction.inputs[2], 2), right_sizes,
+                                 problem.right(at[0], 0, 0, at[1] * piece + at[3], at[4]));
+
+  const Value partial = graph.stage(add_contraction(graph, left, right, contraction.dtype),
+                                    ir::Stage::Need::Dense, ir::row_major(4));
+  return graph.reshape(graph.reduce(ScalarOp::Add, partial, {1}), contraction.sizes);
+}
+
+}  // namespace wick::compiler

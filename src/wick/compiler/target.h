@@ -1,0 +1,60 @@
+// All that code may depend on about the machine that it is for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "wick/compiler/tuning.h"
+#include "wick/runtime/device.h"
+#include "wick/runtime/devices/limits.h"
+
+namespace wick::compiler {
+
+enum class Capability : uint8_t {
+  HalfConversion,  ///< Between float16 and float32.
+  ByteDot,         ///< Dot products of bytes.
+  BFloat16Dot,
+  Scaling,  ///< Of a float32 by a power of two.
+};
+
+/// A CPU's instructions.
+struct Processor {
+  /// As LLVM spells them.
+  std::string triple, name, features;
+  std::vector<Capability> capabilities;
+  /// float32 elements in a vector register. Vectors of every dtype have a multiple of this.
+  int64_t lanes = 4;
+  int64_t registers = 16;
+};
+
+struct Target {
+  static Target of(const Processor& processor) {
+    return {.processor = processor, .lanes = processor.lanes, .registers = processor.registers};
+  }
+
+  bool has(Capability capability) const;
+
+  Device device = Device::Cpu;
+
+  // A CPU.
+  Processor processor;
+  /// The vectors that schedules are made for. The code generator fits any to the processor's own.
+  int64_t lanes = 4;
+  int64_t registers = 16;
+  int64_t cache_line = 64;
+  int64_t l2_bytes = 1 << 20;
+  /// How many are likely to share a launch. Any number gets the same results.
+  int64_t threads = 1;
+
+  /// An accelerator's.
+  runtime::DeviceLimits limits;
+
+  /// Indices are 64 bits wide even where 32 would do.
+  bool wide_indices = false;
+  Tuning tuning;
+};
+
+/// One line, such as "x86_64-pc-linux-gnu haswell (half conversion), 16 registers of ...".
+std::string to_string(const Target& target);
+
+}  // namespace wick::compiler

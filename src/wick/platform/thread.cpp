@@ -1,0 +1,18 @@
+#include "wick/platform/thread.h"
+
+#include <unistd.h>
+
+#include <ctime>
+
+namespace wick::platform {
+
+int64_t thread_number() { return gettid(); }
+bool is_main_thread() { return gettid() == getpid(); }
+
+int64_t coarse_time() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+}  // namespace wick::platform

@@ -1,0 +1,114 @@
+#include "wick/runtime/exec/loader.h"
+
+#include <bit>
+#include <cstring>
+#include <map>
+
+#include "wick/base/error.h"
+#include "wick/platform/fork.h"
+#include "wick/platform/memory.h"
+#include "wick/runtime/counters.h"
+#include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/exec/imports.h"
+
+namespace wick::runtime {
+namespace {
+
+#if defined(__x86_64__)
+constexpr std::string_view own_architecture = "x86_64";
+#elif defined(__aarch64__)
+constexpr std::string_view own_architecture = "aarch64";
+#else
+constexpr std::string_view own_architecture;
+#endif
+
+class Loaded {
+ public:
+  std::shared_ptr<const Code> find(Device device, const std::string& name) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_name_.find({device, name});
+    return found != by_name_.end() ? found->second.lock() : nullptr;
+  }
+
+  /// Gives what another thread has added meanwhile, if one has.
+  std::shared_ptr<const Code> add(Device device, Code code) {
+    const std::shared_ptr<const Code> added(new Code(std::move(code)));
+    const std::scoped_lock lock(mutex_);
+    if (by_name_.size() > 2 * last_alive_) {
+      std::erase_if(by_name_, [](const auto& entry) { return entry.second.expired(); });
+      last_alive_ = by_name_.size();
+    }
+    std::weak_ptr<const Code>& entry = by_name_[{device, added->object.name}];
+    if (std::shared_ptr<const Code> earlier = entry.lock()) return earlier;
+    ++counters().kernels_built;
+    entry = added;
+    return added;
+  }
+
+ private:
+  ForkSafeMutex mutex_;
+  std::map<std::pair<Device, std::string>, std::weak_ptr<const Code>> by_name_;
+  size_t last_alive_ = 0;
+};
+
+Loaded& loaded() {
+  static Lazy<Loaded> instance;
+  return instance.get([] { return Loaded(); });
+}
+
+/// No page is ever writable and executable at once.
+void map_into_memory(Code& code) {
+  const Object& object = code.object;
+  if (object.architecture != own_architecture) return;
+  const int64_t size = std::ssize(object.bytes);
+  const std::shared_ptr<std::byte> pages = platform::map_pages(size);
+  check<OutOfMemoryError>(pages != nullptr, "cannot allocate {} bytes for a kernel", size);
+  std::memcpy(pages.get(), object.bytes.data(), size);
+  auto* slot = reinterpret_cast<uintptr_t*>(pages.get() + size) - object.imports.size();
+  for (const std::string& name : object.imports) *slot++ = address_of_import(name);
+  check(platform::make_executable(pages.get(), size),
+        "the system does not let this process run the code that it has generated");
+  code.entry = std::bit_cast<Code::Entry>(pages.get());
+  code.loaded = pages;
+}
+
+/// All share one text, since a driver's compiler takes long to start.
+void build_on(Device device, std::vector<Code>& kernels) {
+  std::string text = kernels[0].object.prelude;
+  std::vector<std::string> names;
+  for (const Code& code : kernels) {
+    text += '\n' + code.object.bytes;
+    names.push_back(code.object.name);
+  }
+  const std::vector built = accelerator(device).build(text, names);
+  for (size_t i = 0; i < kernels.size(); ++i) kernels[i].loaded = built[i];
+}
+
+}  // namespace
+
+std::shared_ptr<const Code> find_code(Device device, const std::string& name) {
+  return loaded().find(device, name);
+}
+
+std::vector<std::shared_ptr<const Code>> load_code(Device device, std::vector<Object> objects) {
+  std::vector<std::string> names;
+  std::map<std::string, std::shared_ptr<const Code>> by_name;
+  std::vector<Code> missing;
+  for (Object& object : objects) {
+    const auto [entry, is_new] = by_name.try_emplace(names.emplace_back(object.name));
+    if (is_new) entry->second = find_code(device, object.name);
+    if (is_new && !entry->second) missing.push_back({std::move(object)});
+  }
+  if (is_accelerator(device) && !missing.empty()) build_on(device, missing);
+  for (Code& code : missing) {
+    if (!is_accelerator(device)) map_into_memory(code);
+    std::shared_ptr<const Code>& entry = by_name[code.object.name];
+    entry = loaded().add(device, std::move(code));
+  }
+  std::vector<std::shared_ptr<const Code>> all;
+  all.reserve(names.size());
+  for (const std::string& name : names) all.push_back(by_name[name]);
+  return all;
+}
+
+}  // namespace wick::runtime

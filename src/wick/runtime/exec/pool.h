@@ -1,0 +1,102 @@
+// Worker threads, and their division among the calls that want them.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "wick/runtime/executor.h"
+
+namespace wick::runtime {
+
+/// Callers and workers together never want more CPUs than there are. Each caller has its own run of
+/// the workers that this leaves, and beyond one caller for each CPU they take turns.
+class Pool {
+ public:
+  using Patience = std::function<std::chrono::nanoseconds()>;
+
+  /// With one worker fewer than `threads`.
+  Pool(int threads, int cpus);
+  ~Pool();
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  /// The workers from `first` on that are a caller's to use just now.
+  struct Crew {
+    int first = 0;
+    int count = 0;
+  };
+
+ private:
+  struct Seat;
+
+ public:
+  /// One thread's stay.
+  class Caller {
+   public:
+    /// Waits in line for a CPU, but for no longer than its patience, which is asked only then.
+    Caller(Pool& pool, const Patience& patience);
+    ~Caller();
+    Caller(const Caller&) = delete;
+    Caller& operator=(const Caller&) = delete;
+
+    Crew crew();
+    /// Calls `work(0)`, and meanwhile `work(1 + i)` on worker i of the crew, as often as that
+    /// arrives in time. It never waits for a worker to arrive, only for one that has.
+    void run(Crew crew, const Executor::Work& work);
+
+   private:
+    Pool& pool_;
+    Seat* seat_ = nullptr;
+  };
+
+ private:
+  /// Where workers find a caller's work. It outlives that, since they may arrive late.
+  struct alignas(64) Seat {
+    std::atomic<bool> is_taken;
+    std::atomic<bool> is_open;
+    std::atomic<int> helpers;
+    Crew crew;
+    const Executor::Work* work;
+  };
+
+  /// The number of a seat, or one of the negative letters.
+  struct alignas(64) Mailbox {
+    enum : int { Empty = -1, Asleep = -2, Stop = -3 };
+    std::atomic<int> letter = Empty;
+
+    void post(int message);
+  };
+
+  struct Waiter {
+    std::condition_variable bell;
+    bool is_admitted = false;
+  };
+
+  bool try_to_enter();
+  void admit_waiters();
+  /// How many workers have a CPU left for them.
+  int usable_workers() const;
+  /// Wakes the members of the crew for whom this one is responsible.
+  void pass_on(const Seat& seat, int member);
+  int await_letter(int worker);
+  void serve(int worker);
+
+  const int cpus_;
+  std::vector<Seat> seats_;
+  std::vector<Mailbox> mailboxes_;
+  std::atomic<int> started_ = 0;
+
+  alignas(64) std::atomic<int> callers_ = 0;
+  std::atomic<int> waiting_ = 0;
+  std::mutex line_mutex_;
+  std::list<Waiter*> line_;
+
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace wick::runtime

@@ -1,0 +1,243 @@
+#include "wick/runtime/exec/run.h"
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+
+#include "wick/base/error.h"
+#include "wick/runtime/counters.h"
+#include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/exec/control_flow.h"
+#include "wick/runtime/exec/interruption.h"
+#include "wick/runtime/exec/launch.h"
+#include "wick/runtime/exec/profile.h"
+#include "wick/runtime/exec/turn.h"
+#include "wick/runtime/exec/workspace.h"
+#include "wick/sym/node.h"
+
+namespace wick::runtime {
+namespace {
+
+/// Evaluates a plan's own expressions, and remembers the latest: its layers repeat the same few.
+class Sizes {
+ public:
+  explicit Sizes(const sym::Bindings& bindings) : bindings_(bindings) {}
+
+  int64_t operator()(const Sym& expression) {
+    if (expression.is_constant()) return expression.value();
+    const size_t slot = (expression.node()->hash >> 32) % slots;
+    if (!filled_[slot] || !same(*entries_[slot].expression, expression))
+      entries_[slot] = {&expression, bindings_.evaluate(expression)};
+    filled_[slot] = true;
+    return entries_[slot].value;
+  }
+  void forget() { filled_.reset(); }
+
+ private:
+  static constexpr size_t slots = 256;
+  struct Entry {
+    const Sym* expression;
+    int64_t value;
+  };
+
+  const sym::Bindings& bindings_;
+  std::bitset<slots> filled_;
+  std::array<Entry, slots> entries_;
+};
+
+/// `parameters` is room for the launch's own.
+void start(const Launch& launch, std::vector<void*>& arrays, std::vector<int64_t>& parameters,
+           Sizes& sizes, DeviceQueue* queue, std::string_view place) {
+  const int64_t tasks = sizes(launch.tasks);
+  if (tasks <= 0) return;
+  parameters.clear();
+  for (const Sym& parameter : launch.parameters) parameters.push_back(sizes(parameter));
+  counters().launches.fetch_add(1, std::memory_order_relaxed);
+  const BoundLaunch bound{*launch.code,
+                          arrays,
+                          parameters,
+                          tasks,
+                          sizes(launch.scratch_bytes),
+                          queue != nullptr ? 0 : sizes(launch.work)};
+  queue != nullptr ? queue->add(bound, place) : run_tasks(bound);
+}
+
+class Call {
+ public:
+  Call(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings)
+      : plan_(plan),
+        is_remote_(is_accelerator(plan.device)),
+        inputs_(inputs),
+        bindings_(bindings),
+        sizes_(bindings),
+        outputs_(plan.output_count),
+        device_blocks_(is_remote_ ? plan.block_count : 0),
+        queue_(plan.device) {
+    workspace_->blocks.resize(std::max<size_t>(workspace_->blocks.size(), plan.block_count));
+    workspace_->addresses.assign(plan.arrays.size(), nullptr);
+  }
+
+  std::vector<Buffer> run() {
+    const Turn turn([this] { return work_left(); });
+    Profile* const profile = Profile::current();
+    InterruptionPoint allow_interruption;
+    for (; next_ < plan_.steps.size(); ++next_) {
+      const Step& step = plan_.steps[next_];
+      if (next_ > 0) allow_interruption();
+      const auto start = profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
+      const size_t recorded = profile != nullptr ? profile->events.size() : 0;
+      if (is_remote_ && must_not_follow_a_fault(step)) queue_.raise_faults();
+      try {
+        std::visit([&](const auto& action) { perform(action, step); }, step.action);
+      } catch (Error& error) {
+        if (!step.name.empty()) error.add_context(step.name);
+        throw;
+      }
+      // A branch or a loop shows as the steps of its regions.
+      if (profile != nullptr && !step.arrays.empty() && profile->events.size() == recorded)
+        record(*profile, step, start);
+    }
+    queue_.raise_faults();
+    return std::move(outputs_);
+  }
+
+ private:
+  /// Of the launches whose sizes are known by now.
+  int64_t work_left() {
+    int64_t work = 0;
+    for (const Step& step : std::span(plan_.steps).subspan(next_)) {
+      const auto* launch = std::get_if<Launch>(&step.action);
+      if (launch != nullptr && bindings_.covers(launch->work)) work += sizes_(launch->work);
+    }
+    return work;
+  }
+
+  /// After a fault the values are wrong, and neither the host nor the caller may be given them.
+  bool must_not_follow_a_fault(const Step& step) const {
+    if (std::holds_alternative<Assertion>(step.action)) return false;
+    return !std::holds_alternative<Launch>(step.action) ||
+           std::ranges::any_of(step.writes(), [&](ArrayId id) {
+             return plan_.arrays[id].kind == Array::Kind::Input;
+           });
+  }
+
+  int64_t bytes_of(const Array& array) {
+    return sym::checked_mul(sizes_(array.count), size_of(array.dtype));
+  }
+
+  /// An array gets its memory when it is first used, by when its size is known.
+  void* address(ArrayId id) {
+    void*& address = workspace_->addresses[id];
+    if (address != nullptr) return address;
+    const Array& array = plan_.arrays[id];
+    switch (array.kind) {
+      case Array::Kind::Input: return address = inputs_[array.position];
+      case Array::Kind::Constant: return address = array.constant.data();
+      case Array::Kind::Temporary:
+        return address = is_remote_ ? reserve_on_device(array)
+                                    : reserve(workspace_->blocks[array.position], bytes_of(array));
+      case Array::Kind::Output:
+        outputs_[array.position] = allocate_on(plan_.device, bytes_of(array));
+        return address = outputs_[array.position].data();
+    }
+    return nullptr;
+  }
+
+  void* reserve_on_device(const Array& array) {
+    Buffer& block = device_blocks_[array.position];
+    if (block.data() == nullptr || block.size() < bytes_of(array))
+      block = allocate_on(plan_.device, bytes_of(array));
+    return block.data();
+  }
+
+  std::vector<void*>& addresses(std::span<const ArrayId> ids) {
+    workspace_->arguments.clear();
+    for (const ArrayId id : ids) workspace_->arguments.push_back(address(id));
+    return workspace_->arguments;
+  }
+
+  void perform(const Launch& action, const Step& step) {
+    start(action, addresses(step.arrays), workspace_->parameters, sizes_,
+          is_remote_ ? &queue_ : nullptr, step.name);
+  }
+
+  void perform(const HostStep& action, const Step& step) {
+    std::vector<Buffer> copies(is_remote_ ? step.arrays.size() : 0);
+    const auto array = [&](size_t i) {
+      sizes_.forget();  // The step may bind symbols at any point.
+      HostArray given{address(step.arrays[i]), plan_.arrays[step.arrays[i]].dtype,
+                      bindings_.evaluate(action.sizes[i])};
+      if (!is_remote_) return given;
+      const int64_t bytes = given.numel() * size_of(given.dtype);
+      copies[i] = i < step.written ? Buffer::allocate(bytes)
+                                   : copy_to(Device::Cpu, plan_.device, given.data, bytes);
+      given.data = copies[i].data();
+      return given;
+    };
+    HostCall call{action.function.attributes, {}, bindings_, step.written, array};
+    for (size_t i = step.written; i < step.arrays.size(); ++i) call.inputs.push_back(array(i));
+    (*action.routine)(call);
+    sizes_.forget();
+    for (size_t i = 0; is_remote_ && i < step.written; ++i)
+      copy_memory(plan_.device, address(step.arrays[i]), Device::Cpu, copies[i].data(),
+                  copies[i].size());
+  }
+
+  void perform(const Assertion& action, const Step&) {
+    if (bindings_.holds(action.condition)) return;
+    fail("{} (expected {}, but {})", action.message, action.condition,
+         bindings_.describe(action.condition.as_int()));
+  }
+
+  template <class Control>
+  void perform(const Control& action, const Step& step) {
+    const auto result = [&](size_t i) {
+      sizes_.forget();  // As above.
+      return std::span(static_cast<std::byte*>(address(step.arrays[i])),
+                       bytes_of(plan_.arrays[step.arrays[i]]));
+    };
+    run_control(action, {plan_.device, addresses(step.reads()), bindings_, step.written, result});
+    sizes_.forget();
+  }
+
+  void record(Profile& profile, const Step& step, Profile::Clock::time_point start) {
+    synchronize(plan_.device);
+    Profile::Event event{step.title(), start, Profile::Clock::now() - start};
+    if (const auto* action = std::get_if<Launch>(&step.action)) {
+      event.flops = sizes_(action->flops);
+      event.tasks = sizes_(action->tasks);
+      event.work = sizes_(action->work);
+    }
+    for (const ArrayId id : step.arrays) event.bytes += bytes_of(plan_.arrays[id]);
+    profile.events.push_back(std::move(event));
+  }
+
+  const Plan& plan_;
+  const bool is_remote_;
+  std::span<void* const> inputs_;
+  sym::Bindings& bindings_;
+  Sizes sizes_;
+  size_t next_ = 0;
+  std::vector<Buffer> outputs_;
+  BorrowedWorkspace workspace_ = borrow_workspace();
+  /// An accelerator keeps its own memory between calls.
+  std::vector<Buffer> device_blocks_;
+  DeviceQueue queue_;
+};
+
+}  // namespace
+
+std::vector<Buffer> run(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings) {
+  return Call(plan, inputs, bindings).run();
+}
+
+void launch(const Launch& launch, std::vector<void*> arrays, Device device) {
+  const sym::Bindings none;
+  Sizes sizes(none);
+  std::vector<int64_t> parameters;
+  DeviceQueue queue(device);
+  start(launch, arrays, parameters, sizes, is_accelerator(device) ? &queue : nullptr, {});
+  queue.raise_faults();
+}
+
+}  // namespace wick::runtime

@@ -1,0 +1,62 @@
+#include "wick/tensor/host_target.h"
+
+#include "wick/backends/cpu/backend.h"
+#include "wick/base/settings.h"
+#include "wick/platform/cpu_limits.h"
+#include "wick/platform/fork.h"
+#include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/threads.h"
+
+namespace wick {
+namespace {
+
+using compiler::Target;
+
+/// Tests keep to fewer instructions, or run another processor's schedules with this one's.
+Target chosen_cpu(const std::string& wanted) {
+  Target target = Target::of(cpu::own_processor());
+  const bool is_x86 = target.processor.triple.starts_with("x86_64");
+  if (wanted == "avx2" && target.lanes >= 8)
+    return Target::of(cpu::own_processor("-avx512f,-evex512"));
+  if (wanted == "sse2" && is_x86) return Target::of(cpu::processor_named(wanted));
+  if (wanted == "native") return target;
+  check(
+      wanted == "like-avx512" || wanted == "like-neon",
+      R"(WICK_CPU: expected "native", "like-avx512", "like-neon", or "avx2" or "sse2" on a processor that has it, but got "{}")",
+      wanted);
+  const compiler::Processor other = cpu::processor_named(wanted.substr(wanted.find('-') + 1));
+  target.lanes = other.lanes;
+  target.registers = other.registers;
+  return target;
+}
+
+bool wants_wide_indices() { return setting("WICK_INDEX_BITS") == "64"; }
+
+Target cpu_target() {
+  Target target = chosen_cpu(setting("WICK_CPU").value_or("native"));
+  target.l2_bytes = platform::second_cache_bytes().value_or(target.l2_bytes);
+  target.wide_indices = wants_wide_indices();
+  const std::string winograd = setting("WICK_WINOGRAD").value_or("1");
+  check(winograd == "0" || winograd == "1", R"(WICK_WINOGRAD: expected 0 or 1, but got "{}")",
+        winograd);
+  target.tuning.winograd.is_allowed = winograd == "1";
+  return target;
+}
+
+}  // namespace
+
+Target host_target(Device device) {
+  if (is_accelerator(device)) {
+    Target target{.device = device,
+                  .limits = runtime::accelerator(device).limits,
+                  .wide_indices = wants_wide_indices()};
+    if (setting("WICK_GPU") == "without-float64") target.limits.has_float64 = false;
+    return target;
+  }
+  static Lazy<Target> read_once;
+  Target target = read_once.get(cpu_target);
+  target.threads = num_threads();
+  return target;
+}
+
+}  // namespace wick
