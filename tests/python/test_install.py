@@ -53,9 +53,10 @@ def test_the_library_exports_only_what_its_headers_name(installed):
         for word in re.findall(r"\w+", header.read_text())
     }
     exported = output_of("nm", "-DCj", "--defined-only", *installed.glob("**/libwick.so"))
-    names = [re.match(r"(?:[\w ]+ for )?([\w:~]+)", line)[1] for line in exported.splitlines()]
-    assert len(names) > 500
-    assert [name for name in names if not set(re.findall(r"\w+", name)) <= words] == []
+    assert [line for line in exported.splitlines() if not re.search("wick(_|::)", line)] == []
+    names = set(re.findall(r"wick_\w+|wick(?:::\w+)+", exported))
+    assert {"wick_load", "wick::Model::call"} < names
+    assert [name for name in names if not set(name.split("::")) <= words] == []
 
 
 def test_the_library_has_its_version_and_its_earlier_name(installed):

@@ -115,6 +115,10 @@ struct Tuning {
     int64_t tallest_block = 256;
     /// Tiles. A shorter block reads its panel from memory for too few products.
     int64_t shortest_block = 4;
+    /// Even so, one is taken if the last thread then ends sooner by this factor. Reading the panel
+    /// counts as this many rows.
+    double clear_gain = 1.1;
+    int64_t panel_rows = 4;
     int64_t usual_columns = 64;
     /// Up to this depth, the epilogue is a notable part of the time. If it costs no more than this,
     /// it works on the registers, where each vector has its own copy of the code.

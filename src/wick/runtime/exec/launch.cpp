@@ -14,8 +14,9 @@
 namespace wick::runtime {
 namespace {
 
-// In cycles: the least that is worth handing to a thread at a time.
-constexpr int64_t piece_work = 8'000;
+// In cycles: the least that is worth sharing out, and that is worth handing to a thread at a time.
+constexpr int64_t shared_work = 16'000;
+constexpr int64_t piece_work = 4'000;
 constexpr int64_t pieces_per_thread = 32;
 // A launch with more than this for each thread runs in rounds, between which it can be stopped.
 constexpr int64_t round_work = 1'000'000'000;
@@ -55,7 +56,7 @@ void run_round(const BoundLaunch& launch, int64_t first, int64_t tasks, int64_t 
     const std::scoped_lock lock(job.reporting);
     if (begin < job.reported_by) std::tie(job.report, job.reported_by) = std::pair(report, begin);
   };
-  if (work < 2 * piece_work) {
+  if (work < shared_work) {
     run_range(0, tasks);
   } else {
     parallel_for(tasks, grain_of(tasks, work, num_threads()), run_range);
@@ -66,6 +67,7 @@ void run_round(const BoundLaunch& launch, int64_t first, int64_t tasks, int64_t 
 }  // namespace
 
 int64_t grain_of(int64_t tasks, int64_t work, int threads) {
+  if (work < shared_work) return std::max<int64_t>(tasks, 1);
   const int64_t pieces = std::clamp<int64_t>(work / piece_work, 1, pieces_per_thread * threads);
   return std::max<int64_t>(tasks / pieces, 1);
 }

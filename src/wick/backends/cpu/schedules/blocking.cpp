@@ -44,6 +44,36 @@ int64_t panels_per_task(const Contraction& problem, const Sym& panels, int64_t m
   return 1;
 }
 
+/// A block no taller than `first_choice` with which the last thread ends clearly sooner, or else
+/// that.
+int64_t evened_out(int64_t first_choice, int64_t rows, int64_t others, int64_t tile,
+                   const Target& target) {
+  const Tuning::Products& tuning = target.tuning.products;
+  const auto time = [&](int64_t block) {
+    const Sym rounds = sym::ceil_div(others * sym::ceil_div(rows, block), target.threads);
+    return static_cast<double>(rounds.value() * (std::min(block, rows) + tuning.panel_rows));
+  };
+  int64_t best = first_choice;
+  for (int64_t block = first_choice - tile; block > 0; block -= tile) {
+    if (time(block) * tuning.clear_gain < time(best)) best = block;
+  }
+  return best;
+}
+
+/// Whole tiles, and few enough to give each thread several tasks. Each block has `others` of those.
+Sym rows_per_task(const Sym& rows, const Sym& others, int64_t tallest, int64_t tile,
+                  const Target& target) {
+  const auto in_tiles = [&](const Sym& count) { return sym::ceil_div(count, tile) * tile; };
+  if (!others.is_constant()) return in_tiles(even_part(rows, tallest));
+  const Sym wanted = sym::ceil_div(target.tuning.tasks.per_thread * target.threads, others);
+  if (wanted.is(1) && !rows.is_constant()) return in_tiles(tallest);
+  const Sym most = sym::min(
+      sym::max(sym::ceil_div(rows, wanted), target.tuning.products.shortest_block * tile), tallest);
+  const Sym block = in_tiles(even_part(rows, most));
+  if (!rows.is_constant()) return block;
+  return evened_out(block.value(), rows.value(), others.value(), tile, target);
+}
+
 }  // namespace
 
 Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const Target& target) {
@@ -75,16 +105,11 @@ Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const
   blocking.epilogue_in_registers &= blocking.chunks.is(1);
 
   blocking.panels_outermost = !known(problem.rows > problem.columns * problem.taps);
-  int64_t rows = blocking.panels_outermost ? tuning.tallest_block : tuning.usual_block;
-  if (const Sym others = blocking.groups * problem.batches;
-      problem.rows.is_constant() && others.is_constant()) {
-    const int64_t wanted =
-        sym::ceil_div(target.tuning.tasks.per_thread * target.threads, others).value();
-    rows = std::min(rows, std::max(sym::ceil_div(problem.rows, wanted).value(),
-                                   tuning.shortest_block * blocking.tile_rows));
-  }
-  blocking.block_rows =
-      sym::ceil_div(even_part(problem.rows, rows), blocking.tile_rows).value() * blocking.tile_rows;
+  const int64_t tallest = blocking.panels_outermost ? tuning.tallest_block : tuning.usual_block;
+  blocking.most_rows = sym::ceil_div(tallest, blocking.tile_rows).value() * blocking.tile_rows;
+  blocking.block_rows = rows_per_task(problem.rows, blocking.groups * problem.batches, tallest,
+                                      blocking.tile_rows, target);
+  if (blocking.block_rows.is_constant()) blocking.most_rows = blocking.block_rows.value();
   blocking.blocks = sym::ceil_div(problem.rows, blocking.block_rows);
   return blocking;
 }

@@ -10,7 +10,9 @@ namespace wick::cpu {
 struct Blocking {
   int64_t width;
   int64_t tile_rows;
-  int64_t block_rows;
+  /// Where the rows vary, so may those of a block, up to `most_rows`.
+  Sym block_rows;
+  int64_t most_rows;
   Sym blocks;
   Sym panels;
   /// The panels of a task, and how many such groups there are.

@@ -43,7 +43,7 @@ class Scheduler {
 
   kir::Kernel run() {
     locate_task();
-    sums_ = builder_.scratch(dtype_, blocking_.block_rows * task_columns());
+    sums_ = builder_.scratch(dtype_, blocking_.most_rows * task_columns());
     if (problem_.is_padded()) {
       zeros_ = builder_.scratch(problem_.types.left, problem_.depth);
       builder_.vector_loop(target_.lanes, problem_.depth, [&](const Sym& k) {
@@ -77,6 +77,7 @@ class Scheduler {
     batch_ = task[0];
     first_panel_ = task[blocking_.panels_outermost ? 1 : 2] * blocking_.group;
     first_row_ = task[blocking_.panels_outermost ? 2 : 1] * blocking_.block_rows;
+    if (!blocking_.block_rows.is_constant()) first_row_ = builder_.named(first_row_, problem_.rows);
     row_count_ = part(problem_.rows, first_row_, blocking_.block_rows);
   }
 
@@ -118,7 +119,7 @@ class Scheduler {
     const Sym length = problem_.depth / parts;
     const auto zero = [&](int64_t, const Sym&) { return builder_.constant(0, dtype_); };
     for_each_panel([&] {
-      builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
+      builder_.loop(row_count_, blocking_.most_rows, [&](const Sym& row) {
         RegisterTile::with(
             builder_, target_, microkernel_, parts, blocking_.width, zero, [&](RegisterTile& tile) {
               const auto step = [&](int64_t part, const Sym& k) {
@@ -143,8 +144,8 @@ class Scheduler {
     Sym first = 0;
     Sym number = 0;
     const auto run = [&](const Sym& count, int64_t height) {
-      builder_.loop(count, blocking_.block_rows / height, [&](const Sym& tile) {
-        const Sym start = builder_.named(first + tile * height, blocking_.block_rows - height + 1);
+      builder_.loop(count, blocking_.most_rows / height, [&](const Sym& tile) {
+        const Sym start = builder_.named(first + tile * height, blocking_.most_rows - height + 1);
         for_each_panel([&] { multiply_tile(chunk, start, height, number + tile); });
       });
       first += count * height;
@@ -152,10 +153,10 @@ class Scheduler {
     };
     if (problem_.rows.is_constant()) {
       // Only the last block has short tiles.
-      const int64_t last = (problem_.rows.value() - 1) % blocking_.block_rows + 1;
+      const int64_t last = (problem_.rows.value() - 1) % blocking_.most_rows + 1;
       const Sym is_last = (row_count_ == last).as_int();
       const auto [taller, shorter] = even_tiles(last, rows);
-      const Sym others = (1 - is_last) * (blocking_.block_rows / rows);
+      const Sym others = (1 - is_last) * (blocking_.most_rows / rows);
       const int64_t whole =
           (taller.rows == rows ? taller.count : 0) + (shorter.rows == rows ? shorter.count : 0);
       run(others + is_last * whole, rows);
@@ -239,7 +240,7 @@ class Scheduler {
     const Sym steps =
         sym::min(blocking_.chunk_taps * blocking_.chunk_depth, problem_.taps * problem_.depth);
     const Sym tiles =
-        sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
+        sym::ceil_div(sym::min(problem_.rows, blocking_.most_rows), blocking_.tile_rows);
     const Sym share = sym::ceil_div(blocking_.width, tiles);
     const Sym offset = start + steps * task_columns() + (tile * steps + step) * share;
     const int64_t line = target_.cache_line / size_of(array.dtype);
@@ -259,7 +260,7 @@ class Scheduler {
             : std::min(lanes_for(target_, task_columns()),
                        problem_.columns.is_constant() ? lanes_for(target_, problem_.columns)
                                                       : target_.lanes);
-    builder_.loop(row_count_, blocking_.block_rows, [&](const Sym& row) {
+    builder_.loop(row_count_, blocking_.most_rows, [&](const Sym& row) {
       builder_.vector_loop(lanes, columns, task_columns(), [&](const Sym& column) {
         terms_.store_product(problem_.result(batch_, first_row_ + row, first_column + column),
                              builder_.load(sums_, row * task_columns() + column));
