@@ -53,7 +53,9 @@ def print_launches(steps: list[Step], sharing: float) -> None:
     for (tasks, work, name), group in groups.items():
         alone = sum(step.seconds for step in group)
         shared = sum(step.modelled(sharing) for step in group)
-        text = f"{len(group):7}{tasks:8}{work:12}{alone * 1e3:10.3f}{alone / shared:10.1f}  {name:.60}"
+        text = (
+            f"{len(group):7}{tasks:8}{work:12}{alone * 1e3:10.3f}{alone / shared:10.1f}  {name:.60}"
+        )
         rows.append((shared - alone / steps[0].threads, text))
     print("  count   tasks        work        ms  speed-up  operators")
     for _, text in sorted(rows, reverse=True):

@@ -14,5 +14,7 @@ def included_names(file: Path) -> list[str]:
 
 def project_header(name: str, includer: Path, root: Path = ROOT) -> Path | None:
     """The file that an include names, unless it is another library's."""
-    candidates = (folder / name for folder in (includer.parent, root / "include", root / "src", root))
+    candidates = (
+        folder / name for folder in (includer.parent, root / "include", root / "src", root)
+    )
     return next((path.resolve() for path in candidates if path.is_file()), None)

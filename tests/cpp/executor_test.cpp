@@ -53,18 +53,18 @@ TEST(Pool, FewThreadsOnManyCpusKeepNoCallerWaiting) {
   EXPECT_THROW(callers.emplace_back(pool, must_not_ask), Error);
 }
 
-TEST(Pool, AnImpatientCallerPassesOneThatWaitsItsTurn) {
+TEST(Pool, SmallAndImpatientCallersPassOneThatWaitsItsTurn) {
   Pool pool(2, 2);
-  std::optional<Pool::Caller> first(std::in_place, pool, for_ever);
-  const Pool::Caller second(pool, for_ever);
-  std::promise<void> has_arrived;
-  auto large = std::async(std::launch::async, [&] {
-    const Pool::Caller caller(pool, [&] { return has_arrived.set_value(), for_ever(); });
-  });
-  has_arrived.get_future().wait();
+  std::list<Pool::Caller> callers;
+  for (int i = 0; i < 3; ++i) callers.emplace_back(pool, [] { return 1ms; });
   EXPECT_EQ(Pool::Caller(pool, [] { return 1ms; }).crew().count, 0);
+  callers.pop_back();
+  callers.emplace_back(pool, for_ever);
+  auto large = std::async(std::launch::async, [&] { const Pool::Caller caller(pool, for_ever); });
   EXPECT_EQ(large.wait_for(10ms), std::future_status::timeout);
-  first.reset();
+  auto small = std::async(std::launch::async, [&] { Pool::Caller(pool, [] { return 2min; }); });
+  EXPECT_EQ(small.wait_for(1min), std::future_status::ready);
+  callers.clear();
   large.get();
 }
 

@@ -87,7 +87,11 @@ def test_long_lists_are_refused(archive, sizes, message):
         ("triu_indices", (2, 1, -(2**63)), "64 bits"),
         ("pixel_shuffle", (M[None], 2**62), "to fit in 32 bits"),
         ("histogramdd", (M, [2**63 - 1, 5]), "to fit in 32 bits"),
-        ("_native_multi_head_attention", (*[M[None]] * 3, 2**62, 1, M, M, M, M), "to fit in 32 bits"),
+        (
+            "_native_multi_head_attention",
+            (*[M[None]] * 3, 2**62, 1, M, M, M, M),
+            "to fit in 32 bits",
+        ),
         ("gru", (M[None], M[None], [M], False, 2**30, 0.0, False, False, False), "layers"),
         ("combinations", (M[0], 2**30), "from 0 to 64"),
         ("random", (M.to(wick.complex128),), "complex128"),

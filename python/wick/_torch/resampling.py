@@ -60,10 +60,8 @@ def whole_resamplings() -> Iterator[None]:
         for name in _NAMES:
             operator = getattr(torch.ops.aten, name)
             backward = getattr(torch.ops.aten, f"{name}_backward").default
-            for overload, kernels in [
-                (operator.vec, dict.fromkeys(_FORMULAS, _with_sizes(operator))),
-                (operator.default, dict.fromkeys(_FORMULAS)),
-                (backward, {torch.DispatchKey.Meta: _gradient_layout}),
-            ]:
-                stack.enter_context(_replaced(overload, kernels))
+            with_sizes = dict.fromkeys(_FORMULAS, _with_sizes(operator))
+            stack.enter_context(_replaced(operator.vec, with_sizes))
+            stack.enter_context(_replaced(operator.default, dict.fromkeys(_FORMULAS)))
+            stack.enter_context(_replaced(backward, {torch.DispatchKey.Meta: _gradient_layout}))
         yield

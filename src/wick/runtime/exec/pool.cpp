@@ -12,6 +12,8 @@ namespace {
 constexpr std::chrono::microseconds spin_time{300};
 // Each member of a crew wakes this many more, so that the caller need not wake them all.
 constexpr int fan_out = 4;
+// A call that is this many times smaller than the others' mean passes the line.
+constexpr int much_smaller = 4;
 
 /// Whether `done` came true before it was time to sleep, or before others needed the CPU.
 bool spin_until(const auto& done, const auto& is_crowded) {
@@ -50,7 +52,9 @@ void Pool::Mailbox::post(int message) {
 }
 
 bool Pool::try_to_enter() {
-  for (int count = callers_; count < cpus_;) {
+  // With none to spare, a CPU would idle from the end of one call until the next had woken.
+  const int most = cpus_ + (cpus_ + 1) / 2;
+  for (int count = callers_; count < most;) {
     if (callers_.compare_exchange_weak(count, count + 1)) return true;
   }
   return false;
@@ -59,8 +63,23 @@ bool Pool::try_to_enter() {
 void Pool::admit_waiters() {
   for (; !line_.empty() && try_to_enter(); line_.pop_front(), --waiting_) {
     line_.front()->is_admitted = true;
-    line_.front()->bell.notify_one();
+    line_.front()->cpu.give();
   }
+}
+
+void Pool::wait_in_line(std::chrono::nanoseconds longest) {
+  Waiter self;
+  std::unique_lock lock(line_mutex_);
+  const auto place = line_.insert(line_.end(), &self);
+  ++waiting_;
+  admit_waiters();
+  lock.unlock();
+  self.cpu.await(longest);
+  lock.lock();
+  if (self.is_admitted) return;
+  line_.erase(place);
+  ++callers_;
+  --waiting_;
 }
 
 int Pool::usable_workers() const {
@@ -98,20 +117,18 @@ void Pool::serve(int worker) {
 }
 
 Pool::Caller::Caller(Pool& pool, const Patience& patience) : pool_(pool) {
+  if (pool.callers_ >= pool.cpus_) patience_ = patience().count();
+  const int64_t others = pool.total_patience_.fetch_add(patience_);
   if (pool.waiting_ == 0 && pool.try_to_enter()) return;
-  const std::chrono::nanoseconds longest = patience();
-  Waiter self;
-  std::unique_lock lock(pool.line_mutex_);
-  const auto place = pool.line_.insert(pool.line_.end(), &self);
-  ++pool.waiting_;
-  pool.admit_waiters();
-  if (self.bell.wait_for(lock, longest, [&] { return self.is_admitted; })) return;
-  pool.line_.erase(place);
-  ++pool.callers_;
-  --pool.waiting_;
+  if (patience_ * much_smaller * (pool.callers_ + pool.waiting_) <= others) {
+    ++pool.callers_;
+  } else {
+    pool.wait_in_line(std::chrono::nanoseconds(patience_));
+  }
 }
 
 Pool::Caller::~Caller() {
+  pool_.total_patience_ -= patience_;
   if (seat_ != nullptr) seat_->is_taken = false;
   --pool_.callers_;
   if (pool_.waiting_ == 0) return;

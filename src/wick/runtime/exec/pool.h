@@ -3,18 +3,18 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <list>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "wick/platform/handover.h"
 #include "wick/runtime/executor.h"
 
 namespace wick::runtime {
 
-/// Callers and workers together never want more CPUs than there are. Each caller has its own run of
-/// the workers that this leaves, and beyond one caller for each CPU they take turns.
+/// Workers run only on the CPUs that callers leave, and each caller has its own run of them. Beyond
+/// three callers for two CPUs they take turns.
 class Pool {
  public:
   using Patience = std::function<std::chrono::nanoseconds()>;
@@ -38,7 +38,8 @@ class Pool {
   /// One thread's stay.
   class Caller {
    public:
-    /// Waits in line for a CPU, but for no longer than its patience, which is asked only then.
+    /// Waits in line for a CPU, but for no longer than its patience, which also tells its size.
+    /// That is asked only if all the CPUs are taken.
     Caller(Pool& pool, const Patience& patience);
     ~Caller();
     Caller(const Caller&) = delete;
@@ -52,6 +53,7 @@ class Pool {
    private:
     Pool& pool_;
     Seat* seat_ = nullptr;
+    int64_t patience_ = 0;
   };
 
  private:
@@ -73,12 +75,13 @@ class Pool {
   };
 
   struct Waiter {
-    std::condition_variable bell;
+    platform::Handover cpu;
     bool is_admitted = false;
   };
 
   bool try_to_enter();
   void admit_waiters();
+  void wait_in_line(std::chrono::nanoseconds longest);
   /// How many workers have a CPU left for them.
   int usable_workers() const;
   /// Wakes the members of the crew for whom this one is responsible.
@@ -93,6 +96,8 @@ class Pool {
 
   alignas(64) std::atomic<int> callers_ = 0;
   std::atomic<int> waiting_ = 0;
+  /// Of both of those, in nanoseconds.
+  std::atomic<int64_t> total_patience_ = 0;
   std::mutex line_mutex_;
   std::list<Waiter*> line_;
 

@@ -7,9 +7,9 @@ namespace wick::runtime {
 namespace {
 
 // Taking turns keeps the caches warm and the slowest calls short. But a call waits for only about
-// four times as long as it will take, so a small one is never stuck behind large ones.
-constexpr int64_t nanoseconds_for_each_cycle = 1;
-constexpr std::chrono::seconds longest_wait{1};
+// twenty times as long as it will take.
+constexpr int64_t nanoseconds_for_each_cycle = 5;
+constexpr std::chrono::nanoseconds longest_wait = std::chrono::seconds(1);
 
 thread_local Turn* outermost = nullptr;
 
@@ -24,8 +24,9 @@ Turn::~Turn() {
 }
 
 std::chrono::nanoseconds Turn::patience() const {
-  const std::chrono::nanoseconds wait(estimate_ ? estimate_() * nanoseconds_for_each_cycle : 0);
-  return std::min<std::chrono::nanoseconds>(wait, longest_wait);
+  const int64_t most_cycles = longest_wait.count() / nanoseconds_for_each_cycle;
+  const int64_t cycles = estimate_ ? std::min(estimate_(), most_cycles) : 0;
+  return std::chrono::nanoseconds(cycles * nanoseconds_for_each_cycle);
 }
 
 int Turn::claim(int wanted) {

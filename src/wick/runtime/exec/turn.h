@@ -8,7 +8,7 @@ namespace wick::runtime {
 
 class Turn {
  public:
-  /// Roughly the cycles that the call has left. It is asked only if the call must wait.
+  /// Roughly the cycles that the call has left. It is asked only if all the CPUs are taken.
   using Estimate = std::function<int64_t()>;
 
   /// With no estimate it never waits. Inside another, it leaves all to that.

@@ -47,7 +47,7 @@ const Routine& find_routine(std::string_view name) {
 
 void define_routine(std::string name, Routine routine) {
   const std::scoped_lock lock(mutex);
-  registry().try_emplace(std::move(name), std::move(routine));
+  registry().insert({std::move(name), std::move(routine)});
 }
 
 }  // namespace wick::runtime

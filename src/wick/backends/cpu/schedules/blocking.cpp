@@ -64,9 +64,10 @@ int64_t evened_out(int64_t first_choice, int64_t rows, int64_t others, int64_t t
 Sym rows_per_task(const Sym& rows, const Sym& others, int64_t tallest, int64_t tile,
                   const Target& target) {
   const auto in_tiles = [&](const Sym& count) { return sym::ceil_div(count, tile) * tile; };
-  if (!others.is_constant()) return in_tiles(even_part(rows, tallest));
+  // Blocks whose height varies have more short tiles, so they are only for threads that would idle.
+  if (!others.is_constant() || (!rows.is_constant() && others.value() >= 2 * target.threads))
+    return in_tiles(even_part(rows, tallest));
   const Sym wanted = sym::ceil_div(target.tuning.tasks.per_thread * target.threads, others);
-  if (wanted.is(1) && !rows.is_constant()) return in_tiles(tallest);
   const Sym most = sym::min(
       sym::max(sym::ceil_div(rows, wanted), target.tuning.products.shortest_block * tile), tallest);
   const Sym block = in_tiles(even_part(rows, most));

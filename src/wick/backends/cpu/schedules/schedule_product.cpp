@@ -240,7 +240,7 @@ class Scheduler {
     const Sym steps =
         sym::min(blocking_.chunk_taps * blocking_.chunk_depth, problem_.taps * problem_.depth);
     const Sym tiles =
-        sym::ceil_div(sym::min(problem_.rows, blocking_.most_rows), blocking_.tile_rows);
+        sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
     const Sym share = sym::ceil_div(blocking_.width, tiles);
     const Sym offset = start + steps * task_columns() + (tile * steps + step) * share;
     const int64_t line = target_.cache_line / size_of(array.dtype);
