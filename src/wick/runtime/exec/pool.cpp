@@ -163,7 +163,9 @@ void Pool::Caller::run(Crew crew, const Executor::Work& work) {
   // If another caller has come since, a helper may be waiting for this very CPU.
   const auto is_crowded = [&] { return crew.first + crew.count > pool_.usable_workers(); };
   if (spin_until([&] { return seat.helpers == 0; }, is_crowded)) return;
-  while (const int helpers = seat.helpers) seat.helpers.wait(helpers);
+  // Else it stays awake, since the next launch would have to wait for it to wake.
+  while (const int helpers = seat.helpers)
+    is_crowded() ? seat.helpers.wait(helpers) : std::this_thread::yield();
 }
 
 }  // namespace wick::runtime
