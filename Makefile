@@ -99,6 +99,7 @@ bench: build-all
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/nested.py
+	$(PYTHON) bench/callers.py
 	$(PYTHON) bench/scaling.py
 	$(PYTHON) bench/soak.py
 	for part in inference training first; do $(PYTHON) bench/torch_compile.py $$part; done
