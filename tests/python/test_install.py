@@ -53,7 +53,9 @@ def test_the_library_exports_only_what_its_headers_name(installed):
         for word in re.findall(r"\w+", header.read_text())
     }
     exported = output_of("nm", "-DCj", "--defined-only", *installed.glob("**/libwick.so"))
-    assert [line for line in exported.splitlines() if not re.search("wick(_|::)", line)] == []
+    # Not every nm can demangle a template with constraints.
+    ours = re.compile("wick_|wick::|^_ZNK?4wick")
+    assert [line for line in exported.splitlines() if not ours.search(line)] == []
     names = set(re.findall(r"wick_\w+|wick(?:::\w+)+", exported))
     assert {"wick_load", "wick::Model::call"} < names
     assert [name for name in names if not set(name.split("::")) <= words] == []
