@@ -1,9 +1,11 @@
 // From a graph of primitives to a plan.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "wick/base/precision.h"
 #include "wick/compiler/backend.h"
 #include "wick/compiler/plan/folded_constants.h"
 
@@ -14,6 +16,9 @@ struct Options {
   bool generic_kernels = false;
   /// The elements of each constant input, by slot, in the host's memory.
   std::vector<Buffer> constants;
+  /// What float32 weights are reduced to, but for those of the constant inputs with these slots.
+  std::optional<Precision> precision;
+  std::vector<int64_t> kept_in_float32;
   /// Receives the plan and its kernels as text.
   std::string* listing = nullptr;
   /// What earlier compilations computed ahead, if this one is to share it.
