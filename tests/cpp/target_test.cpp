@@ -38,7 +38,8 @@ TEST_F(Targets, HaveTheirCapabilities) {
   EXPECT_FALSE(named("skylake-avx512").has(Capability::ByteDot));
   EXPECT_TRUE(named("alderlake").has(Capability::ByteDot));
   EXPECT_TRUE(named("znver4").has(Capability::BFloat16Dot));
-  EXPECT_TRUE(named("neoverse-n1").has(Capability::ByteDot));
+  EXPECT_TRUE(named("neoverse-n1").has(Capability::SignedByteDot));
+  EXPECT_TRUE(named("neoverse-v1").has(Capability::ByteDot));
   EXPECT_FALSE(named("neoverse-n1").has(Capability::BFloat16Dot));
   for (const char* name : {"", "i686", "no-such-cpu"}) EXPECT_THROW(named(name), Error) << name;
 }

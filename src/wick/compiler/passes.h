@@ -23,7 +23,16 @@ ir::Graph compile_regions(ir::Graph graph, const Backend& backend, const Target&
 ir::Graph find_attention(const ir::Graph& graph);
 
 /// Turns each matrix product and convolution into a contraction, or into its definition.
-ir::Graph find_contractions(const ir::Graph& graph, const Tuning& tuning);
+ir::Graph find_contractions(const ir::Graph& graph);
+
+/// Drops the subtraction of a quantised weight's zero points where they are all zero.
+ir::Graph drop_zero_points(ir::Graph graph, const Options& options);
+
+/// Gives the weights of contractions, and embedding tables, the precision that was asked for.
+ir::Graph reduce_precision(ir::Graph graph, const Target& target, const Options& options);
+
+/// Cuts a contraction with few results and a long depth into pieces, which threads can share.
+ir::Graph split_depth(const ir::Graph& graph, const Tuning& tuning);
 
 /// Offers each composite to the back end, and puts its definition in its place if refused.
 ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend, const Target& target,

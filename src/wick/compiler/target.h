@@ -12,13 +12,18 @@ namespace wick::compiler {
 
 enum class Capability : uint8_t {
   HalfConversion,  ///< Between float16 and float32.
-  ByteDot,         ///< Dot products of bytes.
+  ByteDot,         ///< Dot products of unsigned bytes with signed ones.
+  SignedByteDot,
+  BytePairDot,  ///< As `ByteDot`, but of two bytes each, into 16 bits.
+  ShortDot,     ///< Of two int16 each.
   BFloat16Dot,
   Scaling,  ///< Of a float32 by a power of two.
 };
 
 /// A CPU's instructions.
 struct Processor {
+  bool has(Capability capability) const;
+
   /// As LLVM spells them.
   std::string triple, name, features;
   std::vector<Capability> capabilities;
@@ -29,7 +34,10 @@ struct Processor {
 
 struct Target {
   static Target of(const Processor& processor) {
-    return {.processor = processor, .lanes = processor.lanes, .registers = processor.registers};
+    return {.processor = processor,
+            .capabilities = processor.capabilities,
+            .lanes = processor.lanes,
+            .registers = processor.registers};
   }
 
   bool has(Capability capability) const;
@@ -38,7 +46,8 @@ struct Target {
 
   // A CPU.
   Processor processor;
-  /// The vectors that schedules are made for. The code generator fits any to the processor's own.
+  /// What schedules are made for. The code generator fits any to the processor's own.
+  std::vector<Capability> capabilities;
   int64_t lanes = 4;
   int64_t registers = 16;
   int64_t cache_line = 64;

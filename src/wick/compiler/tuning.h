@@ -136,6 +136,25 @@ struct Tuning {
     int64_t small_image = 16;
   } products;
 
+  /// What `precision=` does to a product or a convolution.
+  struct Precision {
+    /// A layer stays in floats unless its depth and the products for each of its inputs reach
+    /// these, since rounding the inputs would cost more than it saves.
+    int64_t least_depth = 24;
+    int64_t least_reuse = 48;
+    /// Of the depth. A smaller group is taken if the last one would be padded by more than this.
+    double most_padding = 0.1;
+    /// A product with this many columns scores a vocabulary. Errors show most in such a model, and
+    /// in that layer of it.
+    int64_t vocabulary = 16384;
+    /// A smaller embedding table stays as it is.
+    int64_t least_table_rows = 1024;
+    /// Elements. A smaller constant is held in whatever form is fastest.
+    int64_t least_encoded = 4096;
+    /// The elements that a task rounds.
+    int64_t task_elements = 4096;
+  } precision;
+
   struct Winograd {
     /// It rounds differently from the direct sum.
     bool is_allowed = true;

@@ -126,10 +126,35 @@ struct Convolution {
   int64_t groups;
 };
 
+/// Lets a contraction round both its operands to small integers, with a scale for each group of
+/// neighbours along the depth.
+struct Grouping {
+  /// 16, 32 or 64.
+  int64_t size;
+  /// 8 or 4. The left operand has 8.
+  int64_t weight_bits = 8;
+  /// The weights have a scale for each group too, and not only for each column.
+  bool scales_weights = false;
+  /// Rows so few that reading the weights takes the time also keep their rounding errors, in 8 more
+  /// bits.
+  bool refines = false;
+};
+
 /// What the compiler makes of both; `compiler/problems/contraction.h` says how to read it. The
 /// second operand is a matrix cut into panels of columns: [batch..., panel, tap..., depth, column].
 struct Contraction {
   std::optional<Convolution> window;
+  std::optional<Grouping> grouping;
+  /// In a claimed node: how many elements of the left operand each step along the depth takes, and
+  /// what those outside it are.
+  int64_t step = 1;
+  int64_t outside = 0;
+};
+
+/// Rounds its operand [rows..., depth] for a contraction with this grouping. Only a back end adds
+/// it, and the result's words are laid out as that back end's tiles read them.
+struct Quantization {
+  Grouping grouping;
 };
 
 /// Operands: query, key, value and the 0-d scale; perhaps a bias; then those of the flags below.
@@ -156,8 +181,9 @@ struct BlockTransform {
   std::vector<std::vector<double>> matrix;
   bool to_image = false;
 };
+
 struct Composite {
-  std::variant<MatMul, Convolution, Contraction, Attention, BlockTransform> op;
+  std::variant<MatMul, Convolution, Contraction, Attention, BlockTransform, Quantization> op;
 
   /// What the back end settled when it took the node.
   struct Claim {

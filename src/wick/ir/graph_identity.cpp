@@ -13,6 +13,12 @@ struct Fields {
     std::visit(*this, held);
   }
 
+  template <class T>
+  void operator()(const std::optional<T>& held) const {
+    identity.add(held.has_value());
+    if (held) (*this)(*held);
+  }
+
   void operator()(const Input& p) const {
     const auto& [slot, constant] = p;
     identity.add(slot, constant);
@@ -83,15 +89,23 @@ struct Fields {
     identity.add(combiner);
   }
   void operator()(const Contraction& p) const {
-    const auto& [window] = p;
-    identity.add(window.has_value());
-    if (window) (*this)(*window);
+    const auto& [window, grouping, step, outside] = p;
+    (*this)(window);
+    (*this)(grouping);
+    identity.add(step, outside);
+  }
+  void operator()(const Grouping& p) const {
+    const auto& [size, weight_bits, scales_weights, refines] = p;
+    identity.add(size, weight_bits, scales_weights, refines);
+  }
+  void operator()(const Quantization& p) const {
+    const auto& [grouping] = p;
+    (*this)(grouping);
   }
   void operator()(const Composite& p) const {
     const auto& [op, claim] = p;
     (*this)(op);
-    identity.add(claim.has_value());
-    if (claim) (*this)(*claim);
+    (*this)(claim);
   }
   void operator()(const MatMul&) const { static_assert(std::is_empty_v<MatMul>); }
   void operator()(const Mark&) const {}

@@ -11,12 +11,20 @@ std::string to_string(const Composite& composite) {
     return fmt::format("stride [{}] padding {} dilation [{}] groups {}", join(c.stride), c.padding,
                        join(c.dilation), c.groups);
   };
+  const auto grouping_text = [](const Grouping& g) {
+    return fmt::format(" in groups of {} for int{}{}{}", g.size, g.weight_bits,
+                       g.scales_weights ? " scaled" : "", g.refines ? " refined" : "");
+  };
   const Overloaded text{
       [](const MatMul&) { return std::string("matmul"); },
       [&](const Convolution& c) { return "convolution " + window_text(c); },
       [&](const Contraction& c) {
-        return "contraction" + (c.window ? " " + window_text(*c.window) : "");
+        return "contraction" + (c.window ? " " + window_text(*c.window) : "") +
+               (c.grouping ? grouping_text(*c.grouping) : "") +
+               (c.step != 1 ? fmt::format(" step {}", c.step) : "") +
+               (c.outside != 0 ? fmt::format(" outside {}", c.outside) : "");
       },
+      [&](const Quantization& q) { return "quantization" + grouping_text(q.grouping); },
       [](const Attention& a) {
         return fmt::format("attention{}{}{}{}", a.causal ? " causal" : "",
                            a.plain_softmax ? " plain" : "", a.dropout ? " dropout" : "",

@@ -1,6 +1,7 @@
 #include "wick/ir/kernel.h"
 
 #include <algorithm>
+#include <array>
 
 #include "wick/base/error.h"
 #include "wick/base/overloaded.h"
@@ -36,6 +37,11 @@ std::string head_text(const Instruction& instruction) {
       [&](const Index& i) { return value(fmt::format("index {}", i.value)); },
       [&](const Apply& i) { return value(to_string(i.op)); },
       [&](const Scale&) { return value("scale"); },
+      [&](const Dot& i) {
+        constexpr std::array names{"mixed bytes", "signed bytes", "byte pairs", "shorts",
+                                   "bfloat16s"};
+        return value(fmt::format("dot of {}", names.at(static_cast<size_t>(i.of))));
+      },
       [&](const Fold& i) { return value(fmt::format("fold {}", i.combiner)); },
       [&](const Load& i) {
         return value(fmt::format("load [{}]{}", i.offset, guard_text(i.guard)));

@@ -54,11 +54,26 @@ struct Apply {
 /// Operand 0 times 2 to the power of operand 1, a float32 that holds a whole number within 250 of
 /// 0.
 struct Scale {};
+/// Operands 0 and 1 are words that hold several narrow numbers each. It adds their products to
+/// operand 2. Integer sums wrap.
+struct Dot {
+  enum class Of : uint8_t {
+    MixedBytes,   ///< Four unsigned bytes and four signed ones.
+    SignedBytes,  ///< Four of each.
+    /// As `MixedBytes`, but the first two products go to the sum's lower 16 bits and the others to
+    /// its upper. Each such pair must fit an int16 by itself.
+    BytePairs,
+    Shorts,     ///< Two int16 of each. An operand that is an int16 itself holds two int8.
+    BFloat16s,  ///< Two of each, and a float32 sum. It may take subnormals for zero.
+  };
+  Of of;
+};
 /// Combines the lanes of its operand into one element.
 struct Fold {
   ScalarOp combiner;
 };
-/// Gives zero, and touches no memory, where the guard is false.
+/// Gives zero, and touches no memory, where the guard is false. If its dtype is wider than the
+/// array's, it reads a word of neighbouring elements.
 struct Load {
   Sym offset;
   SymBool guard;
@@ -128,7 +143,7 @@ struct If {
 };
 
 struct Instruction {
-  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Fold, Load, Store,
+  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Dot, Fold, Load, Store,
                Transpose, Prefetch, Fence, Thread, Barrier, Variable, Read, Assign, Bind, Check,
                For, If>
       op;

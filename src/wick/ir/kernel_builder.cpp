@@ -108,6 +108,11 @@ Value Builder::fold(ScalarOp combiner, Value lanes) {
 Value Builder::load(Value array, const Sym& offset, const SymBool& guard) {
   return add(Load{offset, guard}, {array}, array.dtype);
 }
+Value Builder::load_word(Value array, const Sym& offset, int64_t count) {
+  if (count == 1) return load(array, offset);
+  return add(Load{offset, true}, {array},
+             count * size_of(array.dtype) == 2 ? DType::Int16 : DType::Int32);
+}
 void Builder::store(Value array, const Sym& offset, Value value) {
   add(Store{offset}, {array, value});
 }

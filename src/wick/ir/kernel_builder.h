@@ -47,9 +47,14 @@ class Builder {
   /// The operation as it stands, which for a maths function is a call into the C library.
   Value call(ScalarOp op, const std::vector<Value>& operands, std::optional<DType> result = {});
   Value scale(Value x, Value exponent);
+  Value dot(Dot::Of of, Value a, Value b, Value sum) {
+    return add(Dot{of}, {a, b, sum}, sum.dtype);
+  }
   Value fold(ScalarOp combiner, Value lanes);
 
   Value load(Value array, const Sym& offset, const SymBool& guard = true);
+  /// Two or four bytes of neighbouring elements, as an integer.
+  Value load_word(Value array, const Sym& offset, int64_t count);
   void store(Value array, const Sym& offset, Value value);
   void transpose(Value from, Value to, Transpose square) { add(std::move(square), {from, to}); }
   void prefetch(Value array, const Sym& offset);

@@ -24,7 +24,9 @@ Target chosen_cpu(const std::string& wanted) {
       wanted == "like-avx512" || wanted == "like-neon",
       R"(WICK_CPU: expected "native", "like-avx512", "like-neon", or "avx2" or "sse2" on a processor that has it, but got "{}")",
       wanted);
-  const compiler::Processor other = cpu::processor_named(wanted.substr(wanted.find('-') + 1));
+  const compiler::Processor other =
+      cpu::processor_named(wanted == "like-avx512" ? "znver4" : "neoverse-n1");
+  target.capabilities = other.capabilities;
   target.lanes = other.lanes;
   target.registers = other.registers;
   return target;

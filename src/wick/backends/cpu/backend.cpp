@@ -15,6 +15,9 @@ class Backend final : public compiler::Backend {
     if (const auto* attention = std::get_if<ir::Attention>(&composite.as<ir::Composite>()->op))
       return claim_attention(claimer, *attention);
     const auto problem = compiler::Contraction::of(graph, composite);
+    if (problem.grouping) return claim_groups(claimer, problem);
+    if (const auto exact = claim_integers(claimer, problem); exact || !is_floating(composite.dtype))
+      return exact;
     return problem.window ? claim_convolution(claimer, problem) : claim_product(claimer, problem);
   }
 
@@ -24,6 +27,8 @@ class Backend final : public compiler::Backend {
       return schedule_attention(fusion, *attention, target);
     if (const auto* transform = std::get_if<ir::BlockTransform>(&fusion.composite->op))
       return schedule_transform(fusion, *transform, target);
+    if (const auto* quantization = std::get_if<ir::Quantization>(&fusion.composite->op))
+      return schedule_quantization(fusion, quantization->grouping, target);
     return schedule_product(fusion, target);
   }
 

@@ -12,9 +12,14 @@ struct Microkernel : compiler::Microkernel {
   /// Decoding takes so many instructions that the processor no longer reads far enough ahead
   /// itself.
   bool needs_prefetch;
+  /// The neighbours along the depth that the instruction takes at once, as one word of each
+  /// operand.
+  int64_t step = 1;
 };
 
 const Microkernel& microkernel_for(const compiler::ContractionTypes& types, const Target& target);
+/// For signed bytes that have been rounded so that an int16 holds the sum of each half of a group.
+const Microkernel& microkernel_for_groups(const Target& target);
 
 /// How many vectors wide a register tile usually is.
 inline int64_t usual_vectors(const Target& target, DType accumulator) {

@@ -41,7 +41,7 @@ bool fills_tiles(const ir::Graph& graph, const ir::Node& node, const Target& tar
 std::optional<Value> Backend::claim(ir::Graph& graph, const ir::Node& composite, bool /*generic*/,
                                     const Target& target) const {
   if (target.limits.group_size < side * side || target.limits.local_bytes < least_local_bytes ||
-      !fills_tiles(graph, composite, target))
+      !is_floating(composite.dtype) || !fills_tiles(graph, composite, target))
     return std::nullopt;
   std::vector<Value> operands(composite.inputs.begin() + 1, composite.inputs.end());
   const auto& op = composite.as<ir::Composite>()->op;

@@ -198,6 +198,10 @@ class Writer {
     give(at, fmt::format("ldexp({0}, {1} == {1} ? (int){1} : 0)", operand(at, 0), operand(at, 1)));
   }
 
+  static void write(const kir::Dot&, const Instruction&) {
+    internal_error("no microkernel of a GPU takes words");
+  }
+
   void write(const kir::Load& op, const Instruction& at) {
     const std::string element = fmt::format("{}[{}]", operand(at, 0), index(op.offset));
     give(at, op.guard.as_int().is(1)

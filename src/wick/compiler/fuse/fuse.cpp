@@ -12,8 +12,7 @@ Draft fuse(const ir::Graph& graph, const Tuning& tuning, const Options& options)
   const std::vector<bool> live = ir::live_nodes(graph);
   std::vector<bool> forced(graph.size());
   while (true) {
-    const Partition stored =
-        partition(graph, live, forced, !options.generic_kernels, tuning.fusing);
+    const Partition stored = partition(graph, live, forced, !options.generic_kernels, tuning);
     Drafter drafter(graph, live, stored, tuning.fusing);
     store_nodes(drafter, live, stored, options.constants);
     deliver_outputs(drafter);

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include "wick/compiler/problems/encodings.h"
+
 namespace wick::compiler {
 namespace {
 
@@ -35,9 +37,9 @@ class Partitioner {
     }
   }
 
-  Partition run(bool fold_constants, const Tuning::Fusing& tuning) {
-    store_by_kind(tuning);
-    if (fold_constants) store_constants();
+  Partition run(bool fold_constants, const Tuning& tuning) {
+    store_by_kind(tuning.fusing);
+    if (fold_constants) store_constants(tuning.precision);
     for (const Value value : order_) {
       if (graph_[value].is<ir::Composite>()) store_epilogue(value);
     }
@@ -69,11 +71,12 @@ class Partitioner {
     }
   }
 
-  void store_constants() {
+  void store_constants(const Tuning::Precision& tuning) {
     std::vector<bool> used_at_each_call(graph_.size());
     for (const Value value : std::views::reverse(order_)) {
       const Node& node = graph_[value];
       // A weight is widened where it is used, so that it keeps its size in memory.
+      if (used_at_each_call[value] && is_encoded(graph_, value, tuning)) free_[value] = true;
       const bool see_through = (free_[value] || is_cast(node)) && !result_.stored[value];
       if (graph_.is_constant(value) && used_at_each_call[value] && !see_through)
         result_.stored[value] = true;
@@ -131,7 +134,7 @@ class Partitioner {
 }  // namespace
 
 Partition partition(const ir::Graph& graph, const std::vector<bool>& live, std::vector<bool> forced,
-                    bool fold_constants, const Tuning::Fusing& tuning) {
+                    bool fold_constants, const Tuning& tuning) {
   return Partitioner(graph, live, std::move(forced)).run(fold_constants, tuning);
 }
 

@@ -18,6 +18,6 @@ struct Partition {
 /// `forced` marks nodes that turned out too costly to recompute. With `fold_constants`, the last
 /// node of each computation on constants alone is stored too, so that it can be run ahead.
 Partition partition(const ir::Graph& graph, const std::vector<bool>& live, std::vector<bool> forced,
-                    bool fold_constants, const Tuning::Fusing& tuning);
+                    bool fold_constants, const Tuning& tuning);
 
 }  // namespace wick::compiler

@@ -62,10 +62,20 @@ std::optional<TermId> TermEmitter::decided(TermId id) const {
   return flag.is_constant() ? std::optional(term.operands[flag.is(0) ? 2 : 1]) : std::nullopt;
 }
 
+bool TermEmitter::is_in_memory(const Operand& operand) const {
+  return fusion_->terms[operand.term].as<Term::Load>() != nullptr;
+}
+
 TermEmitter::Address TermEmitter::address(const Operand& operand, const sym::Index& index) const {
-  const auto* load = fusion_->terms[operand.term].as<Term::Load>();
-  invariant(load != nullptr, "a staged operand lies in memory");
-  return {arrays_[load->array], at(operand, index).resolve(load->offset)};
+  const Terms& terms = fusion_->terms;
+  std::vector<TermId> loads = terms.reachable(operand.term);
+  std::erase_if(loads, [&](TermId id) { return terms[id].as<Term::Load>() == nullptr; });
+  invariant(!loads.empty(), "a staged operand lies in memory");
+  const TermId narrowest = std::ranges::min(loads, {}, [&](TermId id) {
+    return std::pair(size_of(terms[id].dtype), -std::ssize(terms[id].free));
+  });
+  const Term::Load& load = *terms[narrowest].as<Term::Load>();
+  return {arrays_[load.array], at(operand, index).resolve(load.offset)};
 }
 
 void TermEmitter::store_product(const sym::Index& index, Value product) const {

@@ -38,7 +38,8 @@ class TermEmitter {
     kir::Value array;
     Sym offset;
   };
-  /// Where an element of an operand that lies in memory is.
+  bool is_in_memory(const Operand& operand) const;
+  /// Where an element of an operand is. For one that is decoded, that is in its narrowest array.
   Address address(const Operand& operand, const sym::Index& index) const;
   Address destination() const { return {arrays_[0], resolve(fusion_->offset)}; }
 

@@ -8,7 +8,7 @@ ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend, const
     if (!node.is<ir::Composite>()) return result.add(std::move(node));
     const ir::Value definition = node.inputs[0];
     // One that has folded to a constant has an operand with no elements.
-    if (!is_floating(node.dtype) || result[definition].is<ir::Fill>()) return definition;
+    if (result[definition].is<ir::Fill>()) return definition;
     return backend.claim(result, node, options.generic_kernels, target).value_or(definition);
   });
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "wick/ir/expr.h"
+
 namespace wick::compiler {
 namespace {
 
@@ -10,6 +12,11 @@ using sym::Index;
 Index joined(Index front, const Index& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
+}
+
+DType accumulator_for(const ir::Contraction& op, DType right) {
+  if (op.grouping) return DType::Float32;
+  return is_floating(right) ? compute_type(right) : DType::Int32;
 }
 
 }  // namespace
@@ -32,21 +39,23 @@ Contraction Contraction::of(const Fusion& fusion) {
 Contraction::Contraction(const ir::Contraction& op, const ir::Type& left, const ir::Type& right,
                          const Shape& result)
     : window(op.window),
-      types{left.dtype, right.dtype, compute_type(right.dtype)},
+      grouping(op.grouping),
+      step(op.step),
+      outside(op.outside),
+      types{left.dtype, right.dtype, accumulator_for(op, right.dtype)},
       left_sizes_(left.sizes) {
   if (window) {
     batch_axes = {window->groups};
     row_axes = joined({result[0]}, {result.begin() + 2, result.end()});
     tap_axes = {right.sizes.begin() + 2, right.sizes.end() - 2};
     columns = result[1] / window->groups;
-    depth = right.sizes.end()[-2];
   } else {
     const auto first_row = result.begin() + std::ssize(right.sizes) - 3;
     batch_axes = {result.begin(), first_row};
     row_axes = {first_row, result.end() - 1};
     columns = result.back();
-    depth = left.sizes.back();
   }
+  depth = window || step > 1 ? right.sizes.end()[-2] : left.sizes.back();
   batches = product(batch_axes);
   rows = product(row_axes);
   taps = product(tap_axes);
@@ -68,7 +77,7 @@ Index Contraction::result(const Sym& batch, const Sym& row, const Sym& column) c
 
 Index Contraction::left(const Sym& batch, const Sym& row, const Sym& tap, const Sym& k) const {
   if (!window) return result(batch, row, k);
-  Index index = pixel(row, batch * depth + k);
+  Index index = pixel(row, batch * depth * step + k);
   const Index offset = sym::unflatten(tap, tap_axes);
   for (size_t d = 0; d < offset.size(); ++d) {
     index[d + 2] = index[d + 2] * window->stride[d] + offset[d] * window->dilation[d];
@@ -90,6 +99,11 @@ SymBool Contraction::is_inside(const Index& left_index) const {
   return inside;
 }
 
+bool is_contraction(const ir::Node& node) {
+  const auto* composite = node.as<ir::Composite>();
+  return composite != nullptr && std::holds_alternative<ir::Contraction>(composite->op);
+}
+
 ir::Value as_panel(ir::Graph& graph, ir::Value matrix) {
   Shape sizes = graph[matrix].sizes;
   sizes.insert(sizes.end() - 2, 1);
@@ -106,18 +120,22 @@ ir::Value weights_of(ir::Graph& graph, const Contraction& problem, ir::Value rig
                     joined(joined({output[0], 0}, {at.begin() + 2, at.end()}), {at[1], output[1]}));
 }
 
-ir::Value in_panels(ir::Graph& graph, ir::Value right, int64_t panel_dim, int64_t width) {
+ir::Value in_panels(ir::Graph& graph, ir::Value right, int64_t panel_dim, int64_t width,
+                    int64_t step) {
   Shape sizes = graph[right].sizes;
+  const size_t rank = sizes.size();
   const Sym panels = sym::ceil_div(sizes.back(), width);
-  sizes.back() = panels * width;
-  const ir::Value whole =
-      graph.pad(right, Shape(sizes.size()), sizes, Element::from_int(0, graph[right].dtype));
+  const Sym steps = sym::ceil_div(sizes[rank - 2], step);
+  const ir::Expr whole = ir::Expr{&graph, right}
+                             .with_length(rank - 1, panels * width)
+                             .with_length(rank - 2, steps * step);
   sizes[panel_dim] = panels;
-  sizes.back() = width;
+  sizes[rank - 2] = steps;
+  sizes[rank - 1] = width * step;
   Index source = sym::axes_of(sizes);
-  source.back() += std::exchange(source[panel_dim], 0) * width;
-  return graph.stage(graph.view(whole, sizes, source), ir::Stage::Need::Dense,
-                     ir::row_major(sizes.size()));
+  source[rank - 2] = source[rank - 2] * step + source.back() % step;
+  source.back() = source.back() / step + std::exchange(source[panel_dim], 0) * width;
+  return whole.view(sizes, source).stored().value;
 }
 
 }  // namespace wick::compiler

@@ -25,16 +25,20 @@ class Contraction {
 
   // Indices into the result and the two operands.
   sym::Index result(const Sym& batch, const Sym& row, const Sym& column) const;
+  /// Here `k` counts elements, of which a step along the depth has `step`.
   sym::Index left(const Sym& batch, const Sym& row, const Sym& tap, const Sym& k) const;
   /// The column counts from its panel's first.
   sym::Index right(const Sym& batch, const Sym& panel, const Sym& tap, const Sym& k,
                    const Sym& column) const;
 
-  /// Whether an index of the left operand may fall outside it, where it is zero.
+  /// Whether an index of the left operand may fall outside it, where it is `outside`.
   bool is_padded() const { return window && !window->padding.empty(); }
   SymBool is_inside(const sym::Index& left_index) const;
 
   std::optional<ir::Convolution> window;
+  std::optional<ir::Grouping> grouping;
+  int64_t step;
+  int64_t outside;
   ContractionTypes types;
   Sym batches, rows, columns, taps, depth;
   /// What `batches`, `rows` and `taps` are the products of.
@@ -53,14 +57,18 @@ class Contraction {
   Shape left_sizes_;
 };
 
+bool is_contraction(const ir::Node& node);
+
 /// [batch..., depth, column] as a right operand of one panel.
 ir::Value as_panel(ir::Graph& graph, ir::Value matrix);
 
 /// A convolution's weights [output, channel, tap...], from a right operand of one panel.
 ir::Value weights_of(ir::Graph& graph, const Contraction& problem, ir::Value right);
 
-/// Cuts a right operand of one panel into panels of `width` columns, in memory in that order. This
-/// is an ordinary part of the graph, so for a weight it is folded away at load.
-ir::Value in_panels(ir::Graph& graph, ir::Value right, int64_t panel_dim, int64_t width);
+/// Cuts a right operand of one panel into panels of `width` columns, in memory in that order. With
+/// a `step`, that many neighbours along the depth lie together, as one word in each column. This is
+/// an ordinary part of the graph, so for a weight it is folded away at load.
+ir::Value in_panels(ir::Graph& graph, ir::Value right, int64_t panel_dim, int64_t width,
+                    int64_t step = 1);
 
 }  // namespace wick::compiler

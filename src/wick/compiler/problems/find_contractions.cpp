@@ -1,6 +1,5 @@
 #include "wick/compiler/passes.h"
 #include "wick/compiler/problems/contraction.h"
-#include "wick/compiler/problems/split_depth.h"
 
 namespace wick::compiler {
 namespace {
@@ -36,12 +35,16 @@ Value weights_as_panel(ir::Graph& graph, const ir::Node& node, ir::Convolution& 
 
 }  // namespace
 
-ir::Graph find_contractions(const ir::Graph& graph, const Tuning& tuning) {
+ir::Graph find_contractions(const ir::Graph& graph) {
   return ir::rewrite(graph, [&](ir::Graph& result, ir::Node node) {
     auto* composite = std::get_if<ir::Composite>(&node.primitive);
     if (composite == nullptr || std::holds_alternative<ir::Attention>(composite->op))
       return result.add(std::move(node));
-    if (!is_floating(node.dtype) || result[node.inputs[0]].is<ir::Fill>()) return node.inputs[0];
+    const bool of_bytes = node.dtype == DType::Int32 &&
+                          size_of(result[node.inputs[1]].dtype) == 1 &&
+                          result[node.inputs[2]].dtype == DType::Int8;
+    if (!(is_floating(node.dtype) || of_bytes) || result[node.inputs[0]].is<ir::Fill>())
+      return node.inputs[0];
     ir::Contraction op;
     if (const auto* convolution = std::get_if<ir::Convolution>(&composite->op)) {
       node.inputs[2] = weights_as_panel(result, node, op.window.emplace(*convolution));
@@ -49,8 +52,7 @@ ir::Graph find_contractions(const ir::Graph& graph, const Tuning& tuning) {
       node.inputs[2] = as_panel(result, node.inputs[2]);
     }
     composite->op = std::move(op);
-    const std::optional<Value> split = split_depth(result, node, tuning.splitting);
-    return split ? *split : result.add(std::move(node));
+    return result.add(std::move(node));
   });
 }
 

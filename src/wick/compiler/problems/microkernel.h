@@ -22,14 +22,19 @@ struct Microkernel {
 inline kir::Value as_held(kir::Value held) { return held; }
 inline kir::Value widened(kir::Value held) { return cast(held, compute_type(held.dtype)); }
 
+/// Integers of any type will do on the left, since a claim shifts them into the row's range.
+inline bool serves(const Microkernel& row, const ContractionTypes& types, const Target& target) {
+  const bool holds_left = !is_half(row.types.left) || row.types.left == types.left;
+  return holds_left && row.types.right == types.right &&
+         row.types.accumulator == types.accumulator && (!row.needs || target.has(*row.needs));
+}
+
 /// The first row that serves.
 const auto& find_microkernel(const auto& table, const ContractionTypes& types,
                              const Target& target) {
-  const auto found = std::ranges::find_if(table, [&](const Microkernel& row) {
-    return row.types.right == types.right && row.types.accumulator == types.accumulator &&
-           (!row.needs || target.has(*row.needs));
-  });
-  invariant(found != table.end(), "each floating dtype has a microkernel");
+  const auto found = std::ranges::find_if(
+      table, [&](const Microkernel& row) { return serves(row, types, target); });
+  invariant(found != table.end(), "each contraction has a microkernel");
   return *found;
 }
 

@@ -1,6 +1,7 @@
-#include "wick/compiler/problems/split_depth.h"
-
+#include "wick/compiler/passes.h"
 #include "wick/compiler/problems/contraction.h"
+#include "wick/compiler/problems/encodings.h"
+#include "wick/ir/expr.h"
 
 namespace wick::compiler {
 namespace {
@@ -23,13 +24,6 @@ int64_t piece_for(const Contraction& problem, const Tuning::Splitting& tuning) {
   return (depth + most - 1) / most;
 }
 
-/// With zeros at the end of a dimension, up to this length.
-Value lengthened(ir::Graph& graph, Value value, size_t dim, const Sym& length) {
-  Shape sizes = graph[value].sizes;
-  sizes[dim] = length;
-  return graph.pad(value, Shape(sizes.size()), sizes, Element::from_int(0, graph[value].dtype));
-}
-
 /// [batch, piece, row, column], from [batch, piece, row, k] and [batch, piece, 1, k, column].
 Value add_contraction(ir::Graph& graph, Value left, Value right, DType dtype) {
   Shape sizes = graph[left].sizes;
@@ -45,16 +39,12 @@ Value add_contraction(ir::Graph& graph, Value left, Value right, DType dtype) {
   return graph.add({ir::Composite{ir::Contraction{}}, {definition, left, right}, dtype, sizes});
 }
 
-}  // namespace
-
-std::optional<Value> split_depth(ir::Graph& graph, const ir::Node& contraction,
-                                 const Tuning::Splitting& tuning) {
-  const Contraction problem = Contraction::of(graph, contraction);
-  const int64_t piece = piece_for(problem, tuning);
-  if (piece == 0) return std::nullopt;
+Value in_pieces(ir::Graph& graph, const ir::Node& contraction, const Contraction& problem,
+                int64_t piece) {
   const Sym pieces = sym::ceil_div(problem.depth, piece);
   const auto whole = [&](Value operand, size_t from_end) {
-    return lengthened(graph, operand, graph[operand].sizes.size() - from_end, pieces * piece);
+    const size_t dim = graph[operand].sizes.size() - from_end;
+    return ir::Expr{&graph, operand}.with_length(dim, pieces * piece).value;
   };
 
   const Shape left_sizes{problem.batches, pieces, problem.rows, piece};
@@ -69,6 +59,20 @@ std::optional<Value> split_depth(ir::Graph& graph, const ir::Node& contraction,
   const Value partial = graph.stage(add_contraction(graph, left, right, contraction.dtype),
                                     ir::Stage::Need::Dense, ir::row_major(4));
   return graph.reshape(graph.reduce(ScalarOp::Add, partial, {1}), contraction.sizes);
+}
+
+}  // namespace
+
+ir::Graph split_depth(const ir::Graph& graph, const Tuning& tuning) {
+  return ir::rewrite(graph, [&](ir::Graph& result, ir::Node node) {
+    if (!is_contraction(node)) return result.add(std::move(node));
+    const Contraction problem = Contraction::of(result, node);
+    // Pieces would cut across the groups of a narrow operand, and hide how it is held.
+    const bool is_narrow = problem.grouping || !is_floating(node.dtype) ||
+                           is_encoded(result, node.inputs[2], tuning.precision);
+    const int64_t piece = is_narrow ? 0 : piece_for(problem, tuning.splitting);
+    return piece == 0 ? result.add(std::move(node)) : in_pieces(result, node, problem, piece);
+  });
 }
 
 }  // namespace wick::compiler

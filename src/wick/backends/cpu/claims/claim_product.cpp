@@ -1,4 +1,5 @@
 #include "wick/backends/cpu/claims/claims.h"
+#include "wick/backends/cpu/claims/tiles.h"
 
 namespace wick::cpu {
 
@@ -9,14 +10,7 @@ std::optional<ir::Value> claim_product(const Claimer& claimer,
   if (known(problem.columns < few) ||
       (known(problem.rows < few) && !claimer.is_weight(node.inputs[2])))
     return std::nullopt;
-  const int64_t tile = claimer.tile_width(problem);
-  const ir::Value right = claimer.packed(problem, tile);
-  const ir::Value converted =
-      claimer.convert(node.inputs[1], microkernel_for(problem.types, claimer.target).types.left);
-  const ir::Value left = claimer.graph.stage(converted, ir::Stage::Need::Strided,
-                                             ir::row_major(claimer.sizes(converted).size()));
-  return claimer.add(ir::Contraction{}, {left, right}, node.sizes,
-                     {ir::row_major(node.sizes.size()), tile});
+  return multiply_floats(claimer, problem);
 }
 
 }  // namespace wick::cpu

@@ -18,29 +18,21 @@ Value Claimer::add(decltype(ir::Composite::op) op, std::vector<Value> operands, 
                     std::move(result)});
 }
 
-int64_t Claimer::tile_width(const compiler::Contraction& problem) const {
-  const int64_t usual = usual_vectors(target, problem.types.accumulator);
-  if (generic || !problem.columns.is_constant()) return usual * target.lanes;
+int64_t Claimer::tile_width(const Sym& columns, const Microkernel& microkernel) const {
+  const int64_t usual = usual_vectors(target, microkernel.types.accumulator);
+  if (generic || !columns.is_constant()) return usual * target.lanes;
   const Tuning::Tile& tuning = target.tuning.tile;
   const auto cost = [&](int64_t vectors) {
-    const int64_t panels = sym::ceil_div(problem.columns, vectors * target.lanes).value();
+    const int64_t panels = sym::ceil_div(columns, vectors * target.lanes).value();
     return static_cast<double>(panels) *
            (static_cast<double>(vectors) +
             (vectors > usual ? tuning.wide_panel_cost : tuning.panel_cost));
   };
   int64_t best = usual;
-  const int64_t widest = usual + microkernel_for(problem.types, target).spare_vectors;
+  const int64_t widest = usual + microkernel.spare_vectors;
   for (int64_t vectors = widest; vectors > 0; --vectors)
     best = cost(vectors) < cost(best) ? vectors : best;
   return best * target.lanes;
-}
-
-Value Claimer::packed(const compiler::Contraction& problem, int64_t width) const {
-  const Value right = node.inputs[2];
-  const size_t panel_dim = problem.batch_axes.size();
-  return without_repeats(right, sizes(right).size() - panel_dim, [&](Value distinct) {
-    return compiler::in_panels(graph, distinct, static_cast<int64_t>(panel_dim), width);
-  });
 }
 
 Value Claimer::without_repeats(Value value, size_t kept,

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "wick/backends/cpu/microkernels.h"
+#include "wick/ir/expr.h"
 
 namespace wick::cpu {
 
@@ -17,6 +18,8 @@ struct Claimer {
   const Target& target;
 
   const Shape& sizes(ir::Value value) const { return graph[value].sizes; }
+  /// The node's first or second.
+  ir::Expr operand(size_t i) const { return {&graph, node.inputs[i + 1]}; }
   ir::Value convert(ir::Value value, DType dtype) const {
     return graph.map(ir::ScalarOp::Cast, {value}, dtype);
   }
@@ -29,10 +32,7 @@ struct Claimer {
   bool is_weight(ir::Value value) const { return !generic && graph.is_constant(value); }
 
   /// That of the usual tile, unless another wastes markedly less on the last panel.
-  int64_t tile_width(const compiler::Contraction& problem) const;
-
-  /// The node's right operand in panels of this width, which a register tile reads in order.
-  ir::Value packed(const compiler::Contraction& problem, int64_t width) const;
+  int64_t tile_width(const Sym& columns, const Microkernel& microkernel) const;
 
   /// Applies `prepare` with the broadcast dimensions, but for the last `kept`, shrunk to size 1.
   ir::Value without_repeats(ir::Value value, size_t kept,

@@ -11,6 +11,11 @@ namespace wick::cpu {
 std::optional<ir::Value> claim_product(const Claimer& claimer,
                                        const compiler::Contraction& problem);
 ir::Value claim_convolution(const Claimer& claimer, const compiler::Contraction& problem);
+/// Of bytes, or of floats that are bytes times a scale, in exact integer arithmetic.
+std::optional<ir::Value> claim_integers(const Claimer& claimer,
+                                        const compiler::Contraction& problem);
+/// Of floats that may be rounded in groups.
+ir::Value claim_groups(const Claimer& claimer, const compiler::Contraction& problem);
 ir::Value claim_attention(const Claimer& claimer, const ir::Attention& attention);
 
 }  // namespace wick::cpu

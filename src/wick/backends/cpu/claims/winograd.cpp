@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "wick/backends/cpu/schedules/blocking.h"
+#include "wick/compiler/problems/encodings.h"
 #include "wick/sym/bindings.h"
 
 namespace wick::cpu {
@@ -68,8 +69,10 @@ int64_t fastest_side(const compiler::Contraction& problem, const Shape& result,
     return pairs * (more + less / 4);
   };
   const int64_t skipped = tiles_cross_images(problem, target) ? 2 : 0;
+  const double at_once = number(microkernel_for(problem.types, target).step);
   double least = cycles(
-      number(result[0] * (result[2] * taps - skipped) * (result[3] * taps - skipped)), taps * taps);
+      number(result[0] * (result[2] * taps - skipped) * (result[3] * taps - skipped)) / at_once,
+      taps * taps * number(size_of(problem.types.right)) / sizeof(float));
   int64_t fastest = 0;
   for (const int64_t side : {2, 4}) {
     const double positions = std::pow(side + taps - 1, 2);
@@ -165,15 +168,19 @@ std::optional<Value> winograd(const Claimer& claimer, const compiler::Contractio
   const ir::Convolution& convolution = problem.window.value();
   const Shape& kernel = claimer.sizes(weight);
   const std::vector<int64_t> ones{1, 1};
-  // Transformed half weights would have to be float32, and so several times their size.
-  const bool applies = claimer.target.tuning.winograd.is_allowed && convolution.stride == ones &&
-                       convolution.dilation == ones && convolution.groups == 1 &&
-                       kernel[2].is(taps) && kernel[3].is(taps) &&
-                       claimer.graph[weight].dtype == DType::Float32 && claimer.is_weight(weight) &&
-                       known(sym::min(kernel[0], kernel[1]) >= claimer.target.lanes);
+  // Transformed weights are float32 and larger, which would undo a quantised archive's saving.
+  const bool applies =
+      claimer.target.tuning.winograd.is_allowed && convolution.stride == ones &&
+      convolution.dilation == ones && convolution.groups == 1 && kernel[2].is(taps) &&
+      kernel[3].is(taps) && claimer.node.dtype == DType::Float32 && claimer.is_weight(weight) &&
+      !compiler::is_encoded(claimer.graph, weight, claimer.target.tuning.precision) &&
+      known(sym::min(kernel[0], kernel[1]) >= claimer.target.lanes);
   const int64_t side = applies ? fastest_side(problem, claimer.node.sizes, claimer.target) : 0;
   if (side == 0) return std::nullopt;
-  return Steps(claimer, side, claimer.tile_width(problem)).run(x, weight, convolution.padding);
+  constexpr DType f32 = DType::Float32;
+  const int64_t tile =
+      claimer.tile_width(problem.columns, microkernel_for({f32, f32, f32}, claimer.target));
+  return Steps(claimer, side, tile).run(x, claimer.convert(weight, f32), convolution.padding);
 }
 
 }  // namespace wick::cpu

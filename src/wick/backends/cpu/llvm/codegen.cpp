@@ -40,7 +40,6 @@ class FunctionWriter {
       : module_(module),
         context_(LLVMGetModuleContext(module)),
         builder_(builder),
-
         make_(module, builder, target),
         indices_(make_, builder, target) {}
 
@@ -269,6 +268,9 @@ class FunctionWriter {
   LLVMValueRef write(const kir::Scale&, const Instruction& at) {
     return make_.scale(operand(at, 0).value, operand(at, 1).value);
   }
+  LLVMValueRef write(const kir::Dot& op, const Instruction& at) {
+    return make_.dot(op.of, operand(at, 0).value, operand(at, 1).value, operand(at, 2).value);
+  }
   LLVMValueRef write(const kir::Fold& op, const Instruction& at) {
     return make_.fold(op.combiner, at.dtype, operand(at, 0).value);
   }
@@ -296,7 +298,12 @@ class FunctionWriter {
 
   LLVMValueRef write(const kir::Load& op, const Instruction& at) {
     LLVMValueRef guard = op.guard.as_int().is(1) ? nullptr : indices_.condition(op.guard.as_int());
-    const Location from = locate(operand(at, 0), op.offset, guard != nullptr || mask_ != nullptr);
+    Location from = locate(operand(at, 0), op.offset, guard != nullptr || mask_ != nullptr);
+    if (const int64_t each = size_of(at.dtype) / size_of(operand(at, 0).dtype);
+        each > 1 && !from.has_stride(0)) {
+      invariant(from.has_stride(each), "the words of a vector are neighbours");
+      from.stride = 1;
+    }
     if (from.is_spread())
       return make_.load_strided(from.pointer, at.dtype, indices_.first_lane(*from.stride));
     if (!from.has_stride(0))

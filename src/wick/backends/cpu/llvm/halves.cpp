@@ -68,7 +68,7 @@ LLVMTypeRef Instructions::native_half(LLVMValueRef like) const {
 }
 
 LLVMValueRef Instructions::widen(LLVMValueRef half, DType from) const {
-  if (from == DType::Float16 && target_.has(compiler::Capability::HalfConversion)) {
+  if (from == DType::Float16 && target_.processor.has(compiler::Capability::HalfConversion)) {
     return LLVMBuildFPExt(builder_, LLVMBuildBitCast(builder_, half, native_half(half), ""),
                           type(f32, is_vector(half)), "");
   }
@@ -78,7 +78,7 @@ LLVMValueRef Instructions::widen(LLVMValueRef half, DType from) const {
 }
 
 LLVMValueRef Instructions::narrow(LLVMValueRef single, DType to) const {
-  if (to == DType::Float16 && target_.has(compiler::Capability::HalfConversion))
+  if (to == DType::Float16 && target_.processor.has(compiler::Capability::HalfConversion))
     return bitcast(LLVMBuildFPTrunc(builder_, single, native_half(single), ""), to);
   const Words on{*this};
   LLVMValueRef bits = bitcast(single, u32);

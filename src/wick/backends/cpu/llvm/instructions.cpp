@@ -228,8 +228,8 @@ LLVMValueRef Instructions::scale_natively(LLVMValueRef x, LLVMValueRef exponent)
 }
 
 LLVMValueRef Instructions::scale(LLVMValueRef x, LLVMValueRef exponent) const {
-  if (target_.has(compiler::Capability::Scaling) && target_.lanes == target_.processor.lanes &&
-      is_vector(exponent))
+  if (target_.processor.has(compiler::Capability::Scaling) &&
+      target_.lanes == target_.processor.lanes && is_vector(exponent))
     return scale_natively(broadcast(x), exponent);
   // Two factors, since one power of two cannot reach the subnormals or overflow. The addition
   // leaves the sum of their biased exponents in the lowest bits.

@@ -6,7 +6,7 @@
 
 #include "wick/backends/cpu/llvm/llvm.h"
 #include "wick/backends/cpu/vectors.h"
-#include "wick/ir/scalar_op.h"
+#include "wick/ir/kernel.h"
 
 namespace wick::cpu {
 
@@ -43,6 +43,7 @@ class Instructions {
   LLVMValueRef cast(LLVMValueRef value, DType from, DType to) const;
   LLVMValueRef bitcast(LLVMValueRef value, DType to) const;
   LLVMValueRef scale(LLVMValueRef x, LLVMValueRef exponent) const;
+  LLVMValueRef dot(kir::Dot::Of of, LLVMValueRef a, LLVMValueRef b, LLVMValueRef sum) const;
   LLVMValueRef fold(ir::ScalarOp combiner, DType dtype, LLVMValueRef lanes) const;
   /// The first of the lanes in which the condition is true, as it must be in one.
   LLVMValueRef first_where(LLVMValueRef condition, LLVMValueRef lanes) const;
@@ -76,6 +77,9 @@ class Instructions {
   /// The lanes from `first` on, counting through `a` and then `b`.
   LLVMValueRef run_of(LLVMValueRef a, LLVMValueRef b, int64_t first, int64_t count) const;
   LLVMValueRef scale_natively(LLVMValueRef x, LLVMValueRef exponent) const;
+  /// Of whole registers, in an instruction that the processor has.
+  LLVMValueRef dot_natively(kir::Dot::Of of, LLVMValueRef a, LLVMValueRef b,
+                            LLVMValueRef sum) const;
   LLVMValueRef zero_cell() const;
 
   LLVMModuleRef module_;

@@ -30,10 +30,13 @@ constexpr auto capability_rows = std::to_array<CapabilityRow>({
     {x86, "+f16c", Capability::HalfConversion},
     {x86, "+avx512vnni", Capability::ByteDot},
     {x86, "+avxvnni", Capability::ByteDot},
+    {x86, "+ssse3", Capability::BytePairDot},
+    {x86, "+sse2", Capability::ShortDot},
     {x86, "+avx512bf16", Capability::BFloat16Dot},
     {x86, avx512, Capability::Scaling},
     {arm, "+neon", Capability::HalfConversion},
-    {arm, "+dotprod", Capability::ByteDot},
+    {arm, "+dotprod", Capability::SignedByteDot},
+    {arm, "+i8mm", Capability::ByteDot},
     {arm, "+bf16", Capability::BFloat16Dot},
 });
 

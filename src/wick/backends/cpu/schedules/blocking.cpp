@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wick/backends/cpu/groups.h"
 #include "wick/backends/cpu/schedules/register_tile.h"
 
 namespace wick::cpu {
@@ -80,15 +81,18 @@ Sym rows_per_task(const Sym& rows, const Sym& others, int64_t tallest, int64_t t
 Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const Target& target) {
   const Tuning::Products& tuning = target.tuning.products;
   const int64_t width = fusion.claim().tile;
+  const int64_t each =
+      problem.grouping ? GroupLayout(*problem.grouping, target).right_words : problem.step;
   Blocking blocking{.width = width,
+                    .pitch = width * each,
                     .tile_rows = tile_rows(target, problem.types.accumulator, width),
                     .panels = sym::ceil_div(problem.columns, width)};
   // A task's chunk, the next one and the rows must all stay in the L2 cache.
-  const int64_t steps = target.l2_bytes / 4 / (width * size_of(problem.types.right));
+  const int64_t steps = target.l2_bytes / 4 / (blocking.pitch * size_of(problem.types.right));
   const Sym panel_steps = sym::max(problem.taps * problem.depth, 1);
-  blocking.epilogue_in_registers = known(panel_steps <= std::min(tuning.shallow, steps)) &&
-                                   (problem.columns % width).is(0) &&
-                                   has_short_epilogue(fusion, tuning.short_epilogue);
+  blocking.epilogue_in_registers =
+      !problem.grouping && known(panel_steps <= std::min(tuning.shallow, steps)) &&
+      (problem.columns % width).is(0) && has_short_epilogue(fusion, tuning.short_epilogue);
   const int64_t most = (blocking.epilogue_in_registers ? 4 : 1) * tuning.usual_columns / width;
   blocking.group = panel_steps.is_constant()
                        ? panels_per_task(problem, blocking.panels,
@@ -107,10 +111,10 @@ Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const
 
   blocking.panels_outermost = !known(problem.rows > problem.columns * problem.taps);
   const int64_t tallest = blocking.panels_outermost ? tuning.tallest_block : tuning.usual_block;
-  blocking.most_rows = sym::ceil_div(tallest, blocking.tile_rows).value() * blocking.tile_rows;
   blocking.block_rows = rows_per_task(problem.rows, blocking.groups * problem.batches, tallest,
                                       blocking.tile_rows, target);
-  if (blocking.block_rows.is_constant()) blocking.most_rows = blocking.block_rows.value();
+  const Sym& bound = blocking.block_rows.is_constant() ? blocking.block_rows : Sym(tallest);
+  blocking.most_rows = sym::ceil_div(bound, blocking.tile_rows).value() * blocking.tile_rows;
   blocking.blocks = sym::ceil_div(problem.rows, blocking.block_rows);
   return blocking;
 }

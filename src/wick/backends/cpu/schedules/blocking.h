@@ -9,6 +9,8 @@ namespace wick::cpu {
 /// No choice here changes the order of a sum, so all may depend on the number of threads.
 struct Blocking {
   int64_t width;
+  /// The elements of a panel that each step along the depth reads.
+  int64_t pitch;
   int64_t tile_rows;
   /// Where the rows vary, so may those of a block, up to `most_rows`.
   Sym block_rows;

@@ -19,4 +19,7 @@ kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attenti
 kir::Kernel schedule_transform(const compiler::Fusion& fusion, const ir::BlockTransform& transform,
                                const Target& target);
 
+kir::Kernel schedule_quantization(const compiler::Fusion& fusion, const ir::Grouping& grouping,
+                                  const Target& target);
+
 }  // namespace wick::cpu

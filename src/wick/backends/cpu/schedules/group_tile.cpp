@@ -1,0 +1,44 @@
+#include "wick/backends/cpu/schedules/group_tile.h"
+
+#include "wick/backends/cpu/schedules/register_tile.h"
+
+namespace wick::cpu {
+
+using kir::Value;
+
+void multiply_group(kir::Builder& builder, const Target& target, const GroupLayout& layout,
+                    int64_t rows, int64_t width, const GroupOperands& operands, Value totals,
+                    const std::function<Sym(int64_t row, const Sym& column)>& place) {
+  const auto word = [&](double value) { return builder.constant(value, DType::Int32); };
+  const auto start = [&](int64_t row, const Sym&) {
+    return layout.zero == 0 ? word(0) : operands.left(row, layout.start_word());
+  };
+  const auto weights = [&](int64_t step, const Sym& column) {
+    if (layout.right_words == layout.steps) return operands.right(step, column);
+    const Value both = operands.right(step / 2, column);
+    return (step % 2 == 0 ? both : both >> word(4)) & word(0x0f0f'0f0f);
+  };
+  RegisterTile::with(
+      builder, target, layout.microkernel, rows, width, start, [&](RegisterTile& tile) {
+        for (int64_t step = 0; step < layout.steps; ++step) {
+          tile.multiply_add([&](int64_t row) { return operands.left(row, step); },
+                            [&](const Sym& column) { return weights(step, column); });
+          builder.fence();
+        }
+        sym::Map<Value> scales;
+        tile.for_each([&](int64_t row, const Sym& column, Value sum) {
+          if (layout.sums_in_halves())
+            sum = builder.dot(kir::Dot::Of::Shorts, sum, word(0x0001'0001), word(0));
+          Value product = cast(sum, totals.dtype);
+          if (operands.scale) {
+            if (row == 0) scales.emplace(column, cast(operands.scale(column), totals.dtype));
+            product = product * scales.at(column);
+          }
+          const Value scale = bitcast(operands.left(row, layout.scale_word()), totals.dtype);
+          builder.store(totals, place(row, column),
+                        fma(product, scale, builder.load(totals, place(row, column))));
+        });
+      });
+}
+
+}  // namespace wick::cpu

@@ -1,0 +1,140 @@
+// Decides what `precision=` means for each layer. The choice of integers rests on sizes alone, so
+// every processor rounds the same layers in the same way.
+#include <algorithm>
+#include <set>
+
+#include "wick/compiler/passes.h"
+#include "wick/compiler/precision/rounding.h"
+#include "wick/compiler/problems/contraction.h"
+#include "wick/compiler/problems/encodings.h"
+
+namespace wick::compiler {
+namespace {
+
+using ir::Expr;
+using ir::Node;
+using ir::Value;
+
+constexpr int64_t fine_group = 32;
+
+class Reducer {
+ public:
+  Reducer(const ir::Graph& graph, Precision precision, const Target& target, const Options& options)
+      : precision_(precision),
+        target_(target),
+        tuning_(target.tuning.precision),
+        options_(options) {
+    generates_text_ = std::ranges::any_of(graph, [&](const Node& node) {
+      return is_contraction(node) && scores_vocabulary(Contraction::of(graph, node));
+    });
+  }
+
+  Value add(ir::Graph& graph, Node node) const {
+    if (is_contraction(node) && is_weight(graph, node.inputs[2])) reduce_layer(graph, node);
+    const bool gathers = node.is<ir::Reindex>() && !node.is_view();
+    if (gathers && is_table(graph, node.inputs[0])) return gather_from_narrow_table(graph, node);
+    return graph.add(std::move(node));
+  }
+
+ private:
+  bool scores_vocabulary(const Contraction& problem) const {
+    return !problem.window && known(problem.columns >= tuning_.vocabulary);
+  }
+
+  /// A constant that comes from floats, none of which the caller wants kept.
+  bool is_weight(const ir::Graph& graph, Value value) const {
+    const DType dtype = graph[value].dtype;
+    if (!graph.is_constant(value) || compute_type(dtype) != DType::Float32) return false;
+    bool is_stored = false;
+    for (std::set<Value> waiting{value}; !waiting.empty();) {
+      const Node& node = graph[waiting.extract(std::prev(waiting.end())).value()];
+      waiting.insert(node.inputs.begin(), node.inputs.end());
+      const auto* input = node.as<ir::Input>();
+      if (input == nullptr) continue;
+      const bool is_quantised = is_integer(node.dtype) && size_of(node.dtype) == 1;
+      if (is_quantised || std::ranges::count(options_.kept_in_float32, input->slot) > 0)
+        return false;
+      is_stored = true;
+    }
+    return is_stored;
+  }
+
+  void reduce_layer(ir::Graph& graph, Node& node) const {
+    const Contraction problem = Contraction::of(graph, node);
+    const bool pays = known(problem.depth >= tuning_.least_depth &&
+                            problem.columns * problem.taps >= tuning_.least_reuse);
+    const bool is_narrow_product =
+        !problem.window && known(problem.columns < target_.tuning.products.few_lines);
+    if (!pays || is_narrow_product) return;
+    if (precision_ != Precision::BFloat16) {
+      std::get<ir::Contraction>(std::get<ir::Composite>(node.primitive).op).grouping =
+          grouping_for(problem);
+    } else if (problem.types.right == DType::Float32) {
+      const auto narrow = [&](Value& x) { x = Expr{&graph, x}.to(DType::BFloat16).value; };
+      narrow(node.inputs[2]);
+      // Without an instruction for them, rounding the activations would only add time and error.
+      if (target_.has(Capability::BFloat16Dot)) narrow(node.inputs[1]);
+    }
+  }
+
+  std::optional<ir::Grouping> grouping_for(const Contraction& problem) const {
+    // Convolutions reuse their few weights, so 4 bits would add error and save no time.
+    const bool nibbles =
+        precision_ == Precision::Int4 && !problem.window && !scores_vocabulary(problem);
+    const bool is_fine = nibbles || (generates_text_ && !problem.window);
+    const int64_t depth = problem.depth.value();
+    int64_t size = is_fine ? fine_group : 2 * fine_group;
+    const auto padding = [&] { return static_cast<double>((size - depth % size) % size); };
+    while (size > fine_group / 2 && padding() > tuning_.most_padding * static_cast<double>(depth) &&
+           depth % size <= size / 2)
+      size /= 2;
+    // The channels of a convolution's groups are neighbours, with no room for padding.
+    if (problem.window && !problem.batches.is(1) && depth % size != 0) return std::nullopt;
+    return ir::Grouping{size, nibbles ? 4 : 8, is_fine, is_fine && precision_ == Precision::Int8};
+  }
+
+  bool is_table(const ir::Graph& graph, Value value) const {
+    const Node& table = graph[value];
+    return table.sizes.size() == 2 && table.dtype == DType::Float32 && is_weight(graph, value) &&
+           known(table.sizes[0] >= tuning_.least_table_rows) &&
+           (table.sizes[1] % (fine_group / 2)).is(0);
+  }
+
+  /// A table has 8 bits at the least: a call reads few of its rows, and all that follows rests on
+  /// them.
+  Value gather_from_narrow_table(ir::Graph& graph, const Node& node) const {
+    const Expr table{&graph, node.inputs[0]};
+    const auto gather = [&](Expr narrow, int64_t columns_each) {
+      Node same = node;
+      same.inputs[0] = narrow.stored().value;
+      same.dtype = narrow.dtype();
+      Sym& column = std::get<ir::Reindex>(same.primitive).source.index[1];
+      column = column / columns_each;
+      return Expr{&graph, graph.add(std::move(same))}.to(DType::Float32);
+    };
+    if (precision_ == Precision::BFloat16) return gather(table.to(DType::BFloat16), 1).value;
+    const Shape& sizes = table.sizes();
+    const int64_t group = (sizes[1] % fine_group).is(0) ? fine_group : fine_group / 2;
+    const Rounded rounded = round_table(table.reshape({sizes[0], sizes[1] / group, group, 1}));
+    return (gather(rounded.integers.to(DType::Int8).reshape(sizes), 1) *
+            gather(rounded.scales.reshape({sizes[0], sizes[1] / group}), group))
+        .value;
+  }
+
+  Precision precision_;
+  const Target& target_;
+  const Tuning::Precision& tuning_;
+  const Options& options_;
+  bool generates_text_;
+};
+
+}  // namespace
+
+ir::Graph reduce_precision(ir::Graph graph, const Target& target, const Options& options) {
+  if (!options.precision || options.generic_kernels) return graph;
+  const Reducer reducer(graph, *options.precision, target, options);
+  return ir::rewrite(
+      graph, [&](ir::Graph& result, Node node) { return reducer.add(result, std::move(node)); });
+}
+
+}  // namespace wick::compiler
