@@ -4,6 +4,8 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
@@ -11,6 +13,7 @@
 #include "python/bindings/convert.h"
 #include "python/bindings/dlpack.h"
 #include "wick/base/error.h"
+#include "wick/model/precision.h"
 #include "wick/model/programs.h"
 #include "wick/ops/conversion.h"
 #include "wick/tensor/layout.h"
@@ -20,6 +23,7 @@ namespace {
 
 using namespace nb::literals;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using Patterns = std::vector<std::string>;
 
 /// `label` is the argument's position or keyword.
 template <class Label>
@@ -81,8 +85,8 @@ nb::dict extra_files(const Model& model) {
   return files;
 }
 
-/// The archive, the device, the weights that were replaced, the state, and the threads if it has
-/// its own. The first release wrote no fifth item.
+/// The archive, the device, the weights that were replaced, the state, the threads if it has its
+/// own, the precision and the patterns. Earlier versions wrote only the first four or five.
 nb::tuple pickled(const Model& model) {
   const formats::Program& program = model::Programs::of(model);
   NamedTensors replaced;
@@ -96,7 +100,8 @@ nb::tuple pickled(const Model& model) {
   return nb::make_tuple(
       nb::bytes(program.archive.data(), program.archive.size()), to_string(program.device),
       to_dict(replaced), to_dict(model.state()),
-      program.executor ? std::optional(program.executor->threads()) : std::nullopt);
+      program.executor ? std::optional(program.executor->threads()) : std::nullopt,
+      std::string(model::name_of(program.precision)), program.keep_float32);
 }
 
 /// Bytes without a zero are a path, as they are to `open`. Every archive has zeros.
@@ -106,8 +111,16 @@ bool is_archive(nb::handle source) {
   return std::string_view(bytes.c_str(), bytes.size()).find('\0') != std::string_view::npos;
 }
 
-Model load_from(nb::handle source, const std::string& device, std::optional<int> threads) {
-  const LoadOptions options{parse_device(device), threads};
+Model load_from(nb::handle source, const std::string& device,
+                const std::optional<std::string>& precision,
+                const std::variant<std::string, Patterns>& keep_float32,
+                std::optional<int> threads) {
+  const auto* pattern = std::get_if<std::string>(&keep_float32);
+  const LoadOptions options{
+      .device = parse_device(device),
+      .threads = threads,
+      .precision = precision ? model::parse_precision(*precision) : std::nullopt,
+      .keep_float32 = pattern != nullptr ? Patterns{*pattern} : std::get<Patterns>(keep_float32)};
   if (std::filesystem::path path; !is_archive(source) && nb::try_cast(source, path)) {
     const nb::gil_scoped_release release;
     return load(path, options);
@@ -130,6 +143,10 @@ void unpickle(Model& self, const nb::tuple& saved) {
   const auto archive = nb::cast<nb::bytes>(saved[0]);
   LoadOptions options{parse_device(nb::cast<std::string>(saved[1]))};
   if (saved.size() > 4) options.threads = nb::cast<std::optional<int>>(saved[4]);
+  if (saved.size() > 5) {
+    options.precision = model::parse_precision(nb::cast<std::string>(saved[5]));
+    options.keep_float32 = nb::cast<Patterns>(saved[6]);
+  }
   Model model =
       load(std::span(static_cast<const std::byte*>(archive.data()), archive.size()), options);
   if (!replaced.empty()) model = with_parameters(model, nb::borrow<nb::mapping>(replaced));
@@ -164,8 +181,11 @@ void bind_model(nb::module_& module) {
            "A model that shares the weights and the compiled code, and has fresh state.");
 
   module.def(
-      "load", &load_from, "path"_a, "device"_a = "cpu", nb::kw_only(), "threads"_a = nb::none(),
-      "Reads and compiles an archive written by torch.export.save, from its path or its bytes.");
+      "load", &load_from, "path"_a, "device"_a = "cpu", "precision"_a = nb::none(), nb::kw_only(),
+      "keep_float32"_a = nb::tuple(), "threads"_a = nb::none(),
+      "Reads and compiles an archive written by torch.export.save, from its path or its bytes.\n\n"
+      "`precision` reduces float32 weights to \"bfloat16\", \"int8\" or \"int4\", but for those "
+      "whose names match a shell-style pattern in `keep_float32`.");
 }
 
 }  // namespace wick::python

@@ -218,7 +218,9 @@ class Model:
 def load(
     path: str | os.PathLike[str] | bytes | bytearray | memoryview,
     device: str = "cpu",
+    precision: str | None = None,
     *,
+    keep_float32: str | Sequence[str] = (),
     threads: int | None = None,
 ) -> Model: ...
 def define_operator(

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "wick/base/precision.h"
 #include "wick/model/value.h"
 #include "wick/runtime/executor.h"
 
@@ -35,7 +36,8 @@ using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 /// A handle: copies share the weights, the compiled code and the state. Any number of threads may
 /// call a model at once. If it writes to its buffers, calls that share that state take turns.
-/// Called while a function is being traced, a model becomes a part of that function.
+/// Called while a function is being traced, a model becomes a part of that function, with its
+/// weights as they were exported, whatever precision it was loaded with.
 class Model {
  public:
   /// Takes one tensor for each of `inputs()` and returns one for each of `outputs()`. A number goes
@@ -99,6 +101,11 @@ struct LoadOptions {
   /// one of this many threads, or this one.
   std::optional<int> threads;
   std::optional<Executor> executor;
+  /// What float32 weights are reduced to, on the CPU only. Without one, they stay as exported.
+  std::optional<Precision> precision;
+  /// Shell-style patterns for the exported names of the weights that stay in float32, such as
+  /// "lm_head.*". Each must match one. A tied weight stays under any of its names.
+  std::vector<std::string> keep_float32;
 };
 
 /// Reads and compiles an archive written by `torch.export.save`. The weights are mapped, not

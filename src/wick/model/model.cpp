@@ -8,6 +8,7 @@
 #include "wick/formats/pt2/extra_files.h"
 #include "wick/formats/pt2/pt2.h"
 #include "wick/model/executable.h"
+#include "wick/model/precision.h"
 #include "wick/model/programs.h"
 #include "wick/model/replacement.h"
 #include "wick/model/sample_inputs.h"
@@ -56,6 +57,9 @@ Model load_from(std::string_view place, const std::function<Buffer()>& read,
                 const LoadOptions& options) {
   check<UnsupportedError>(options.device != Device::Meta, "a model cannot be loaded on {}",
                           options.device);
+  check<UnsupportedError>(!options.precision || options.device == Device::Cpu,
+                          "the precision {} is supported only on the cpu, not on {}",
+                          model::name_of(options.precision), options.device);
   check(!options.threads || !options.executor, "expected threads or an executor, but got both");
   const std::optional<Executor> executor =
       options.threads ? Executor(*options.threads) : options.executor;
@@ -65,6 +69,8 @@ Model load_from(std::string_view place, const std::function<Buffer()>& read,
     formats::Program program = formats::parse_pt2(read());
     program.device = options.device;
     program.executor = executor;
+    program.precision = options.precision;
+    program.keep_float32 = options.keep_float32;
     return model::Programs::compile(std::move(program));
   });
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "wick/model/importer.h"
+#include "wick/model/precision.h"
 #include "wick/model/symbolic_inputs.h"
 #include "wick/sym/assumptions.h"
 
@@ -119,6 +120,8 @@ std::optional<Specialisation> attempt(const Program& program, const Signature& s
 
   options.generator = program.generator;
   options.device = program.device;
+  options.precision = program.precision;
+  options.kept_in_float32 = weights_kept_in_float32(program);
   Trace trace(std::move(options));
   const Argument::List inputs =
       declare_inputs(trace, program, symbolic, state, Blocks(example, symbolic.symbols));

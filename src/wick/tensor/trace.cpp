@@ -56,6 +56,16 @@ std::optional<size_t> position_among(const std::vector<Tensor>& inputs, const Ar
   return std::nullopt;
 }
 
+/// Those of the tensors' storages that the trace has met.
+std::vector<int64_t> slots_of(const Recorder& recorder, const std::vector<Tensor>& tensors) {
+  std::vector<int64_t> slots;
+  for (const Tensor& tensor : tensors) {
+    const Recorder::Contents* contents = recorder.find(tensor);
+    if (contents != nullptr && contents->slot) slots.push_back(*contents->slot);
+  }
+  return slots;
+}
+
 /// Refuses a graph that needs the elements of a meta tensor, or that writes to a constant.
 void check_inputs(const Recorder& recorder, const ir::Graph& graph,
                   const std::vector<const Recorder::Contents*>& externals) {
@@ -135,7 +145,10 @@ std::shared_ptr<Compiled::Parts> Trace::compile(ir::Graph graph, const Argument&
   parts->returned_input = position_among(inputs_, results);
   for (const Tensor& input : inputs_) parts->mirrored_inputs.push_back(input.is_mirrored());
 
-  compiler::Options options{.generic_kernels = options_.generic_kernels, .folded = options_.folded};
+  compiler::Options options{.generic_kernels = options_.generic_kernels,
+                            .precision = options_.precision,
+                            .kept_in_float32 = slots_of(recorder, options_.kept_in_float32),
+                            .folded = options_.folded};
   const std::vector<const Recorder::Contents*> externals = recorder.external_contents();
   for (const Recorder::Contents* contents : externals) {
     const int64_t slot = std::ssize(options.constants);

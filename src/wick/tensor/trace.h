@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "wick/base/precision.h"
 #include "wick/tensor/compiled.h"
 
 namespace wick {
@@ -32,6 +33,9 @@ class Trace {
     Device device = Device::Cpu;
     /// A CPU in place of this machine's. The code may not be able to run here.
     const compiler::Target* target = nullptr;
+    /// What float32 weights are reduced to, but for the constants in these tensors' storages.
+    std::optional<Precision> precision;
+    std::vector<Tensor> kept_in_float32;
   };
 
   Trace() : Trace(Options{}) {}

@@ -14,10 +14,13 @@ ir::Graph compile_regions(ir::Graph graph, const Backend& backend, const Target&
     const auto compile_region = [&](ir::Region& region, size_t parameters) {
       Options inner = options;
       inner.constants.assign(parameters, {});
+      inner.kept_in_float32.clear();
       for (const size_t position : region.captures) {
         const auto* input = result[node.inputs[position]].as<ir::Input>();
-        inner.constants.push_back(
-            input != nullptr && input->constant ? options.constants.at(input->slot) : Buffer());
+        const bool is_constant = input != nullptr && input->constant;
+        if (is_constant && std::ranges::count(options.kept_in_float32, input->slot) > 0)
+          inner.kept_in_float32.push_back(std::ssize(inner.constants));
+        inner.constants.push_back(is_constant ? options.constants.at(input->slot) : Buffer());
       }
       sym::Assumptions assumptions;
       for (const sym::Assertion& assertion : region.graph->assertions)

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "wick/base/precision.h"
 #include "wick/formats/containers/json.h"
 #include "wick/runtime/executor.h"
 #include "wick/tensor/argument.h"
@@ -144,6 +145,9 @@ struct Program {
   Device device = Device::Cpu;
   /// Its threads, if not the process's.
   std::optional<Executor> executor;
+  /// What its float32 weights are reduced to, but for those whose names match these patterns.
+  std::optional<Precision> precision;
+  std::vector<std::string> keep_float32;
 };
 
 }  // namespace wick::formats
