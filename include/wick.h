@@ -64,6 +64,12 @@ wick_status wick_options_set_device(wick_options* options, const char* device);
 wick_status wick_options_set_threads(wick_options* options, int count);
 wick_status wick_options_set_executor(wick_options* options, int count, wick_fork fork,
                                       void* context);
+/* Reduces float32 weights to "bfloat16", "int8" or "int4", on the cpu only. "float32" and null
+ * leave them as exported. */
+wick_status wick_options_set_precision(wick_options* options, const char* precision);
+/* Adds a shell-style pattern, such as "lm_head.*", for the exported names of weights that stay in
+ * float32. A load fails if it matches none. */
+wick_status wick_options_keep_float32(wick_options* options, const char* pattern);
 
 /* `options` may be null. */
 wick_status wick_load_file(const char* path, const wick_options* options, wick_model** model);

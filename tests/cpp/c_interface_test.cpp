@@ -85,6 +85,31 @@ TEST_F(CInterface, LoadsBytesWithTheCallersThreads) {
   output->deleter(output);
 }
 
+TEST_F(CInterface, TakesAPrecision) {
+  wick_options* options = nullptr;
+  ASSERT_EQ(wick_new_options(&options), WICK_OK);
+  const auto reload = [&] {
+    wick_free(model);
+    return wick_load_file(digits_archive, options, &model);
+  };
+  expect_failure(wick_options_set_precision(options, "int3"), R"("int4", but got "int3")");
+  expect_failure(wick_options_keep_float32(options, nullptr), "`pattern`");
+  ASSERT_EQ(wick_options_set_precision(options, "int8"), WICK_OK);
+  ASSERT_EQ(wick_options_keep_float32(options, "scores.0.*"), WICK_OK);
+  ASSERT_EQ(reload(), WICK_OK) << wick_error_message();
+  ASSERT_EQ(run(), WICK_OK);
+  EXPECT_GT(static_cast<float*>(output->dl_tensor.data)[3], 0.9);
+  output->deleter(output);
+
+  ASSERT_EQ(wick_options_set_device(options, "opencl"), WICK_OK);
+  expect_failure(reload(), "int8 is supported only on the cpu", WICK_UNSUPPORTED);
+  ASSERT_EQ(wick_options_set_device(options, "cpu"), WICK_OK);
+  ASSERT_EQ(wick_options_set_precision(options, nullptr), WICK_OK);
+  ASSERT_EQ(wick_options_keep_float32(options, "scores.7"), WICK_OK);
+  expect_failure(reload(), "such as 'scores.7.weight'");
+  wick_free_options(options);
+}
+
 TEST_F(CInterface, RefusesBadInputs) {
   const auto with = [&](auto& field, auto value) {
     const auto before = std::exchange(field, value);

@@ -6,6 +6,7 @@
 #include "wick/base/error.h"
 #include "wick/formats/dlpack.h"
 #include "wick/model/model.h"
+#include "wick/model/precision.h"
 #include "wick/ops/conversion.h"
 #include "wick/runtime/threads.h"
 #include "wick/tensor/transfer.h"
@@ -173,6 +174,18 @@ wick_status wick_options_set_executor(wick_options* options, int count, wick_for
     });
     options->threads.reset();
   });
+}
+
+wick_status wick_options_set_precision(wick_options* options, const char* precision) {
+  return status_of([&] {
+    given(options, "options").precision =
+        precision != nullptr ? wick::model::parse_precision(precision) : std::nullopt;
+  });
+}
+
+wick_status wick_options_keep_float32(wick_options* options, const char* pattern) {
+  return status_of(
+      [&] { given(options, "options").keep_float32.emplace_back(&given(pattern, "pattern")); });
 }
 
 wick_status wick_load_file(const char* path, const wick_options* options, wick_model** model) {
