@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/display.h"
+#include "cli/precision_error.h"
 #include "cli/profile.h"
 #include "cli/shapes.h"
 #include "cli/tensor_files.h"
@@ -53,7 +54,7 @@ void bench_model(const Options& options) {
   constexpr size_t profiled_calls = 9;
   constexpr size_t most_calls = 10'000'000;
   const Stopwatch loading;
-  const Model model = load(options.model, options.device);
+  const Model model = load(options.model, options.loading);
   print_line(fmt::format("load        {}", duration_text(loading.seconds())));
 
   const std::vector<Tensor> inputs = options.shapes.empty()
@@ -61,6 +62,9 @@ void bench_model(const Options& options) {
                                          : shaped_inputs(model, options.inputs, options.shapes);
   for (size_t i = 0; i < inputs.size() && !options.shapes.empty(); ++i)
     print_line(fmt::format("input       {}: {}", model.inputs()[i].name, describe(inputs[i])));
+  // Made before the calls that may write to the inputs.
+  const auto error =
+      options.loading.precision ? std::optional(PrecisionError(model, inputs)) : std::nullopt;
   print_line(fmt::format("first call  {}", duration_text(time_call(model, inputs))));
 
   const Stats before = stats();
@@ -77,10 +81,12 @@ void bench_model(const Options& options) {
   print_line(fmt::format("threads     {}", num_threads()));
   print_line(fmt::format("launches    {} per call",
                          (stats().launches - before.launches) / std::ssize(times)));
+  if (error) error->print_outputs();
   if (options.profile)
     print_profile(profile_calls(model, inputs, std::min(times.size(), profiled_calls)),
-                  options.device);
+                  options.loading.device);
   if (!options.trace.empty()) write_trace(profile_calls(model, inputs, 1), options.trace);
+  if (error && options.profile) error->print_causes();
 }
 
 }  // namespace wick::cli

@@ -7,6 +7,7 @@
 #include "cli/display.h"
 #include "wick.h"
 #include "wick/base/error.h"
+#include "wick/model/precision.h"
 #include "wick/runtime/exec/workers.h"
 #include "wick/runtime/threads.h"
 
@@ -16,10 +17,33 @@ namespace {
 constexpr int failure = 1;
 constexpr int wrong_usage = 2;
 
-void add_model_option(CLI::App& command, Options& options) {
+/// An option whose value is wrong usage if `set` throws.
+void add_parsed_option(CLI::App& command, const std::string& name,
+                       const std::function<void(const std::string&)>& set,
+                       const std::string& description) {
+  const auto checked = [=](const std::string& value) {
+    try {
+      set(value);
+    } catch (const Error& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
+  };
+  command.add_option_function<std::string>(name, checked, description);
+}
+
+void add_model_options(CLI::App& command, Options& options) {
   command.add_option("model", options.model, "An archive written by torch.export.save")
       ->required()
       ->type_name("FILE");
+  add_parsed_option(
+      command, "--precision",
+      [&](const std::string& name) { options.loading.precision = model::parse_precision(name); },
+      "Reduce float32 weights to bfloat16, int8 or int4 (default: as exported)");
+  command
+      .add_option("--keep-float32", options.loading.keep_float32,
+                  "Spare the weights with such names, as in 'lm_head.*'; may be given again")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
 }
 
 void add_threads_option(CLI::App& command) {
@@ -30,20 +54,16 @@ void add_threads_option(CLI::App& command) {
 }
 
 void add_call_options(CLI::App& command, Options& options) {
-  add_model_option(command, options);
+  add_model_options(command, options);
   command
       .add_option("inputs", options.inputs,
                   "NAME=FILE.npy for each input, or a .safetensors or .npz file with them all; "
                   "the archive's sample inputs if there are none")
       ->type_name("FILE");
-  const auto set_device = [&](const std::string& name) {
-    try {
-      options.device = parse_device(name);
-    } catch (const Error& error) {
-      throw CLI::ValidationError("--device", error.what());
-    }
-  };
-  command.add_option_function<std::string>("--device", set_device, "Where to run (default: cpu)");
+  add_parsed_option(
+      command, "--device",
+      [&](const std::string& name) { options.loading.device = parse_device(name); },
+      "Where to run (default: cpu)");
   add_threads_option(command);
 }
 
@@ -56,7 +76,7 @@ void add_commands(CLI::App& app, Options& options) {
   run.callback([&] { run_model(options); });
 
   CLI::App& inspect = *app.add_subcommand("inspect", "Describe a model");
-  add_model_option(inspect, options);
+  add_model_options(inspect, options);
   CLI::Option* graph = inspect.add_flag("--graph", options.graph, "Show the graph of primitives");
   CLI::Option* kernels =
       inspect.add_flag("--kernels", options.kernels, "Show the plan and its kernels")
@@ -78,7 +98,9 @@ void add_commands(CLI::App& app, Options& options) {
       ->allow_extra_args(false);
   bench.add_option("--seconds", options.seconds, "How long to go on calling (default: 2)")
       ->check(CLI::Range(0.0, 86400.0));
-  bench.add_flag("--profile", options.profile, "Also show where the time of a call goes");
+  bench.add_flag(
+      "--profile", options.profile,
+      "Also show where the time of a call goes, and which weights cause a precision's error");
   bench.add_option("--trace", options.trace, "Write the steps of a call as a Chrome trace")
       ->type_name("FILE");
   bench.callback([&] { bench_model(options); });

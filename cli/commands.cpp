@@ -62,7 +62,7 @@ void print_parameter_total(const NamedTensors& parameters) {
 }  // namespace
 
 void run_model(const Options& options) {
-  const Model model = load(options.model, options.device);
+  const Model model = load(options.model, options.loading);
   const std::vector<Tensor> results = model(read_inputs(model, options.inputs));
   NamedTensors outputs;
   for (size_t i = 0; i < results.size(); ++i) {
@@ -75,12 +75,12 @@ void run_model(const Options& options) {
 }
 
 void inspect_model(const Options& options) {
+  const Model model = load(options.model, options.loading);
   if (!options.cpu.empty()) {
     auto target = compiler::Target::of(cpu::processor_named(options.cpu));
     target.threads = num_threads();
-    return print_line(model::Programs::kernels_text(load(options.model), target));
+    return print_line(model::Programs::kernels_text(model, target));
   }
-  const Model model = load(options.model);
   if (options.graph || options.kernels) {
     print_line(options.graph ? model.graph_text() : model.kernels_text());
     return;

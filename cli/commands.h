@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "wick/runtime/device.h"
+#include "wick/model/model.h"
 
 namespace wick::cli {
 
@@ -15,7 +15,7 @@ struct Options {
   /// Each is NAME=SIZES.
   std::vector<std::string> shapes;
   std::string output;
-  Device device = Device::Cpu;
+  LoadOptions loading;
   bool graph = false;
   bool kernels = false;
   /// Empty for this machine's.

@@ -12,6 +12,8 @@ import torch
 from exporting import assert_same, command, export, program, read_entries, write_entries
 from torch import nn
 
+import wick
+
 
 def forward(self, x, ids):
     return {"scaled": x * self.scale, "extra": (ids + 1, None, x.shape[0])}
@@ -244,6 +246,58 @@ def test_bench(model, tmp_path):
     assert re.search(r"% .*%  .*mul", report)
     events = json.loads(trace.read_text())["traceEvents"]
     assert any("mul" in event["name"] and event["dur"] > 0 for event in events)
+
+
+@pytest.fixture(scope="module")
+def layers(tmp_path_factory):
+    """It writes to its input and its state, and the third of its 36 layers matters most."""
+
+    def forward(self, x):
+        x.add_(self.calls.add_(1))
+        y = sum(gain * layer(x) for gain, layer in zip(gains, self.layers, strict=True))
+        return {"y": y, "masked": x.masked_fill(x > 1, -torch.inf), "count": (x > 1).sum()}
+
+    gains = [1, 1, 30, *[1] * 32, 10]
+    stack = nn.ModuleList(nn.Linear(64, 64) for _ in gains)
+    module = program(forward, layers=stack, calls=nn.Buffer(torch.zeros(8, 64)))
+    return export(tmp_path_factory.mktemp("layers") / "model.pt2", module, torch.randn(8, 64))
+
+
+def test_run_and_inspect_take_a_precision(layers):
+    for words in ("run", layers), ("inspect", layers, "--kernels"):
+        exact = command(*words).stdout
+        assert command(*words, "--precision", "int8").stdout != exact
+        assert command(*words, "--precision", "int8", "--keep-float32", "*").stdout == exact
+    assert (
+        '"int8" or "int4", but got "8"' in command("run", layers, "--precision", 8, status=2).stderr
+    )
+    done = command("run", "--keep-float32", "layers.7", layers, status=1)
+    assert "such as 'layers.7.weight'" in done.stderr
+
+
+def bench_errors(path, *words):
+    """In percent: by output, and by weight."""
+    report = command("bench", path, "--seconds", 0, "--precision", "int8", *words).stdout
+    outputs = re.findall(r"^error +(\S+): (\S+)%$", report, re.MULTILINE)
+    weights = re.findall(r"^ *(\S+)%  (.*)$", report.partition("weight reduced")[2], re.MULTILINE)
+    return {name: float(e) for name, e in outputs}, {name: float(e) for e, name in weights}
+
+
+def test_bench_shows_the_error_of_a_precision(layers):
+    exact, got = (wick.load(layers, precision=name) for name in (None, "int8"))
+    exact, got = (torch.from_dlpack(m(*m.sample_inputs()[0])["y"]) for m in (exact, got))
+    error = 100 * float((got - exact).norm() / exact.norm())
+    assert 0 < error < 3
+    assert bench_errors(layers) == ({"y": pytest.approx(error, 0.01), "masked": 0}, {})
+    assert bench_errors(layers, "--keep-float32", "*", "--profile") == ({"y": 0, "masked": 0}, {})
+
+
+def test_bench_lists_the_weights_that_cause_the_error(layers):
+    _, weights = bench_errors(layers, "--profile", "--keep-float32", "layers.0.*")
+    assert list(weights)[:2] == ["layers.2.weight", "layers.35.weight"]
+    assert list(weights.values()) == sorted(weights.values(), reverse=True)
+    assert not any("layers.0." in name or "calls" in name for name in weights)
+    assert any(re.fullmatch(r"2 together, from \S+ to \S+", name) for name in weights)
 
 
 def test_ops():
