@@ -11,6 +11,7 @@
 #include "python/bindings/wide_integers.h"
 #include "wick/base/error.h"
 #include "wick/model/importer.h"
+#include "wick/model/precision.h"
 #include "wick/model/programs.h"
 #include "wick/platform/library.h"
 #include "wick/runtime/checksum.h"
@@ -76,9 +77,13 @@ void bind_graph(nb::module_& module) {
 /// An input of the graph is a constant, or else its dtype (None for an integer), sizes and order.
 using Input = std::tuple<std::optional<DType>, Extents, Order>;
 
-/// The model takes the inputs that are not constants, and returns a tuple.
-Model compile_graph(const Graph& graph, const nb::list& inputs, const Generator& generator) {
-  formats::Program program{.graph = graph, .generator = generator};
+/// The model takes the inputs that are not constants, and returns a tuple. `kept_in_float32` holds
+/// positions among all the inputs.
+Model compile_graph(const Graph& graph, const nb::list& inputs, const Generator& generator,
+                    const std::string& precision, const std::vector<size_t>& kept_in_float32) {
+  formats::Program program{
+      .graph = graph, .generator = generator, .precision = model::parse_precision(precision)};
+  for (const size_t i : kept_in_float32) program.keep_float32.push_back(std::to_string(i));
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!nb::isinstance<nb::tuple>(inputs[i])) {
       program.weights.push_back({i, std::to_string(i), false, from_dlpack(inputs[i])});
@@ -144,6 +149,7 @@ void bind_torch_backend(nb::module_& module) {
   bind_graph(module);
   bind_storage_marks(module);
   module.def("compile_graph", &compile_graph);
+  module.def("check_precision", [](const std::string& name) { model::parse_precision(name); });
   module.def("to_capsule", &to_capsule);
   module.def("checksum", [](const Tensor& x) {
     const Buffer bytes(x.data(), bytes_spanned(x), nullptr);

@@ -471,7 +471,7 @@ def test_a_pytorch_that_is_too_old_is_named():
 
 
 def test_an_unknown_option_is_refused():
-    with pytest.raises(Exception, match="expected the option 'strict', but got"):
+    with pytest.raises(Exception, match="'strict', 'precision' or 'keep_float32', but got"):
         torch.compile(torch.sin, backend="wick", options={"fast": True})(torch.ones(2))
 
 

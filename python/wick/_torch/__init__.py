@@ -15,8 +15,10 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule
 
 from wick import _core, ops
+from wick._torch.compiled import GraphWeights
 from wick._torch.fallback import Fallback
 from wick._torch.outputs import save_images_channels_last
+from wick._torch.precision import Precision
 from wick._torch.resampling import whole_resamplings
 
 _ATTENTION_BACKWARD = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward.default
@@ -28,13 +30,24 @@ def backend(
 ) -> Callable[..., Any]:
     """Inductor's modes make no difference here."""
     options = dict(options or {})
-    fallback = Fallback(strict=bool(options.pop("strict", False)))
+    strict = bool(options.pop("strict", False))
+    precision = Precision(options.pop("precision", None), options.pop("keep_float32", ()), strict)
     if options:
-        raise _core.Error(f"torch.compile: expected the option 'strict', but got {list(options)}")
+        raise _core.Error(
+            "torch.compile: expected the option 'strict', 'precision' or 'keep_float32', "
+            f"but got {list(options)}"
+        )
+    fallback = Fallback(strict)
+
+    def weights_of(graph: GraphModule, trains: bool) -> GraphWeights:
+        weights = _weights(graph, trains)
+        return GraphWeights(weights, precision.reduction(graph, weights, module, trains))
 
     def compile_graph(graph: GraphModule, _: Any, *, has_weights: bool, trains: bool) -> Any:
         with unset_fake_temporarily():  # A graph's own constants are real.
-            call = fallback.compile(graph, _weights(graph, trains) if has_weights else {})
+            call = fallback.compile(
+                graph, weights_of(graph, trains) if has_weights else GraphWeights({})
+            )
         boxed = functools.partial(call)
         boxed._boxed_call = True  # type: ignore[attr-defined]
         return boxed

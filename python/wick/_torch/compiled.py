@@ -3,6 +3,7 @@
 import threading
 import weakref
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from wick import _core
 from wick._torch.inputs import Inputs, seen_whole
 from wick._torch.nodes import Translation, arguments_by_name, storage_of, written_storages
 from wick._torch.outputs import Outputs
+from wick._torch.precision import Reduction
 from wick._torch.weights import Weights
 
 _threads = _core.OpenMP(torch._C.__file__)
@@ -26,6 +28,14 @@ class NotCompiledError(Exception):
     def __init__(self, reason: Exception) -> None:
         super().__init__(reason)
         self.reason = reason
+
+
+@dataclass(frozen=True)
+class GraphWeights:
+    """The inputs that are parameters or buffers, by name."""
+
+    likely_to_change: Mapping[str, bool]
+    reduction: Reduction = field(default_factory=Reduction)
 
 
 def _draws_random_numbers(module: GraphModule) -> bool:
@@ -63,7 +73,11 @@ class _Program:
     """The graph, compiled over some constants."""
 
     def __init__(
-        self, module: GraphModule, arguments: list[Any], constants: Mapping[int, _core.Tensor]
+        self,
+        module: GraphModule,
+        arguments: list[Any],
+        constants: Mapping[int, _core.Tensor],
+        reduction: Reduction,
     ) -> None:
         translation = Translation(module)
         self.inputs = Inputs(translation, arguments, constants)
@@ -71,7 +85,10 @@ class _Program:
         self.outputs = Outputs(translation)
         self.generator = _core.Generator(0)
         self.is_random = _draws_random_numbers(module)
-        self.model = _core.compile_graph(translation.graph, self.inputs.types, self.generator)
+        kept = [i for name, i in self.inputs.constants.items() if name in reduction.kept]
+        self.model = _core.compile_graph(
+            translation.graph, self.inputs.types, self.generator, reduction.precision, kept
+        )
 
     def __call__(self, arguments: list[Any]) -> Any:
         if self.is_random:
@@ -80,11 +97,10 @@ class _Program:
 
 
 class CompiledGraph:
-    """`weights` names the inputs that are parameters or buffers, and says which may change."""
-
-    def __init__(self, module: GraphModule, weights: Mapping[str, bool]) -> None:
+    def __init__(self, module: GraphModule, weights: GraphWeights) -> None:
         self._module = module
-        self._weights = _worth_packing(module, weights)
+        self._weights = _worth_packing(module, weights.likely_to_change)
+        self._reduction = weights.reduction
         # One graph serves all the instances of a class, each with its own weights.
         self._instances: dict[tuple[int, ...], tuple[Weights, _Program | None]] = {}
         self._lost = 0
@@ -100,7 +116,9 @@ class CompiledGraph:
             with self._lock:
                 program = self._with_constants(arguments) or self._plain
                 if program is None:
-                    program = self._plain = self._compile(arguments, {})
+                    program = self._plain = self._program_over(arguments, {})
+        except Warning:  # The user's filter made it an error.
+            raise
         except Exception as error:
             raise NotCompiledError(error) from None
         try:
@@ -110,8 +128,15 @@ class CompiledGraph:
                 raise NotCompiledError(error) from None
             raise
 
+    def _program_over(
+        self, arguments: list[Any], constants: Mapping[int, _core.Tensor]
+    ) -> _Program:
+        inputs = self._module.graph.find_nodes(op="placeholder")
+        self._reduction.warn_of_changing(inputs[i] for i in self._weights if i not in constants)
+        return self._compile(arguments, constants)
+
     def _compile(self, arguments: list[Any], constants: Mapping[int, _core.Tensor]) -> _Program:
-        program = _Program(self._module, arguments, constants)
+        program = _Program(self._module, arguments, constants, self._reduction)
         self._good_sizes = _sizes_of(arguments)
         return program
 
@@ -136,7 +161,7 @@ class CompiledGraph:
         if weights.update(arguments) or (program is None and weights.constants):
             self._instances[key] = weights, None  # In case compiling fails.
             constants = weights.constants
-            program = self._compile(arguments, constants) if constants else None
+            program = self._program_over(arguments, constants) if constants else None
             self._instances[key] = weights, program
         return program
 

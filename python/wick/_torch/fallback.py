@@ -3,7 +3,7 @@
 import operator
 import re
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import Any
 
 import torch
@@ -12,7 +12,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.passes.split_module import split_module
 
 from wick import _core
-from wick._torch.compiled import CompiledGraph, NotCompiledError
+from wick._torch.compiled import CompiledGraph, GraphWeights, NotCompiledError
 from wick._torch.nodes import Translation, target_name, written_storages
 
 Call = Callable[[list[Any]], Any]
@@ -92,10 +92,10 @@ class Fallback:
             self._announce(_WHOLE, _reason(error))
             return otherwise
 
-    def compile(self, module: GraphModule, weights: Mapping[str, bool]) -> Call:
+    def compile(self, module: GraphModule, weights: GraphWeights) -> Call:
         return self.attempt(lambda: self._compile(module, weights), _in_pytorch(module))
 
-    def _compile(self, module: GraphModule, weights: Mapping[str, bool]) -> Call:
+    def _compile(self, module: GraphModule, weights: GraphWeights) -> Call:
         objections = {
             node: objection
             for node in module.graph.nodes
@@ -109,7 +109,7 @@ class Fallback:
             return self._split(module, weights, objections)
         return self._until_it_fails(module, weights)
 
-    def _until_it_fails(self, module: GraphModule, weights: Mapping[str, bool]) -> Call:
+    def _until_it_fails(self, module: GraphModule, weights: GraphWeights) -> Call:
         """wick compiles at the first call, and again at some later ones."""
         whole: Call = CompiledGraph(module, weights)
         current = whole
@@ -135,7 +135,7 @@ class Fallback:
     def _recover(
         self,
         module: GraphModule,
-        weights: Mapping[str, bool],
+        weights: GraphWeights,
         arguments: list[Any],
         error: Exception,
         has_run: bool,
@@ -166,9 +166,7 @@ class Fallback:
             self._announced.add(key)
             warnings.warn(f"{text}, and leaves it to PyTorch", stacklevel=1)
 
-    def _split(
-        self, module: GraphModule, weights: Mapping[str, bool], refused: Collection[Node]
-    ) -> Call:
+    def _split(self, module: GraphModule, weights: GraphWeights, refused: Collection[Node]) -> Call:
         """Runs of nodes take turns: those with even numbers are wick's."""
         runs: dict[Node, int] = {}
         number = 0

@@ -42,6 +42,8 @@ class Inputs:
         self.translation, self.graph = translation, translation.graph
         # For each of the graph's inputs, a constant or its dtype, sizes and order.
         self.types: list[Any] = []
+        # The constants' positions among those, by name.
+        self.constants: dict[str, int] = {}
         self._sources: list[tuple[int, Callable[[Any], Any]]] = []
         self._symbols: dict[Any, str] = {}
 
@@ -55,6 +57,7 @@ class Inputs:
             argument, value = arguments[i], node.meta.get("val")
             if i in constants:
                 self.graph.add_input(node.name)
+                self.constants[node.name] = len(self.types)
                 self.types.append(constants[i])
             elif not torch.is_tensor(argument):
                 self._add_number(node, i, argument)
