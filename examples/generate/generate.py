@@ -15,17 +15,19 @@ from tokenizers.decoders import DecodeStream
 
 import wick
 
+PRECISIONS = ["float32", "bfloat16", "int8", "int4"]
+
 
 def greedy(model: wick.Model, prompt: list[int], end_token: int, most: int) -> Iterator[int]:
-    """The likeliest continuation. The model's state holds the tokens that it has read."""
-    model.reset()
-    unread = prompt
+    """The likeliest continuation. The model's cache holds the tokens at earlier positions."""
+    read, unread = 0, prompt
     for _ in range(most):
-        token = int(model(np.array(unread)).numpy().argmax())
+        positions = read + np.arange(len(unread))
+        token = int(model(np.array([unread]), positions).numpy().argmax())
         yield token
         if token == end_token:
             return
-        unread = [token]
+        read, unread = read + len(unread), [token]
 
 
 def main() -> None:
@@ -33,6 +35,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="as export.py wrote it")
     parser.add_argument("prompt", nargs="?", help="without one, repeats and checks the sample")
     parser.add_argument("--max-tokens", type=int, default=256)
+    parser.add_argument("--precision", choices=PRECISIONS, default="float32")
     args = parser.parse_args()
 
     settings = json.loads((args.folder / "settings.json").read_text())
@@ -46,7 +49,7 @@ def main() -> None:
         sys.exit(f"no room to answer: {len(prompt)} of {settings['capacity']} tokens are taken")
 
     started = time.perf_counter()
-    model = wick.load(args.folder / "model.pt2")
+    model = wick.load(args.folder / "model.pt2", precision=args.precision)
     times, answer = [time.perf_counter()], []
     stream = DecodeStream(skip_special_tokens=True)
     for token in greedy(model, prompt, settings["end_token"], most):
@@ -62,8 +65,8 @@ def main() -> None:
         expected = settings["sample_answer"]
         agreed = sum(takewhile(bool, map(operator.eq, answer, expected)))
         print(f"the first {agreed} of PyTorch's {len(expected)} tokens are the same")
-        # In bfloat16 scores often tie, and the order of a sum decides between them.
-        if answer != expected and settings["dtype"] == "float32":
+        # A reduced precision may pick another of two tokens whose scores are close.
+        if answer != expected and args.precision == "float32":
             sys.exit(f"PyTorch answered: {tokenizer.decode(expected)}")
 
 
