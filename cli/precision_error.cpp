@@ -158,10 +158,10 @@ void PrecisionError::print_causes() const {
   const auto results_reducing = [&](Names reduced) {
     return results_of(reducing_only(model_, weights, reduced), inputs_);
   };
+  print_line(fmt::format("\nmeasuring {} weights", weights.size()));
   const Results exact = results_reducing({});
   const std::vector<Cause> causes = find_causes(
       weights, [&](Names reduced) { return largest_error(results_reducing(reduced), exact); });
-  print_line("");
   print_line(causes.empty() ? "no weight causes an error"
                             : "    error  with only this weight reduced");
   for (const Cause& cause : causes)
