@@ -42,13 +42,18 @@ struct Irregular {
 
 // clang-format off
 constexpr auto irregulars = std::to_array<Irregular>({
-    {"_batch_norm_with_update", ""}, {"_native_batch_norm_legit", ""},
+    {"_batch_norm_with_update", ""},
+    {"_fake_quantize_per_tensor_affine_cachemask_tensor_qparams", "out", "out0 out1"},
+    {"_fused_moving_avg_obs_fq_helper", "out", "out0 out1"},
+    {"_fused_moving_avg_obs_fq_helper_functional", ""}, {"_native_batch_norm_legit", ""},
     {"_native_batch_norm_legit.no_stats", "no_stats_out", "out save_mean save_invstd"},
     {"_softmax_backward_data", "out", "grad_input"}, {"adaptive_max_pool2d", "out", "out indices"},
     {"adaptive_max_pool3d", "out", "out indices"}, {"add.Tensor", "out"}, {"all", "all_out"},
     {"all.dim", "out"}, {"any", "all_out"}, {"any.dim", "out"}, {"arange.start", ""},
     {"arange.start_step", "start_out"}, {"copysign.Tensor", "out"},
     {"div.Tensor", "out"}, {"div.Tensor_mode", "out_mode"}, {"empty.memory_format", "out"},
+    {"fake_quantize_per_channel_affine_cachemask", "out", "out0 out1"},
+    {"fake_quantize_per_tensor_affine_cachemask", "out", "out0 out1"},
     {"fractional_max_pool2d", "output", "output indices"},
     {"fractional_max_pool3d", "output", "output indices"}, {"geqrf", "a"}, {"kthvalue", "values"},
     {"ldexp.Tensor", "out"}, {"linalg_cholesky_ex", "L"},
