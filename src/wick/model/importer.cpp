@@ -1,6 +1,7 @@
 #include "wick/model/importer.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -81,6 +82,15 @@ void find_missing(const Graph& graph, Missing& missing) {
     for (const auto& [name, operand] : node.inputs) find_missing(operand, missing);
   }
   for (const Operand& output : graph.outputs) find_missing(output, missing);
+}
+
+/// Whether the operator takes or makes weights in a layout that only one kernel understands.
+bool has_packed_weights(std::string_view target) {
+  constexpr auto marks =
+      std::to_array<std::string_view>({"_int4pack", "._dyn_quant_", "int4mm_packed", "da8w4_linear",
+                                       "float8_linear", "_linear_8bit_act_", "onednn.q"});
+  return std::ranges::any_of(
+      marks, [&](std::string_view mark) { return target.find(mark) != std::string_view::npos; });
 }
 
 void collect_leaves(const Operand::List& operands, std::vector<const Operand*>& leaves) {
@@ -351,6 +361,11 @@ void check_supported(const Graph& graph) {
   std::string lines;
   for (const auto& [what, count] : missing) {
     lines += fmt::format("\n    {} ({} {})", excerpt(what), count, count == 1 ? "use" : "uses");
+  }
+  if (std::ranges::any_of(missing, has_packed_weights, &Missing::value_type::first)) {
+    lines +=
+        "\nIts weights are packed for one instruction set. Quantise it with a configuration that "
+        "leaves them plain, such as torchao's IntxWeightOnlyConfig.";
   }
   // Room for some hundreds of names, which is more than any real model lacks.
   fail<UnsupportedError>("the model needs what wick does not support:{}", excerpt(lines, 20'000));

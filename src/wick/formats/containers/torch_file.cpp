@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "wick/formats/containers/dtype_names.h"
 #include "wick/formats/stored_tensor.h"
 #include "wick/runtime/bytes.h"
 
@@ -42,23 +43,29 @@ DType dtype_named(std::string_view name) {
   for (const auto& [storage_class, dtype] : storage_classes) {
     if (storage_class == name) return dtype;
   }
-  if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
+  if (const std::optional<DType> dtype = held_dtype(name)) return *dtype;
   fail<UnsupportedError>("tensors of torch.{} are not supported", name);
 }
 
+/// The call that makes the tensor inside a parameter, or else the object itself.
+const Pickled& without_parameter(const Pickled& object) {
+  const std::string_view outer = object.callee->text;
+  const bool is_parameter =
+      outer == "_rebuild_parameter" || outer == "_rebuild_parameter_with_state";
+  return is_parameter ? item(*object.arguments, 0, Kind::Instance) : object;
+}
+
+/// It takes (function, class, arguments, attributes).
+constexpr std::string_view with_attributes = "_rebuild_from_type_v2";
+
 /// The call that makes the tensor inside a parameter, or inside a tensor with Python attributes.
 std::pair<const Pickled&, const Pickled&> unwrap(const Pickled& object) {
-  const Pickled* call = &object;
-  const std::string_view outer = object.callee->text;
-  if (outer == "_rebuild_parameter" || outer == "_rebuild_parameter_with_state") {
-    call = &item(*object.arguments, 0, Kind::Instance);
-  }
-  if (call->callee->text != "_rebuild_from_type_v2") return {*call->callee, *call->arguments};
-  // (function, class, arguments, attributes)
-  const Pickled& type = item(*call->arguments, 1, Kind::Global);
+  const Pickled& call = without_parameter(object);
+  if (call.callee->text != with_attributes) return {*call.callee, *call.arguments};
+  const Pickled& type = item(*call.arguments, 1, Kind::Global);
   check<UnsupportedError>(type.module == "torch" && type.text == "Tensor",
                           "the tensor subclass {}.{} is not supported", type.module, type.text);
-  return {item(*call->arguments, 0, Kind::Global), item(*call->arguments, 2, Kind::Tuple)};
+  return {item(*call.arguments, 0, Kind::Global), item(*call.arguments, 2, Kind::Tuple)};
 }
 
 std::string pickle_folder(const Zip& zip) {
@@ -67,6 +74,28 @@ std::string pickle_folder(const Zip& zip) {
 }
 
 }  // namespace
+
+std::optional<Wrapper> Wrapper::of(const Pickled& object) {
+  if (!TorchFile::is_tensor(object)) return std::nullopt;
+  const Pickled& call = without_parameter(object);
+  if (call.callee->text != with_attributes ||
+      item(*call.arguments, 0, Kind::Global).text != "_rebuild_wrapper_subclass")
+    return std::nullopt;
+  const Pickled& type = item(*call.arguments, 1, Kind::Global);
+  const Pickled& attributes = item(*call.arguments, 3, Kind::Dict);
+  constexpr size_t most_attributes = 256;
+  check(attributes.entries.size() <= most_attributes,
+        "expected a tensor subclass with at most {} attributes, but got {}", most_attributes,
+        attributes.entries.size());
+  return Wrapper{type.module, type.text, &attributes};
+}
+
+const Pickled* Wrapper::find(std::string_view attribute) const {
+  for (const auto& [key, value] : attributes->entries) {
+    if (key->kind == Kind::String && key->text == attribute) return value;
+  }
+  return nullptr;
+}
 
 TorchFile::TorchFile(Buffer data)
     : zip_(std::move(data)),
@@ -81,7 +110,7 @@ bool TorchFile::is_tensor(const Pickled& object) {
           object.callee->text == "_reconstruct_fake_tensor");
 }
 
-Tensor TorchFile::tensor(const Pickled& object) {
+Tensor TorchFile::tensor(const Pickled& object, Checksum checksum) {
   check<UnsupportedError>(is_tensor(object), "expected a tensor, but got another Python object");
   const auto [function, arguments] = unwrap(object);
   const std::string_view constructor = function.text;
@@ -103,15 +132,15 @@ Tensor TorchFile::tensor(const Pickled& object) {
   check<UnsupportedError>(last.kind != Kind::Dict || last.entries.empty(),
                           "is conjugated or negated lazily; call resolve_conj() and resolve_neg() "
                           "on it before exporting");
-  return checked_view(storage(item(source, 2, Kind::String).text), dtype_named(type.text),
+  return checked_view(storage(item(source, 2, Kind::String).text, checksum), dtype_named(type.text),
                       integers(item(arguments, 2, Kind::Tuple)),
                       integers(item(arguments, 3, Kind::Tuple)),
                       item(arguments, 1, Kind::Integer).integer);
 }
 
-std::shared_ptr<Storage> TorchFile::storage(std::string_view key) {
+std::shared_ptr<Storage> TorchFile::storage(std::string_view key, Checksum checksum) {
   std::shared_ptr<Storage>& storage = storages_[key];
-  if (!storage) storage = storage_of(zip_.read(fmt::format("{}data/{}", folder_, key)));
+  if (!storage) storage = storage_of(zip_.read(fmt::format("{}data/{}", folder_, key), checksum));
   return storage;
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "wick/formats/containers/pickle.h"
@@ -10,6 +11,20 @@
 #include "wick/tensor/tensor.h"
 
 namespace wick::formats {
+
+/// A pickled tensor of a subclass that has no elements of its own, only attributes.
+struct Wrapper {
+  /// Nothing for any other object.
+  static std::optional<Wrapper> of(const Pickled& object);
+
+  /// Null if there is no such attribute.
+  const Pickled* find(std::string_view attribute) const;
+
+  /// The class.
+  std::string_view module;
+  std::string_view name;
+  const Pickled* attributes;
+};
 
 class TorchFile {
  public:
@@ -20,10 +35,11 @@ class TorchFile {
   /// Whether the object is a call of one of PyTorch's functions that make tensors.
   static bool is_tensor(const Pickled& object);
   /// Only plain tensors and parameters can be read. Those that were saved on one storage share one.
-  Tensor tensor(const Pickled& object);
+  /// float8 comes as its bits.
+  Tensor tensor(const Pickled& object, Checksum checksum = Checksum::Verify);
 
  private:
-  std::shared_ptr<Storage> storage(std::string_view key);
+  std::shared_ptr<Storage> storage(std::string_view key, Checksum checksum);
 
   Zip zip_;
   std::string folder_;

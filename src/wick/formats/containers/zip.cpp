@@ -145,11 +145,11 @@ std::optional<std::string> Zip::folder_of(std::string_view file_name) const {
   return shortest;
 }
 
-Buffer Zip::read(std::string_view name) const {
+Buffer Zip::read(std::string_view name, Checksum checksum) const {
   const Entry& entry = at(name);
   return within(name, [&] {
     Buffer data = contents(entry);
-    verify(data, entry.checksum);
+    if (checksum == Checksum::Verify) verify(data, entry.checksum);
     return data;
   });
 }

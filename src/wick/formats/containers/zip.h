@@ -12,6 +12,9 @@
 
 namespace wick::formats {
 
+/// Whether an entry is held to its checksum, which touches all its bytes.
+enum class Checksum : uint8_t { Verify, Skip };
+
 class Zip {
  public:
   /// Whether the data starts as a zip archive does.
@@ -26,9 +29,8 @@ class Zip {
   /// The shortest folder that holds an entry with this name: "a/b/", or "" for the top.
   std::optional<std::string> folder_of(std::string_view file_name) const;
 
-  /// A stored entry is a slice of the archive itself. A compressed one is inflated. Either is
-  /// held to its checksum.
-  Buffer read(std::string_view name) const;
+  /// A stored entry is a slice of the archive itself. A compressed one is inflated.
+  Buffer read(std::string_view name, Checksum checksum = Checksum::Verify) const;
   /// Likewise, for an entry that is a zip archive too. If its own entries have checksums, reading
   /// those is left to check them: then no byte is read twice, and an error names the damaged part.
   Buffer read_nested(std::string_view name) const;

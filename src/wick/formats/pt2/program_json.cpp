@@ -9,6 +9,9 @@
 
 #include "wick/base/error.h"
 #include "wick/base/limits.h"
+#include "wick/formats/containers/dtype_names.h"
+#include "wick/formats/pt2/float8.h"
+#include "wick/formats/pt2/operands.h"
 
 namespace wick::formats {
 namespace {
@@ -59,6 +62,10 @@ std::string decode(std::span<const Code> codes, const Json& code) {
   return found == codes.end() ? fmt::format("code {}", code.integer()) : std::string(found->second);
 }
 
+std::string dtype_name(const Json& description) {
+  return decode(dtype_codes, description["dtype"]);
+}
+
 const Json::Array& at_most(int64_t most, const Json& list, std::string_view what) {
   check(std::ssize(list.array()) <= most, "expected at most {} {}, but got {}", most, what,
         list.array().size());
@@ -95,7 +102,7 @@ std::string parse_target(const Json& target) {
 Operand parse_dtype_operand(const Json& code) {
   const std::string name = decode(dtype_codes, code);
   if (const std::optional<DType> dtype = parse_dtype(name)) return {Argument(*dtype)};
-  return {Operand::Unsupported{"dtype " + name}};
+  return missing_dtype(name);
 }
 
 std::optional<Operand::Wide> as_wide(const Json& integer) {
@@ -195,12 +202,16 @@ Graph parse_graph(const Json& graph) {
                .outputs = parse_operands(graph["outputs"])};
   for (const Json& node : at_most(limits::graph_nodes, graph["nodes"], "nodes"))
     result.nodes.push_back(parse_node(node));
+  Float8Tensors float8;
   for (const auto& [name, description] : graph["tensor_values"].object()) {
-    if (const auto dtype = parse_dtype(decode(dtype_codes, description["dtype"]))) {
+    const std::string exported = dtype_name(description);
+    if (is_float8(exported)) float8.emplace(name, exported);
+    if (const auto dtype = held_dtype(exported)) {
       const auto order = [&json = description] { return parse_order(json); };
       result.tensors.emplace(name, Recorded{*dtype, within(name, order)});
     }
   }
+  lower_float8(result, float8);
   return result;
 }
 
@@ -210,13 +221,20 @@ Extent parse_extent(const Json& extent) {
           example_of(extent)};
 }
 
+/// A caller's tensor has a dtype of wick's own.
+DType input_dtype(const Json& description) {
+  const std::string name = dtype_name(description);
+  check<UnsupportedError>(!is_float8(name), "the dtype {} is supported only inside a model", name);
+  return weight_dtype(description);
+}
+
 UserInput parse_user_input(const Json& graph, size_t position, const std::string& name) {
   if (const Json* integer = graph["sym_int_values"].find(name)) {
     return {.position = position, .is_integer = true, .sizes = {parse_extent(*integer)}};
   }
   const Json* description = graph["tensor_values"].find(name);
   if (description == nullptr) fail<UnsupportedError>("only tensors and integers can be dynamic");
-  UserInput input{.position = position, .dtype = tensor_dtype(*description)};
+  UserInput input{.position = position, .dtype = input_dtype(*description)};
   for (const Json& size : (*description)["sizes"].array()) {
     input.sizes.push_back(parse_extent(size));
     const int64_t example = input.sizes.back().example.value_or(0);
@@ -263,6 +281,13 @@ Positions parse_input_specs(const Json& module, Program& program) {
   return positions;
 }
 
+/// A caller would take the bits for numbers.
+void refuse_float8(const Json& graph, Operand& result) {
+  const Json* description = graph["tensor_values"].find(name_in(result));
+  if (description != nullptr && is_float8(dtype_name(*description)))
+    result = {Operand::Unsupported{"a result of dtype " + dtype_name(*description)}};
+}
+
 void parse_output_specs(const Json& module, const Positions& positions, Program& program) {
   const Json::Array& specs = module["signature"]["output_specs"].array();
   check(specs.size() == program.graph.outputs.size(),
@@ -273,6 +298,7 @@ void parse_output_specs(const Json& module, const Positions& positions, Program&
     const auto& [role, spec] = specs[i].tagged();
     if (role == "user_output" || role == "loss_output") {
       program.result_leaves.push_back(i);
+      refuse_float8(module["graph"], program.graph.outputs[i]);
     } else if (role.ends_with(mutation)) {
       const std::string& name = spec[role.substr(0, role.rfind(mutation)) + "name"].string();
       const auto& inputs =
@@ -354,11 +380,11 @@ void check_age(const Json& document) {
 
 }  // namespace
 
-DType tensor_dtype(const Json& description) {
+DType weight_dtype(const Json& description) {
   const std::string layout = decode(layout_codes, description["layout"]);
   check<UnsupportedError>(layout == "strided", "the layout {} is not supported", layout);
-  const std::string name = decode(dtype_codes, description["dtype"]);
-  if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
+  const std::string name = dtype_name(description);
+  if (const std::optional<DType> dtype = held_dtype(name)) return *dtype;
   fail<UnsupportedError>("the dtype {} is not supported", name);
 }
 

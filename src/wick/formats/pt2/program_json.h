@@ -9,8 +9,8 @@ namespace wick::formats {
 /// Everything but the weights' tensors and the sample inputs, which lie in other entries.
 Program parse_program(const Json& document);
 
-/// The dtype of a tensor's description. Refuses what is not a dense tensor of a dtype that wick
-/// has.
-DType tensor_dtype(const Json& description);
+/// The dtype in which wick holds a weight of this description. Refuses what is not a dense tensor
+/// of a dtype that wick has or decodes.
+DType weight_dtype(const Json& description);
 
 }  // namespace wick::formats

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
-#include <unordered_map>
+#include <unordered_set>
 
 #include "wick/base/excerpt.h"
 #include "wick/formats/containers/torch_file.h"
 #include "wick/formats/file.h"
+#include "wick/formats/pt2/operands.h"
 #include "wick/formats/pt2/program_json.h"
+#include "wick/formats/pt2/saved_tensors.h"
+#include "wick/formats/pt2/subclasses.h"
 #include "wick/formats/safetensors.h"
-#include "wick/formats/stored_tensor.h"
 #include "wick/runtime/bytes.h"
 
 namespace wick::formats {
@@ -99,75 +100,32 @@ Layout find_layout(const Zip& zip) {
           fmt::format("{}data/sample_inputs/{}.pt", *root, name)};
 }
 
-/// Every saved tensor by name. Each is read only if the graph takes it.
-class SavedTensors {
- public:
-  explicit SavedTensors(const Zip& zip) : zip_(zip) {}
-
-  void add(const std::string& entry) {
-    if (!zip_.contains(entry)) return;
-    const Buffer data = zip_.read_nested(entry);
-    if (data.size() == 0) return;
-    within(entry, [&] {
-      if (entry.ends_with(".json")) {
-        add_table(Json::parse(as_text(data)), entry.substr(0, entry.rfind('/') + 1));
-      } else {
-        add_pickled(std::make_shared<TorchFile>(data));
-      }
-    });
+/// The names of all that the graph reads, returns or overwrites.
+std::unordered_set<std::string> used_names(const Program& program) {
+  const Graph& graph = program.graph;
+  std::unordered_set<std::string> names;
+  const auto add = [&](const Operand& leaf) { names.insert(name_in(leaf)); };
+  for (const Node& node : graph.nodes) {
+    for (const auto& [parameter, operand] : node.inputs) for_each_leaf(operand, add);
   }
+  for (const Operand& output : graph.outputs) for_each_leaf(output, add);
+  for (const Mutation& mutation : program.mutations) add(graph.inputs[mutation.input]);
+  return names;
+}
 
-  Tensor read(const std::string& name) const {
-    check(readers_.contains(name), "is missing from the archive");
-    return readers_.at(name)();
-  }
-
- private:
-  void add_pickled(const std::shared_ptr<TorchFile>& file) {
-    for (const auto& entry : file->root().entries) {
-      readers_.emplace(entry.first->text, [file, entry] { return file->tensor(*entry.second); });
+/// A quantised archive may still hold the float weights, four times the size of those in use. The
+/// bytes of unused weights are left alone, but come last, since one may share a used one's storage.
+void read_weights(Program& program, SavedTensors& saved) {
+  const std::unordered_set<std::string> used = used_names(program);
+  for (const Checksum checksum : {Checksum::Verify, Checksum::Skip}) {
+    for (Weight& weight : program.weights) {
+      const bool is_used = used.contains(name_in(program.graph.inputs[weight.position]));
+      if (is_used != (checksum == Checksum::Verify)) continue;
+      weight.tensor = within(fmt::format("weight '{}'", weight.name),
+                             [&] { return saved.read(weight.name, checksum); });
     }
   }
-
-  void add_table(Json table, const std::string& folder) {
-    const auto kept = std::make_shared<const Json>(std::move(table));
-    for (const auto& entry : (*kept)["config"].object()) {
-      readers_.emplace(entry.first,
-                       [this, kept, folder, &entry] { return read_raw(folder, entry.second); });
-    }
-  }
-
-  Tensor read_raw(const std::string& folder, const Json& record) {
-    const std::string entry = folder + record["path_name"].string();
-    if (record["use_pickle"].boolean()) {
-      TorchFile& file = pickles_.contains(entry)
-                            ? pickles_.at(entry)
-                            : pickles_.try_emplace(entry, zip_.read_nested(entry)).first->second;
-      return file.tensor(file.root());
-    }
-    const Json& description = record["tensor_meta"];
-    const auto integers = [&](std::string_view field) {
-      std::vector<int64_t> values;
-      for (const Json& item : description[field].array()) {
-        if (item.find("as_expr") != nullptr) refuse_meta_tensor();
-        values.push_back(item["as_int"].integer());
-      }
-      return values;
-    };
-    const std::vector<int64_t> sizes = integers("sizes");
-    std::shared_ptr<Storage>& storage = storages_[entry];
-    if (!storage) storage = storage_of(zip_.read(entry));
-    if (storage->bytes.is(0) && std::ranges::count(sizes, 0) == 0) refuse_meta_tensor();
-    return checked_view(storage, tensor_dtype(description), sizes, integers("strides"),
-                        description["storage_offset"]["as_int"].integer());
-  }
-
-  const Zip& zip_;
-  std::unordered_map<std::string, std::function<Tensor()>> readers_;
-  /// By entry, so that none is inflated twice.
-  std::unordered_map<std::string, std::shared_ptr<Storage>> storages_;
-  std::unordered_map<std::string, TorchFile> pickles_;
-};
+}
 
 Program read_archive(const Buffer& data) {
   if (!Zip::recognises(data)) refuse_other_file(data);
@@ -180,10 +138,8 @@ Program read_archive(const Buffer& data) {
 
   SavedTensors saved(zip);
   for (const std::string& entry : layout.weights) saved.add(entry);
-  for (Weight& weight : program.weights) {
-    weight.tensor =
-        within(fmt::format("weight '{}'", weight.name), [&] { return saved.read(weight.name); });
-  }
+  unwrap_subclasses(program, saved);
+  read_weights(program, saved);
   if (zip.contains(layout.sample_inputs)) program.sample_inputs = zip.read(layout.sample_inputs);
   program.archive = data;
   return program;
