@@ -24,7 +24,7 @@ aten = _Namespace(**_core.overloads_in("aten"))
 
 
 def __getattr__(space: str) -> _types.SimpleNamespace:
-    """The operators that `define_operator` has added under another namespace."""
+    """The operators of another namespace, such as `torchao` or one of `define_operator`'s."""
     if operators := _core.overloads_in(space):
         return _types.SimpleNamespace(**operators)
     raise AttributeError(f"wick has no operators in the namespace {space!r:.200}")

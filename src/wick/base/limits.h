@@ -16,6 +16,8 @@ inline constexpr int64_t list_items = 100'000;
 inline constexpr int64_t json_depth = 256;
 inline constexpr int64_t json_values = 32'000'000;
 inline constexpr int64_t pickle_opcodes = 8'000'000;
+inline constexpr int64_t subclass_attributes = 256;
+inline constexpr int64_t subclass_depth = 8;
 inline constexpr int64_t sample_depth = 100;
 /// A string counts as one for each character.
 inline constexpr int64_t sample_values = 1'000'000;

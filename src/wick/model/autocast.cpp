@@ -102,8 +102,9 @@ Argument Autocast::call(const Operator& overload, Keywords arguments,
   // Export misses some casts, so after a region the dtypes that it asserts may not be eager's.
   if (name == "_assert_tensor_metadata")
     std::erase_if(arguments, [](const auto& argument) { return argument.first == "dtype"; });
-  if (!(on_cpu_ || on_accelerator_) || !recorded || overload.has(Mutates))
-    return overload({}, arguments);
+  // torchao's operators choose their own dtypes, and round otherwise if their inputs are widened.
+  const bool is_exempt = overload.has(Mutates) || overload.schema().space == "torchao";
+  if (!(on_cpu_ || on_accelerator_) || !recorded || is_exempt) return overload({}, arguments);
 
   Call call{overload, overload.schema().bind({}, arguments)};
   const bool is_aten = overload.schema().space == "aten";

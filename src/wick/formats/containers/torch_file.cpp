@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "wick/base/limits.h"
 #include "wick/formats/containers/dtype_names.h"
 #include "wick/formats/stored_tensor.h"
 #include "wick/runtime/bytes.h"
@@ -83,10 +84,9 @@ std::optional<Wrapper> Wrapper::of(const Pickled& object) {
     return std::nullopt;
   const Pickled& type = item(*call.arguments, 1, Kind::Global);
   const Pickled& attributes = item(*call.arguments, 3, Kind::Dict);
-  constexpr size_t most_attributes = 256;
-  check(attributes.entries.size() <= most_attributes,
-        "expected a tensor subclass with at most {} attributes, but got {}", most_attributes,
-        attributes.entries.size());
+  check(std::ssize(attributes.entries) <= limits::subclass_attributes,
+        "expected a tensor subclass with at most {} attributes, but got {}",
+        limits::subclass_attributes, attributes.entries.size());
   return Wrapper{type.module, type.text, &attributes};
 }
 

@@ -34,6 +34,7 @@ Tensor SavedTensors::read(const std::string& name, Checksum checksum) {
 }
 
 std::optional<Wrapper> SavedTensors::wrapper(const std::string& name) {
+  if (!places_.contains(name)) return std::nullopt;
   const Place place = find(name);
   const auto* pickled = std::get_if<InPickle>(&place);
   return pickled == nullptr ? std::nullopt : Wrapper::of(*pickled->object);

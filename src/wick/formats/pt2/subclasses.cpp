@@ -9,9 +9,6 @@
 namespace wick::formats {
 namespace {
 
-/// A pickle can hold itself.
-constexpr int deepest_nesting = 8;
-
 struct Wrapped {
   Weight weight;
   Wrapper wrapper;
@@ -36,6 +33,36 @@ Argument::List integers_of(const Wrapper& wrapper, std::string_view attribute) {
   return integers;
 }
 
+bool is_table(const Graph& graph, const std::string& name);
+
+/// Whether the node only looks up rows in the argument at this position.
+bool is_table(const Node& node, size_t position) {
+  if (node.target == "aten.embedding.default") return node.inputs[position].first == "weight";
+  if (!node.target.starts_with("higher_order.wrap_with_")) return false;
+  // (settings..., body, operands...)
+  for (size_t at = 0; at < position; ++at) {
+    const auto* body = std::get_if<Operand::Subgraph>(&node.inputs[at].second.value);
+    const size_t input = position - at - 1;
+    if (body != nullptr && input < (*body)->inputs.size())
+      return is_table(**body, name_in((*body)->inputs[input]));
+  }
+  return false;
+}
+
+bool is_table(const Graph& graph, const std::string& name) {
+  const auto mentions = [&](const Operand& operand) {
+    bool found = false;
+    for_each_leaf(operand, [&](const Operand& leaf) { found |= name_in(leaf) == name; });
+    return found;
+  };
+  for (const Node& node : graph.nodes) {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (mentions(node.inputs[i].second) && !is_table(node, i)) return false;
+    }
+  }
+  return std::ranges::none_of(graph.outputs, mentions);
+}
+
 class Unwrapper {
  public:
   Unwrapper(Program& program, SavedTensors& saved) : program_(program), saved_(saved) {}
@@ -45,7 +72,7 @@ class Unwrapper {
     for (Weight& weight : std::exchange(program_.weights, {})) add_weight(std::move(weight), 0);
     if (wrapped_.empty()) return;
     for (Node& node : std::exchange(graph.nodes, {})) add_node(std::move(node));
-    for (Operand& output : graph.outputs) refuse_wrapped(output, "a result");
+    for (Operand& output : graph.outputs) refuse_wrapped(output, "a result of");
   }
 
  private:
@@ -62,8 +89,9 @@ class Unwrapper {
   void add_weight(Weight weight, int depth) {
     const auto wrapper = within_weight(weight, [&] { return saved_.wrapper(weight.name); });
     if (!wrapper) return program_.weights.push_back(std::move(weight));
-    check(depth < deepest_nesting, "weight '{}': expected at most {} nested tensor subclasses",
-          weight.name, deepest_nesting);
+    check(depth < limits::subclass_depth,
+          "weight '{}': expected at most {} nested tensor subclasses", weight.name,
+          limits::subclass_depth);
     const std::string input = name_in(program_.graph.inputs[weight.position]);
     check(!input.empty(), "weight '{}': expected a tensor among the graph's inputs", weight.name);
     wrapped_.insert_or_assign(input, Wrapped{std::move(weight), *wrapper, depth});
@@ -86,14 +114,15 @@ class Unwrapper {
       if (outer != nullptr && attribute != nullptr)
         return add_inner(*outer, attribute->to<std::string>(), node.outputs[0]);
     }
-    for (auto& [parameter, operand] : node.inputs) {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      Operand& operand = node.inputs[i].second;
       const Wrapped* whole = find(operand);
-      // Export takes torchao's other layers apart, but leaves this one to the subclass.
-      if (whole != nullptr && node.target == "aten.embedding.default" && parameter == "weight" &&
-          whole->wrapper.module.starts_with("torchao.") && whole->wrapper.name == "Int8Tensor") {
+      // Export takes torchao's other layers apart, but leaves this one's embedding to the subclass.
+      if (whole != nullptr && whole->wrapper.module.starts_with("torchao.") &&
+          whole->wrapper.name == "Int8Tensor" && is_table(node, i)) {
         operand = add_dequantized(*whole, name_in(operand));
       }
-      refuse_wrapped(operand, node.target);
+      refuse_wrapped(operand, node.target + " on");
     }
     program_.graph.nodes.push_back(std::move(node));
   }
@@ -127,7 +156,7 @@ class Unwrapper {
   void refuse_wrapped(Operand& operand, std::string_view use) const {
     for_each_leaf(operand, [&](Operand& leaf) {
       if (const Wrapped* whole = find(leaf)) {
-        leaf = {Operand::Unsupported{fmt::format("{} of the tensor subclass {}.{}", use,
+        leaf = {Operand::Unsupported{fmt::format("{} the tensor subclass {}.{}", use,
                                                  whole->wrapper.module, whole->wrapper.name)}};
       }
     });

@@ -25,20 +25,27 @@ DType dtype_for(const Bounds& bounds) {
   return DType::Float32;
 }
 
+Tensor wide(const Tensor& x) { return cast_to(x, DType::Float64); }
+
 /// The values, and where they lay inside the bounds.
 TensorPair faked(const Tensor& x, const Blocks& blocks, const Tensor& given_scale,
                  const Tensor& zero_point, const Bounds& bounds) {
   check_floating(x);
   const Tensor scale = cast_to(given_scale, DType::Float32);
-  const Shift shift =
-      is_floating(zero_point.dtype()) ? Shift::BeforeRounding : Shift::AfterRounding;
-  const Tensor levels = nearest_levels(widen(x), blocks, reciprocal(scale), zero_point, shift);
+  const bool is_fractional = is_floating(zero_point.dtype());
+  const Tensor levels =
+      nearest_levels(widen(x), blocks, reciprocal(scale), zero_point,
+                     is_fractional ? Shift::BeforeRounding : Shift::AfterRounding);
   const Tensor inside = (levels >= bounds.low) & (levels <= bounds.high);
   const Tensor held =
       saturated(where(isnan(levels), bounds.low, levels), bounds, dtype_for(bounds));
-  const Tensor y =
-      with_gradient(dequantized(held, blocks, scale, zero_point, x.dtype()), {x, inside},
-                    [](const Backward& b) { return b.which == 0 ? b.gradient * b[1] : Tensor(); });
+  // The distance from a zero point between two levels is not exact in float32.
+  const Tensor values = is_fractional ? (held - blocks.spread(wide(zero_point), "the zero point")) *
+                                            blocks.spread(wide(scale), "the scale")
+                                      : dequantized(held, blocks, scale, zero_point, x.dtype());
+  const Tensor y = with_gradient(cast_to(values, x.dtype()), {x, inside}, [](const Backward& b) {
+    return b.which == 0 ? b.gradient * b[1] : Tensor();
+  });
   return {ordered_like(y, x), ordered_like(inside, x)};
 }
 
@@ -63,15 +70,20 @@ TensorPair faked_whole(const Tensor& x, const Tensor& scale, const Tensor& zero_
   return faked(x, Blocks::whole(x), scale, zero_point, bounds);
 }
 
-const Op per_tensor{
-    {"fake_quantize_per_tensor_affine(Tensor self, float scale, int zero_point, int quant_min, "
-     "int quant_max) -> Tensor",
-     "fake_quantize_per_tensor_affine.tensor_qparams(Tensor self, Tensor scale, Tensor zero_point, "
-     "int quant_min, int quant_max) -> Tensor"},
-    KeepOrder,
-    [](const Tensor& x, const Tensor& scale, const Tensor& zero_point, int64_t low, int64_t high) {
-      return std::get<0>(faked_whole(x, scale, zero_point, low, high));
-    }};
+Tensor values_for_whole(const Tensor& x, const Tensor& scale, const Tensor& zero_point, int64_t low,
+                        int64_t high) {
+  return std::get<0>(faked_whole(x, scale, zero_point, low, high));
+}
+
+const Op<decltype(values_for_whole)> per_tensor{
+    "fake_quantize_per_tensor_affine(Tensor self, float scale, int zero_point, int quant_min, "
+    "int quant_max) -> Tensor",
+    KeepOrder | AutocastWide, values_for_whole};
+
+const Op<decltype(values_for_whole)> per_tensor_from_tensors{
+    "fake_quantize_per_tensor_affine.tensor_qparams(Tensor self, Tensor scale, Tensor zero_point, "
+    "int quant_min, int quant_max) -> Tensor",
+    KeepOrder, values_for_whole};
 
 const Op<decltype(faked_whole)> per_tensor_with_mask{
     "fake_quantize_per_tensor_affine_cachemask(Tensor self, float scale, int zero_point, "
@@ -136,7 +148,6 @@ const Op masked_gradient{
 TensorPair fitted(Tensor least, Tensor greatest, const Bounds& bounds, bool is_symmetric) {
   constexpr double least_scale = 6.1e-5F;
   constexpr double scale_of_zeros = 0.1;
-  const auto wide = [](const Tensor& x) { return cast_to(x, DType::Float64); };
 
   const Tensor is_centred = (least < 0) & (greatest > 0) & is_symmetric;
   const double above = std::floor(bounds.width() / 2);
@@ -146,14 +157,17 @@ TensorPair fitted(Tensor least, Tensor greatest, const Bounds& bounds, bool is_s
   greatest = where(is_centred, step * above, maximum(greatest, 0));
 
   const Tensor exact = cast_to((wide(greatest) - wide(least)) / bounds.width(), DType::Float32);
-  const Tensor scale = where(isinf(reciprocal(exact)), scale_of_zeros, exact);
+  const Tensor usable = where(isinf(reciprocal(exact)), scale_of_zeros, exact);
+  // A range that is too narrow is stretched.
+  const Tensor scale = maximum(usable, least_scale);
+  const Tensor stretch = scale / usable;
   // Either end gives the zero point, and the one with the smaller terms with less error.
-  const Tensor down = wide(least) / wide(scale);
-  const Tensor up = wide(greatest) / wide(scale);
+  const Tensor down = wide(least * stretch) / wide(scale);
+  const Tensor up = wide(greatest * stretch) / wide(scale);
   const Tensor from_an_end = where(std::abs(bounds.low) - down < std::abs(bounds.high) + up,
                                    bounds.low - down, bounds.high - up);
   const Tensor zero = where(is_centred, (bounds.low + bounds.high) / 2, from_an_end);
-  return {maximum(scale, least_scale), saturated(round(zero), bounds, DType::Int32)};
+  return {scale, saturated(round(zero), bounds, DType::Int32)};
 }
 
 /// The values and the mask, and then the new extremes, scale and zero point.
