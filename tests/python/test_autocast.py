@@ -45,6 +45,7 @@ def over_images(rank):
 AMBIGUOUS = "linalg_eig linalg_eigvals linalg_eigh linalg_svd svd"
 
 CALLS = [
+    call("fake_quantize_per_tensor_affine", OTHER, 0.1, 0, -128, 127),
     *(each for rank in IMAGES for each in over_images(rank)),
     *calls(AMBIGUOUS, MATRIX),
     *calls(
