@@ -24,7 +24,11 @@ def has_out_form(name: str) -> bool:
 
 def listing() -> str:
     overloads = wick.ops.names()
-    names = {overload.split(".")[1] for overload in overloads}
+    spaces: dict[str, set[str]] = {}
+    for overload in overloads:
+        space, name, _ = overload.split(".")
+        spaces.setdefault(space, set()).add(name)
+    names = spaces.pop("aten")
     entries = [
         f"`{name}`{'†' if f'{name}_' in names else ''}{'°' if has_out_form(name) else ''}"
         for name in sorted(names)
@@ -35,7 +39,12 @@ def listing() -> str:
         "overloads. † marks an operator with an in-place form, and ° one with an `out` form."
     )
     groups = (" ".join(group) for _, group in itertools.groupby(entries, lambda entry: entry[1]))
-    return "".join(f"\n{textwrap.fill(paragraph, 100)}\n" for paragraph in (legend, *groups))
+    others = (
+        f"In the namespace `{space}`: {' '.join(f'`{name}`' for name in sorted(members))}"
+        for space, members in spaces.items()
+    )
+    paragraphs = legend, *groups, *others
+    return "".join(f"\n{textwrap.fill(paragraph, 100)}\n" for paragraph in paragraphs)
 
 
 def main() -> None:
