@@ -133,8 +133,6 @@ struct Grouping {
   int64_t size;
   /// 8 or 4. The left operand has 8.
   int64_t weight_bits = 8;
-  /// The weights have a scale for each group too, and not only for each column.
-  bool scales_weights = false;
   /// Rows so few that reading the weights takes the time also keep their rounding errors, in 8 more
   /// bits.
   bool refines = false;

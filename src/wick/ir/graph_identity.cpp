@@ -95,8 +95,8 @@ struct Fields {
     identity.add(step, outside);
   }
   void operator()(const Grouping& p) const {
-    const auto& [size, weight_bits, scales_weights, refines] = p;
-    identity.add(size, weight_bits, scales_weights, refines);
+    const auto& [size, weight_bits, refines] = p;
+    identity.add(size, weight_bits, refines);
   }
   void operator()(const Quantization& p) const {
     const auto& [grouping] = p;

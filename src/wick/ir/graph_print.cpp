@@ -12,8 +12,8 @@ std::string to_string(const Composite& composite) {
                        join(c.dilation), c.groups);
   };
   const auto grouping_text = [](const Grouping& g) {
-    return fmt::format(" in groups of {} for int{}{}{}", g.size, g.weight_bits,
-                       g.scales_weights ? " scaled" : "", g.refines ? " refined" : "");
+    return fmt::format(" in groups of {} for int{}{}", g.size, g.weight_bits,
+                       g.refines ? " refined" : "");
   };
   const Overloaded text{
       [](const MatMul&) { return std::string("matmul"); },

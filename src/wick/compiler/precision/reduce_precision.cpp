@@ -90,7 +90,7 @@ class Reducer {
       size /= 2;
     // The channels of a convolution's groups are neighbours, with no room for padding.
     if (problem.window && !problem.batches.is(1) && depth % size != 0) return std::nullopt;
-    return ir::Grouping{size, nibbles ? 4 : 8, is_fine, is_fine && precision_ == Precision::Int8};
+    return ir::Grouping{size, nibbles ? 4 : 8, is_fine && precision_ == Precision::Int8};
   }
 
   bool is_table(const ir::Graph& graph, Value value) const {

@@ -7,7 +7,6 @@ using ir::Expr;
 using enum ir::ScalarOp;
 
 constexpr DType f32 = DType::Float32;
-constexpr int64_t group_dim = 1;
 constexpr int64_t element_dim = 2;
 
 /// Whole numbers, still as floats.
@@ -62,11 +61,7 @@ Expr rounded_up(Expr scale) { return max(scale, least_scale) * (1 + 0x1p-8); }
 
 Rounded round_weights(Expr weights, const ir::Grouping& grouping) {
   if (grouping.weight_bits == 4) return with_scales(weights, scales_for_nibbles(weights), -8, 7);
-  const Expr scales = scales_for_bytes(weights);
-  return with_scales(
-      weights,
-      rounded_up(grouping.scales_weights ? scales : scales.stored().reduce(Max, {group_dim})), -127,
-      127);
+  return with_scales(weights, rounded_up(scales_for_bytes(weights)), -127, 127);
 }
 
 Rounded round_table(Expr table) {

@@ -16,7 +16,7 @@ inline constexpr double least_scale = 1e-36;
 struct Rounded {
   /// int32, with the weights' sizes.
   ir::Expr integers;
-  /// bfloat16 [outer, group, 1, column], with one group if the weights' groups share their scale.
+  /// bfloat16 [outer, group, 1, column].
   ir::Expr scales;
 };
 

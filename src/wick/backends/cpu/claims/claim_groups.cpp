@@ -77,17 +77,12 @@ ir::Value claim_groups(const Claimer& claimer, const Contraction& problem) {
     return x.reshape(sizes);
   };
 
-  std::vector operands{round_left(claimer, problem, layout),
-                       by_group(in_words(rounded.integers, layout), layout.right_words)};
-  if (grouping.scales_weights) operands.push_back(by_group(rounded.scales, 1));
-  const Expr sums = add_tiles(claimer, problem, {problem.window, grouping, layout.left_words()},
-                              operands, f32, tile);
-  if (grouping.scales_weights) return sums.value;
-  Shape columns = problem.batch_axes;
-  columns.push_back(panels * tile);
-  const Expr scales =
-      rounded.scales.to(f32).reshape(columns).with_length(columns.size() - 1, problem.columns);
-  return (sums * for_each_row(claimer, problem, scales)).value;
+  return add_tiles(claimer, problem, {problem.window, grouping, layout.left_words()},
+                   {round_left(claimer, problem, layout),
+                    by_group(in_words(rounded.integers, layout), layout.right_words),
+                    by_group(rounded.scales, 1)},
+                   f32, tile)
+      .value;
 }
 
 }  // namespace wick::cpu

@@ -63,11 +63,24 @@ class IntegerClaim {
   /// Of the node's sizes. A number goes with the columns, so that their product is folded.
   Expr times(Expr by_column, Expr by_row) const {
     const std::optional<double> fixed = number_in(by_row);
-    const Expr spread = for_each_row(claimer_, problem_, fixed ? by_column * *fixed : by_column);
+    const Expr spread = for_each_row(fixed ? by_column * *fixed : by_column);
     return fixed ? spread : spread * by_row.expand(spread.sizes());
   }
 
  private:
+  /// Repeats what has one element for each column, and perhaps each batch.
+  Expr for_each_row(Expr by_column) const {
+    const Shape& result = claimer_.node.sizes;
+    Shape sizes(result.size(), 1);
+    if (problem_.window) {
+      sizes[1] = result[1];
+    } else {
+      std::copy_n(by_column.sizes().begin(), problem_.batch_axes.size(), sizes.begin());
+      sizes.back() = problem_.columns;
+    }
+    return by_column.reshape(sizes).stored().expand(result);
+  }
+
   const Claimer& claimer_;
   const Contraction& problem_;
   const Microkernel& microkernel_;

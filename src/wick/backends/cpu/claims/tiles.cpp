@@ -143,15 +143,4 @@ ir::Value multiply_floats(const Claimer& claimer, const Contraction& problem) {
       .value;
 }
 
-Expr for_each_row(const Claimer& claimer, const Contraction& problem, Expr by_column) {
-  Shape sizes(claimer.node.sizes.size(), 1);
-  if (problem.window) {
-    sizes[1] = claimer.node.sizes[1];
-  } else {
-    std::copy_n(by_column.sizes().begin(), problem.batch_axes.size(), sizes.begin());
-    sizes.back() = problem.columns;
-  }
-  return by_column.reshape(sizes).stored().expand(claimer.node.sizes);
-}
-
 }  // namespace wick::cpu

@@ -30,9 +30,4 @@ inline bool takes_steps(const compiler::Contraction& problem, const Microkernel&
   return !problem.window || problem.batches.is(1) || (problem.depth % microkernel.step).is(0);
 }
 
-/// Repeats, for each of the node's rows, what has one element for each column and perhaps each
-/// batch.
-ir::Expr for_each_row(const Claimer& claimer, const compiler::Contraction& problem,
-                      ir::Expr by_column);
-
 }  // namespace wick::cpu

@@ -76,8 +76,9 @@ bool start_llvm() {
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
   // Instructions come in the order that they should run. LLVM's scheduler would undo the
-  // interleaving of a wide vector's parts to save registers. This LLVM is wick's alone.
-  const std::array options{"wick", "-enable-misched=false"};
+  // interleaving of a wide vector's parts to save registers, and its combiner would regroup a
+  // tile's integer sums until they no longer fit them. This LLVM is wick's alone.
+  const std::array options{"wick", "-enable-misched=false", "-x86-machine-combiner=false"};
   LLVMParseCommandLineOptions(options.size(), options.data(), nullptr);
   return true;
 }

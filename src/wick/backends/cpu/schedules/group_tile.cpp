@@ -25,18 +25,17 @@ void multiply_group(kir::Builder& builder, const Target& target, const GroupLayo
                             [&](const Sym& column) { return weights(step, column); });
           builder.fence();
         }
-        sym::Map<Value> scales;
+        sym::Map<Value> by_column;
+        std::vector<Value> by_row;
         tile.for_each([&](int64_t row, const Sym& column, Value sum) {
           if (layout.sums_in_halves())
             sum = builder.dot(kir::Dot::Of::Shorts, sum, word(0x0001'0001), word(0));
-          Value product = cast(sum, totals.dtype);
-          if (operands.scale) {
-            if (row == 0) scales.emplace(column, cast(operands.scale(column), totals.dtype));
-            product = product * scales.at(column);
-          }
-          const Value scale = bitcast(operands.left(row, layout.scale_word()), totals.dtype);
+          if (row == 0) by_column.emplace(column, cast(operands.scale(column), totals.dtype));
+          if (row == std::ssize(by_row))
+            by_row.push_back(bitcast(operands.left(row, layout.scale_word()), totals.dtype));
           builder.store(totals, place(row, column),
-                        fma(product, scale, builder.load(totals, place(row, column))));
+                        fma(cast(sum, totals.dtype) * by_column.at(column), by_row[row],
+                            builder.load(totals, place(row, column))));
         });
       });
 }

@@ -11,7 +11,6 @@ namespace wick::cpu {
 struct GroupOperands {
   std::function<kir::Value(int64_t row, int64_t word)> left;
   std::function<kir::Value(int64_t word, const Sym& column)> right;
-  /// Null unless the weights have a scale for each group.
   std::function<kir::Value(const Sym& column)> scale;
 };
 

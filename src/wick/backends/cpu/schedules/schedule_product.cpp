@@ -192,16 +192,14 @@ class Scheduler {
   /// `rows` count from the block's first, and say where each of `left` adds its products.
   void add_group(const Rows& left, const std::vector<Sym>& rows, const Sym& tap, const Sym& group) {
     const ir::Grouping& grouping = problem_.grouping.value();
-    GroupOperands operands{
+    const GroupOperands operands{
         [&](int64_t row, int64_t word) { return left.element(row, group * problem_.step + word); },
         [&](int64_t word, const Sym& column) {
           return weight(tap, group, word * blocking_.width + column);
+        },
+        [&](const Sym& column) {
+          return terms_.element(operands_[2], problem_.right(batch_, panel_, tap, group, column));
         }};
-    if (grouping.scales_weights) {
-      operands.scale = [&](const Sym& column) {
-        return terms_.element(operands_[2], problem_.right(batch_, panel_, tap, group, column));
-      };
-    }
     multiply_group(builder_, target_, {grouping, target_}, std::ssize(rows), blocking_.width,
                    operands, sums_,
                    [&](int64_t row, const Sym& column) { return cell(rows[row], column); });
