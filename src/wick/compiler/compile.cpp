@@ -30,9 +30,12 @@ runtime::Plan run_passes(ir::Graph graph, const Backend& backend, const Target& 
   pass("compile regions",
        [&] { graph = compile_regions(std::move(graph), backend, target, options); });
   pass("find attention", [&] { graph = find_attention(graph); });
+  pass("skip unread rows", [&] { graph = skip_unread_rows(std::move(graph)); });
   pass("find contractions", [&] { graph = find_contractions(graph); });
   pass("drop zero points", [&] { graph = drop_zero_points(std::move(graph), options); });
   pass("reduce precision", [&] { graph = reduce_precision(std::move(graph), target, options); });
+  if (!options.generic_kernels)
+    pass("merge siblings", [&] { graph = merge_siblings(std::move(graph), tuning); });
   pass("split depth", [&] { graph = split_depth(graph, tuning); });
   pass("claim composites", [&] { graph = claim_composites(graph, backend, target, options); });
   pass("split reductions", [&] { graph = split_reductions(graph, tuning); });

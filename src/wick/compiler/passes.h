@@ -22,6 +22,9 @@ ir::Graph compile_regions(ir::Graph graph, const Backend& backend, const Target&
 /// Turns a matrix product, a softmax and another product into one attention composite.
 ir::Graph find_attention(const ir::Graph& graph);
 
+/// Computes only those rows of a matrix product that a view then picks.
+ir::Graph skip_unread_rows(ir::Graph graph);
+
 /// Turns each matrix product and convolution into a contraction, or into its definition.
 ir::Graph find_contractions(const ir::Graph& graph);
 
@@ -30,6 +33,9 @@ ir::Graph drop_zero_points(ir::Graph graph, const Options& options);
 
 /// Gives the weights of contractions, and embedding tables, the precision that was asked for.
 ir::Graph reduce_precision(ir::Graph graph, const Target& target, const Options& options);
+
+/// Makes one product of those that multiply the same few rows by different weights.
+ir::Graph merge_siblings(ir::Graph graph, const Tuning& tuning);
 
 /// Cuts a contraction with few results and a long depth into pieces, which threads can share.
 ir::Graph split_depth(const ir::Graph& graph, const Tuning& tuning);

@@ -104,6 +104,18 @@ bool is_contraction(const ir::Node& node) {
   return composite != nullptr && std::holds_alternative<ir::Contraction>(composite->op);
 }
 
+ir::Value plain_product(ir::Graph& graph, ir::Value left, ir::Value right, DType dtype) {
+  const Shape domain = joined(graph[left].sizes, {graph[right].sizes.back()});
+  const Index at = sym::axes_of(domain);
+  const Index batch(at.begin(), at.begin() + std::ssize(graph[right].sizes) - 3);
+  const ir::Expr products =
+      ir::Expr{&graph, left}.view(domain, {at.begin(), at.end() - 1}).to(dtype) *
+      ir::Expr{&graph, right}.view(domain, joined(batch, {0, at.end()[-2], at.back()})).to(dtype);
+  Shape sizes = domain;
+  sizes.erase(sizes.end() - 2);
+  return products.reduce(ir::ScalarOp::Add, {std::ssize(domain) - 2}).reshape(sizes).value;
+}
+
 ir::Value as_panel(ir::Graph& graph, ir::Value matrix) {
   Shape sizes = graph[matrix].sizes;
   sizes.insert(sizes.end() - 2, 1);

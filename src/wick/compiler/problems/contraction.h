@@ -59,6 +59,9 @@ class Contraction {
 
 bool is_contraction(const ir::Node& node);
 
+/// The definition of a product of [batch..., row..., depth] and [batch..., 1, depth, column].
+ir::Value plain_product(ir::Graph& graph, ir::Value left, ir::Value right, DType dtype);
+
 /// [batch..., depth, column] as a right operand of one panel.
 ir::Value as_panel(ir::Graph& graph, ir::Value matrix);
 

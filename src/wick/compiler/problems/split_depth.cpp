@@ -24,21 +24,6 @@ int64_t piece_for(const Contraction& problem, const Tuning::Splitting& tuning) {
   return (depth + most - 1) / most;
 }
 
-/// [batch, piece, row, column], from [batch, piece, row, k] and [batch, piece, 1, k, column].
-Value add_contraction(ir::Graph& graph, Value left, Value right, DType dtype) {
-  Shape sizes = graph[left].sizes;
-  sizes.push_back(graph[right].sizes.back());
-  const sym::Index at = sym::axes_of(sizes);
-  const auto spread = [&](Value operand, sym::Index source) {
-    return graph.map(ScalarOp::Cast, {graph.view(operand, sizes, std::move(source))}, dtype);
-  };
-  const Value products = graph.map(ScalarOp::Mul, {spread(left, {at[0], at[1], at[2], at[3]}),
-                                                   spread(right, {at[0], at[1], 0, at[3], at[4]})});
-  sizes.erase(sizes.begin() + 3);
-  const Value definition = graph.reshape(graph.reduce(ScalarOp::Add, products, {3}), sizes);
-  return graph.add({ir::Composite{ir::Contraction{}}, {definition, left, right}, dtype, sizes});
-}
-
 Value in_pieces(ir::Graph& graph, const ir::Node& contraction, const Contraction& problem,
                 int64_t piece) {
   const Sym pieces = sym::ceil_div(problem.depth, piece);
@@ -56,8 +41,12 @@ Value in_pieces(ir::Graph& graph, const ir::Node& contraction, const Contraction
   const Value right = graph.view(whole(contraction.inputs[2], 2), right_sizes,
                                  problem.right(at[0], 0, 0, at[1] * piece + at[3], at[4]));
 
-  const Value partial = graph.stage(add_contraction(graph, left, right, contraction.dtype),
-                                    ir::Stage::Need::Dense, ir::row_major(4));
+  const Value definition = plain_product(graph, left, right, contraction.dtype);
+  const Value products = graph.add({ir::Composite{ir::Contraction{}},
+                                    {definition, left, right},
+                                    contraction.dtype,
+                                    graph[definition].sizes});
+  const Value partial = graph.stage(products, ir::Stage::Need::Dense, ir::row_major(4));
   return graph.reshape(graph.reduce(ScalarOp::Add, partial, {1}), contraction.sizes);
 }
 
