@@ -128,6 +128,8 @@ struct Tuning {
     /// faster than one.
     int64_t streamed_rows = 2;
     int64_t streams = 3;
+    /// Bytes by which a long stream's prefetches run ahead.
+    int64_t stream_lead = 1024;
     /// With fewer channels than this, choosing each tap's row would cost more than its products.
     int64_t few_channels = 8;
     /// In a batch of this many images of at most this many pixels, tiles run across the batch, and

@@ -165,9 +165,11 @@ struct Attention {
   /// Queries and keys are several sequences end to end, each of which attends to itself alone. Two
   /// int64 operands hold where each begins among the queries and among the keys, and then the end.
   bool ragged = false;
+  /// An int64 operand [batch...] counts the keys up to the last that the bias lets any query see.
+  bool bounded = false;
 
   size_t operand_count(bool bias) const {
-    return 4 + size_t{bias} + size_t{dropout} + 2 * size_t{ragged};
+    return 4 + size_t{bias} + size_t{dropout} + 2 * size_t{ragged} + size_t{bounded};
   }
 };
 

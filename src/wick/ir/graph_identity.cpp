@@ -68,8 +68,8 @@ struct Fields {
     identity.add(stride, padding, dilation, groups);
   }
   void operator()(const Attention& p) const {
-    const auto& [causal, plain_softmax, dropout, ragged] = p;
-    identity.add(causal, plain_softmax, dropout, ragged);
+    const auto& [causal, plain_softmax, dropout, ragged, bounded] = p;
+    identity.add(causal, plain_softmax, dropout, ragged, bounded);
   }
   void operator()(const BlockTransform& p) const {
     const auto& [matrix, to_image] = p;

@@ -26,9 +26,9 @@ std::string to_string(const Composite& composite) {
       },
       [&](const Quantization& q) { return "quantization" + grouping_text(q.grouping); },
       [](const Attention& a) {
-        return fmt::format("attention{}{}{}{}", a.causal ? " causal" : "",
+        return fmt::format("attention{}{}{}{}{}", a.causal ? " causal" : "",
                            a.plain_softmax ? " plain" : "", a.dropout ? " dropout" : "",
-                           a.ragged ? " ragged" : "");
+                           a.ragged ? " ragged" : "", a.bounded ? " bounded" : "");
       },
       [](const BlockTransform& t) {
         std::string rows;

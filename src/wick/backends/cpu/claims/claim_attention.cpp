@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "wick/backends/cpu/claims/claims.h"
@@ -31,9 +32,39 @@ Value pack_bias(const Claimer& claimer, Value bias, int64_t tile) {
   });
 }
 
+/// Whether it comes from a choice between -inf and something else, as a boolean mask does.
+bool hides_keys(const ir::Graph& graph, Value bias) {
+  const ir::Node& node = graph[bias];
+  if (node.is_view()) return hides_keys(graph, node.inputs[0]);
+  const auto is_hidden = [&](Value side) {
+    const auto* fill = graph[side].as<ir::Fill>();
+    return fill != nullptr && fill->value.to_double() == -INFINITY;
+  };
+  return node.is<ir::Map>() && node.as<ir::Map>()->op == ir::ScalarOp::Select &&
+         std::ranges::any_of(node.inputs, is_hidden);
+}
+
+/// How much of a cache is filled, found once for all the layers and heads that share the mask.
+Value count_visible_keys(const Claimer& claimer, Value bias) {
+  const ir::Expr counts{
+      &claimer.graph, claimer.without_repeats(bias, 2, [&](Value distinct) {
+        const ir::Expr mask = ir::Expr{&claimer.graph, distinct}.to(claimer.node.dtype);
+        const Shape& sizes = mask.sizes();
+        const ir::Expr ends{
+            mask.graph,
+            mask.graph->add({ir::Iota{sym::axes_of(sizes).back() + 1}, {}, DType::Int64, sizes})};
+        const ir::Expr seen =
+            select(apply(ir::ScalarOp::Eq, mask, -INFINITY), ends.filled(1), ends);
+        return seen.reduce(ir::ScalarOp::Max, {std::ssize(sizes) - 2, std::ssize(sizes) - 1})
+            .stored()
+            .value;
+      })};
+  return counts.reshape({counts.sizes().begin(), counts.sizes().end() - 2}).value;
+}
+
 }  // namespace
 
-Value claim_attention(const Claimer& claimer, const ir::Attention& attention) {
+Value claim_attention(const Claimer& claimer, ir::Attention attention) {
   const ir::Node& node = claimer.node;
   const size_t rank = node.sizes.size();
   const auto query_dim = static_cast<int64_t>(rank) - 2;
@@ -46,8 +77,12 @@ Value claim_attention(const Claimer& claimer, const ir::Attention& attention) {
                               ? sym::ceil_div(queries, claimer.target.lanes).value()
                               : usual;
   const int64_t tile = std::clamp<int64_t>(vectors, 1, usual) * claimer.target.lanes;
-  if (operands.size() == attention.operand_count(true))
-    operands[4] = pack_bias(claimer, operands[4], tile);
+  if (operands.size() == attention.operand_count(true)) {
+    const Value bias = std::exchange(operands[4], pack_bias(claimer, operands[4], tile));
+    attention.bounded = !claimer.generic && !attention.ragged && hides_keys(claimer.graph, bias) &&
+                        !known(claimer.sizes(bias).back() <= queries);
+    if (attention.bounded) operands.push_back(count_visible_keys(claimer, bias));
+  }
   if (attention.ragged) {
     for (Value& offsets : std::span(operands).last(2))
       offsets = claimer.graph.stage(offsets, Need::Strided, {0});

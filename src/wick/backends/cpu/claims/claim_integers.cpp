@@ -52,8 +52,8 @@ class IntegerClaim {
       zero = zero + (held == DType::UInt8 ? 128 : -128);
     }
     const std::optional<double> fixed = number_in(zero);
-    const Expr products = multiply_in_tiles(claimer_, problem_, microkernel_, left, right,
-                                            static_cast<int64_t>(fixed.value_or(0)));
+    const Expr products = add_product(claimer_, problem_, microkernel_, left, right,
+                                      static_cast<int64_t>(fixed.value_or(0)));
     if (fixed == 0) return products;
     std::vector<int64_t> summed(problem_.tap_axes.size() + 1);
     std::iota(summed.begin(), summed.end(), problem_.batch_axes.size() + 1);

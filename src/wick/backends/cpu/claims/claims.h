@@ -16,6 +16,6 @@ std::optional<ir::Value> claim_integers(const Claimer& claimer,
                                         const compiler::Contraction& problem);
 /// Of floats that may be rounded in groups.
 ir::Value claim_groups(const Claimer& claimer, const compiler::Contraction& problem);
-ir::Value claim_attention(const Claimer& claimer, const ir::Attention& attention);
+ir::Value claim_attention(const Claimer& claimer, ir::Attention attention);
 
 }  // namespace wick::cpu

@@ -120,8 +120,8 @@ Expr add_tiles(const Claimer& claimer, const Contraction& problem, ir::Contracti
                                          std::move(inputs), dtype, claimer.node.sizes})};
 }
 
-Expr multiply_in_tiles(const Claimer& claimer, const Contraction& problem,
-                       const Microkernel& microkernel, Expr left, Expr right, int64_t outside) {
+Expr add_product(const Claimer& claimer, const Contraction& problem, const Microkernel& microkernel,
+                 Expr left, Expr right, int64_t outside) {
   const int64_t step = microkernel.step;
   const int64_t tile = claimer.tile_width(problem.columns, microkernel);
   right = packed(claimer, problem, right, tile, step);
@@ -138,8 +138,8 @@ ir::Value multiply_floats(const Claimer& claimer, const Contraction& problem) {
   if (is_encoded(claimer, right.value, inner_dims(problem)))
     right = right.to(types.right = types.accumulator);
   if (!takes_steps(problem, microkernel_for(types, claimer.target))) types.left = types.accumulator;
-  return multiply_in_tiles(claimer, problem, microkernel_for(types, claimer.target),
-                           claimer.operand(0), right)
+  return add_product(claimer, problem, microkernel_for(types, claimer.target), claimer.operand(0),
+                     right)
       .value;
 }
 

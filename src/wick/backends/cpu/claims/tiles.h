@@ -18,9 +18,9 @@ ir::Expr add_tiles(const Claimer& claimer, const compiler::Contraction& problem,
                    const std::vector<ir::Expr>& operands, DType dtype, int64_t tile);
 
 /// Likewise for any two operands that the microkernel serves, with the sizes of the node's own.
-ir::Expr multiply_in_tiles(const Claimer& claimer, const compiler::Contraction& problem,
-                           const Microkernel& microkernel, ir::Expr left, ir::Expr right,
-                           int64_t outside = 0);
+ir::Expr add_product(const Claimer& claimer, const compiler::Contraction& problem,
+                     const Microkernel& microkernel, ir::Expr left, ir::Expr right,
+                     int64_t outside = 0);
 
 /// The node's own floats. A weight that is held narrower is decoded by the tile.
 ir::Value multiply_floats(const Claimer& claimer, const compiler::Contraction& problem);

@@ -178,6 +178,11 @@ kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attenti
       .first_query = slot * block,
       .query_count = (queries % block).is(0) ? block : sym::min(queries - slot * block, block)};
   if (attention.ragged) enter_sequence(task, slot, sequences);
+  if (attention.bounded) {
+    const Sym visible = builder.variable(task.most_keys + 2);
+    builder.bind(visible, task.terms.element(fusion.operands.back(), head));
+    task.keys = builder.named(sym::min(visible, task.most_keys), task.most_keys + 1);
+  }
   const SymBool has_work = attention.ragged ? task.query_count > 0 : true;
   builder.when(has_work && task.queries < tuning.few_queries, [&] { attend_by_row(task); });
   builder.when(has_work && task.queries >= tuning.few_queries, [&] { attend_in_tiles(task); });
