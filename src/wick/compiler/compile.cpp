@@ -56,6 +56,7 @@ runtime::Plan run_passes(ir::Graph graph, const Backend& backend, const Target& 
   if (!options.generic_kernels)
     pass("fold constants", [&] { folded = fold_constants(draft, options); });
   pass("plan memory", [&] { plan_memory(draft.plan); });
+  pass("share expressions", [&] { share_expressions(draft.plan); });
   pass("verify plan", [&] { dataflow.verify(folded, draft.plan); });
   return std::move(draft.plan);
 }

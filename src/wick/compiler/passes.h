@@ -74,4 +74,7 @@ std::vector<runtime::Step> fold_constants(Draft& draft, const Options& options);
 /// Lets temporaries whose lives do not overlap share a block.
 void plan_memory(runtime::Plan& plan);
 
+/// Makes equal sizes one object, so that a call knows one that it has evaluated without reading it.
+void share_expressions(runtime::Plan& plan);
+
 }  // namespace wick::compiler

@@ -84,6 +84,7 @@ class Call {
     for (; next_ < plan_.steps.size(); ++next_) {
       const Step& step = plan_.steps[next_];
       if (next_ > 0) allow_interruption();
+      prefetch_coming_steps();
       const auto start = profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
       const size_t recorded = profile != nullptr ? profile->events.size() : 0;
       if (is_remote_ && must_not_follow_a_fault(step)) queue_.raise_faults();
@@ -102,6 +103,23 @@ class Call {
   }
 
  private:
+  /// Streaming the weights has pushed the plan out of the caches since the last call. Each step
+  /// here is one more pointer away from what it will need.
+  void prefetch_coming_steps() const {
+    const std::span coming = std::span(plan_.steps).subspan(next_ + 1);
+    if (coming.size() < 3) return;
+    for (const ArrayId id : coming[0].arrays) {
+      __builtin_prefetch(&plan_.arrays[id].kind);
+      __builtin_prefetch(&plan_.arrays[id].constant);
+    }
+    __builtin_prefetch(coming[1].arrays.data());
+    if (const auto* launch = std::get_if<Launch>(&coming[1].action))
+      __builtin_prefetch(launch->parameters.data());
+    constexpr size_t line = 64;
+    for (size_t byte = 0; byte < sizeof(Step); byte += line)
+      __builtin_prefetch(reinterpret_cast<const char*>(&coming[2]) + byte);
+  }
+
   /// Of the launches whose sizes are known by now.
   int64_t work_left() {
     int64_t work = 0;

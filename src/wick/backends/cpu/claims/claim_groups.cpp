@@ -1,4 +1,6 @@
 // Rounds the weights at load and the other operand at each call, both as `GroupLayout` has them.
+#include <algorithm>
+
 #include "wick/backends/cpu/claims/claims.h"
 #include "wick/backends/cpu/claims/tiles.h"
 #include "wick/backends/cpu/groups.h"
@@ -39,13 +41,24 @@ Expr moved(Expr x, size_t from, size_t to) {
   return x.view(sizes, move(sym::axes_of(sizes), to, from));
 }
 
+/// Whether it is a few pointwise operations on the results of kernels, which rounding can take
+/// over.
+bool is_pointwise(const ir::Graph& graph, ir::Value value, int steps = 8) {
+  const ir::Node& node = graph[value];
+  if (node.is<ir::Composite>() || node.is<ir::Fill>() || node.is<ir::Input>()) return true;
+  return steps > 0 && (node.is<ir::Map>() || node.is_view()) &&
+         std::ranges::all_of(
+             node.inputs, [&](ir::Value input) { return is_pointwise(graph, input, steps - 1); });
+}
+
 Expr round_left(const Claimer& claimer, const Contraction& problem, const GroupLayout& layout) {
   const ir::Grouping& grouping = problem.grouping.value();
   Expr x = claimer.operand(0);
   const size_t rank = x.sizes().size();
   const size_t depth_dim = problem.window ? 1 : rank - 1;
-  x.value = claimer.graph.stage(x.value, ir::Stage::Need::UnitStride,
-                                with_innermost(rank, static_cast<int64_t>(depth_dim)));
+  if (problem.window || !is_pointwise(claimer.graph, x.value))
+    x.value = claimer.graph.stage(x.value, ir::Stage::Need::UnitStride,
+                                  with_innermost(rank, static_cast<int64_t>(depth_dim)));
   const Sym groups = sym::ceil_div(x.sizes()[depth_dim], grouping.size);
   x = moved(x, depth_dim, rank - 1).with_length(rank - 1, groups * grouping.size).to(f32);
   Shape sizes = x.sizes();

@@ -42,6 +42,8 @@ struct ProductTask {
   Rows locate(const Shape& rows, const Sym& tap) const;
   /// Where the weights of one step along the depth begin.
   compiler::TermEmitter::Address weights(const Panel& panel, const Sym& tap, const Sym& k) const;
+  /// With a grouping: likewise for their scales.
+  compiler::TermEmitter::Address scales(const Panel& panel, const Sym& tap, const Sym& k) const;
   /// As it is held, or decoded if it is an encoding's.
   kir::Value weight(const Panel& panel, const Sym& tap, const Sym& k, const Sym& column) const;
 

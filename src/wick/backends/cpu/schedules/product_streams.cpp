@@ -78,6 +78,8 @@ void stream_groups(const ProductTask& task) {
       builder.loop(problem.depth, [&](const Sym& k) {
         for_each_panel([&](const Panel& panel) {
           prefetch(task, panel, k, ahead);
+          const auto [scales, offset] = task.scales(panel, 0, k);
+          builder.prefetch(scales, offset + ahead / size_of(scales.dtype));
           task.add_group(panel, left, Shape(parts, row), 0, k);
         });
       });

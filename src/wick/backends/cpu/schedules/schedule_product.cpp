@@ -78,6 +78,11 @@ compiler::TermEmitter::Address ProductTask::weights(const Panel& panel, const Sy
   return terms.address(fusion.operands[Right], problem.right(batch, panel.number, tap, k, 0));
 }
 
+compiler::TermEmitter::Address ProductTask::scales(const Panel& panel, const Sym& tap,
+                                                   const Sym& k) const {
+  return terms.address(fusion.operands[Scales], problem.right(batch, panel.number, tap, k, 0));
+}
+
 Value ProductTask::weight(const Panel& panel, const Sym& tap, const Sym& k,
                           const Sym& column) const {
   if (problem.step == 1)
@@ -108,8 +113,8 @@ void ProductTask::add_group(const Panel& panel, const Rows& left, const Shape& r
         return weight(panel, tap, k, word * blocking.width + column);
       },
       [&](const Sym& column) {
-        return terms.element(fusion.operands[Scales],
-                             problem.right(batch, panel.number, tap, k, column));
+        const auto [array, offset] = scales(panel, tap, k);
+        return builder.load(array, offset + column);
       }};
   multiply_group(builder, target, {problem.grouping.value(), target}, std::ssize(rows),
                  blocking.width, operands, sums,

@@ -39,9 +39,10 @@ class Scheduler {
     const Sym cells = sym::ceil_div(block_ * groups_, target_.lanes) * target_.lanes;
     for (Value* array : {&peaks_, &squares_, &scales_, &inverses_})
       *array = builder_.scratch(f32, cells);
-    const Source given = [&](const Sym& row, const Sym& k) {
+    Source given = [&](const Sym& row, const Sym& k) {
       return terms_.element(source_, index(row, k));
     };
+    if (!terms_.is_in_memory(source_)) given = kept(given);
     round(given, 0);
     builder_.when(keeps_errors(grouping_, rows_, target_), [&] { round_errors(given); });
     constexpr int64_t instructions = 12;
@@ -86,6 +87,18 @@ class Scheduler {
         });
       });
     });
+  }
+
+  /// Computes it once, into scratch memory.
+  Source kept(const Source& source) {
+    const Value values = builder_.scratch(f32, block_ * depth_);
+    builder_.loop(row_count_, block_, [&](const Sym& row) {
+      builder_.vector_loop(lanes_for(target_, depth_), depth_, [&](const Sym& k) {
+        builder_.store(values, row * depth_ + k, source(row, k));
+      });
+    });
+    return
+        [=, this](const Sym& row, const Sym& k) { return builder_.load(values, row * depth_ + k); };
   }
 
   /// The peak is that of the two bytes which are multiplied together, since their products with
