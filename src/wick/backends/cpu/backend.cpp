@@ -29,7 +29,9 @@ class Backend final : public compiler::Backend {
       return schedule_transform(fusion, *transform, target);
     if (const auto* quantization = std::get_if<ir::Quantization>(&fusion.composite->op))
       return schedule_quantization(fusion, quantization->grouping, target);
-    return schedule_product(fusion, target);
+    // A depthwise claim has no panels.
+    return fusion.claim().tile == 0 ? schedule_depthwise(fusion, target)
+                                    : schedule_product(fusion, target);
   }
 
   std::vector<std::shared_ptr<const runtime::Code>> build(std::span<const kir::Kernel> kernels,

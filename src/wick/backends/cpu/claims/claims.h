@@ -11,6 +11,8 @@ namespace wick::cpu {
 std::optional<ir::Value> claim_product(const Claimer& claimer,
                                        const compiler::Contraction& problem);
 ir::Value claim_convolution(const Claimer& claimer, const compiler::Contraction& problem);
+/// Of one with a single input channel in each group.
+ir::Value claim_depthwise(const Claimer& claimer, const compiler::Contraction& problem);
 /// Of bytes, or of floats that are bytes times a scale, in exact integer arithmetic.
 std::optional<ir::Value> claim_integers(const Claimer& claimer,
                                         const compiler::Contraction& problem);

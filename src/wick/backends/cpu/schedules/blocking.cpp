@@ -76,6 +76,17 @@ Sym rows_per_task(const Sym& rows, const Sym& others, int64_t tallest, int64_t t
   return evened_out(block.value(), rows.value(), others.value(), tile, target);
 }
 
+/// Whether each thread should keep to its rows, and so read all the weights. Then it also finds its
+/// inputs in its own cache, and leaves its results where the next kernel's thread will want them.
+bool shares_out_rows(const Contraction& problem, const Blocking& blocking, const Target& target) {
+  const Sym weights = blocking.panels * problem.taps * problem.depth * blocking.pitch *
+                      size_of(problem.types.right);
+  const Sym results = problem.rows * problem.columns * size_of(problem.types.accumulator);
+  const Sym inputs = problem.rows * problem.depth * problem.step * size_of(problem.types.left);
+  return known(problem.rows > problem.columns * problem.taps) ||
+         known(weights <= target.l2_bytes / 2 && weights <= 2 * (inputs + results));
+}
+
 }  // namespace
 
 Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const Target& target) {
@@ -109,7 +120,7 @@ Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const
                              1);
   blocking.epilogue_in_registers &= blocking.chunks.is(1);
 
-  blocking.panels_outermost = !known(problem.rows > problem.columns * problem.taps);
+  blocking.panels_outermost = !shares_out_rows(problem, blocking, target);
   const int64_t tallest = blocking.panels_outermost ? tuning.tallest_block : tuning.usual_block;
   blocking.block_rows = rows_per_task(problem.rows, blocking.groups * problem.batches, tallest,
                                       blocking.tile_rows, target);

@@ -13,6 +13,9 @@ kir::Kernel schedule_loops(const compiler::Fusion& fusion, const Target& target)
 /// Matrix products and convolutions.
 kir::Kernel schedule_product(const compiler::Fusion& fusion, const Target& target);
 
+/// Convolutions of images with one channel in each group.
+kir::Kernel schedule_depthwise(const compiler::Fusion& fusion, const Target& target);
+
 kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attention& attention,
                                const Target& target);
 
