@@ -71,6 +71,29 @@ TEST_P(Composites, Convolutions) {
   });
 }
 
+TEST_P(Composites, DepthwiseConvolutionsInsideANetwork) {
+  for_each_seed(seeds(12, 1), [](uint64_t seed) {
+    Dice dice(seed, device());
+    const auto channels = dice.pick<int64_t>({16, 19, 32});
+    const Tensor x = dice.tensor(DType::Float32, {dice.between(1, 2), 2, dice.between(3, 5),
+                                                  dice.pick<int64_t>({5, 7, 22})});
+    const Tensor expansion = dice.tensor(DType::Float32, {channels, 2, 1, 1});
+    const Tensor weight = dice.tensor(
+        DType::Float32, {channels, 1, dice.between(1, 2), dice.pick<int64_t>({1, 3, 5})});
+    const Ints stride{dice.between(1, 2), dice.between(1, 3)};
+    const Ints dilation{dice.between(1, 2), weight.size(3).is(5) ? 1 : dice.between(1, 2)};
+    const Shape padding{dice.between(0, 3), dice.between(0, 2)};
+    const Shape around{dice.between(0, 1), dice.between(0, 1), 0, dice.between(0, 1)};
+    expect_compiled_as_defined(
+        {x, expansion, weight},
+        [&] {
+          return relu(conv2d(constant_pad_nd(conv2d(x, expansion), around), weight, {}, stride,
+                             padding, dilation, channels));
+        },
+        0);
+  });
+}
+
 // The direct kernel, which eager calls use and the test above checks, is the reference here.
 TEST_P(Composites, WinogradConvolutions) {
   if (is_accelerator(device())) GTEST_SKIP() << "only the CPU has them";

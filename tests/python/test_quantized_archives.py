@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+import re
 
 import pytest
 import torch
@@ -10,6 +11,7 @@ from exporting import (
     GRAPH,
     assert_same,
     both_forms,
+    command,
     edit_json,
     export,
     program,
@@ -114,6 +116,16 @@ def test_a_transformer_layer(path, name):
         check_recipe(path, RECIPES[name], layer, x, x[:2])
     finally:
         torch.backends.mha.set_fastpath_enabled(True)
+
+
+def test_a_static_network_stays_in_bytes(path):
+    layers = [nn.Conv2d(8, 32, 1), nn.Conv2d(32, 32, 3, padding=1, groups=32), nn.Conv2d(32, 8, 3)]
+    net = nn.Sequential(*(part for layer in layers for part in (layer, nn.ReLU())))[:-1].eval()
+    x = torch.randn(2, 8, 9, 9)
+    check_recipe(path, RECIPES["static"], net, x, torch.randn(3, 8, 9, 9))
+    listing = command("inspect", path, "--kernels").stdout
+    assert listing.count("\nlaunch") == 4
+    assert not re.search(r"block\d+:float", listing)
 
 
 def test_convolutions(path):

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <unordered_map>
 
 #include "wick/model/importer.h"
 #include "wick/model/precision.h"
 #include "wick/model/symbolic_inputs.h"
+#include "wick/model/trimming.h"
 #include "wick/sym/assumptions.h"
-#include "wick/tensor/primitives.h"
-#include "wick/tensor/recorder.h"
 
 namespace wick::model {
 namespace {
@@ -111,28 +109,6 @@ std::vector<TensorInfo> describe_outputs(const Signature& signature, const Argum
     }
   }
   return outputs;
-}
-
-/// A result that is a small run of a larger temporary, such as the last of a prompt's scores,
-/// becomes a tensor of its own, so that the rest need not be computed or kept.
-Argument::List trimmed(Argument::List leaves) {
-  std::unordered_map<const Storage*, int> holders;
-  for (const Argument& leaf : leaves) {
-    if (const auto* x = leaf.get_if<Tensor>(); x != nullptr && x->defined())
-      ++holders[x->storage().get()];
-  }
-  for (Argument& leaf : leaves) {
-    const auto* x = leaf.get_if<Tensor>();
-    if (x == nullptr || !x->defined() || holders[x->storage().get()] > 1 || x->is_mirrored())
-      continue;
-    const Recorder::Contents* contents = Recorder::current().find(*x);
-    const Sym bytes = x->numel() * size_of(x->dtype());
-    if (contents != nullptr && !contents->slot &&
-        same(x->strides(), dense_strides(x->sizes(), ir::row_major(x->sizes().size()))) &&
-        2 * sym::estimate(bytes) <= sym::estimate(x->storage()->bytes))
-      leaf = prim::with_order(*x, ir::row_major(x->sizes().size()));
-  }
-  return leaves;
 }
 
 /// Gives up, and extends `state`, if the graph writes to a weight that was taken as a constant.

@@ -14,8 +14,8 @@ bool is_all_zeros(const ir::Graph& graph, ir::Value value, const Options& option
   const auto* input = node.as<ir::Input>();
   if (input == nullptr || !input->constant || !is_integer(node.dtype)) return false;
   const Buffer& held = options.constants.at(input->slot);
-  return std::all_of(held.data(), held.data() + held.size(),
-                     [](std::byte each) { return each == std::byte{0}; });
+  return held.size() > 0 && std::all_of(held.data(), held.data() + held.size(),
+                                        [](std::byte each) { return each == std::byte{0}; });
 }
 
 }  // namespace
