@@ -104,6 +104,13 @@ def test_a_layer_that_would_be_slower_stays(path):
     assert_same(wick.load(export(path, layer, x), precision="int8")(x), layer(x))
 
 
+def test_the_layer_after_an_images_first_stays(path):
+    layers, x = [nn.Conv2d(3, 64, 3), nn.ReLU(), nn.Conv2d(64, 64, 1)], randn(1, 3, 8, 8)
+    two, three = nn.Sequential(*layers), nn.Sequential(*layers, nn.Conv2d(64, 64, 1))
+    assert_same(wick.load(export(path, two, x), precision="int8")(x), two(x))
+    assert 1e-4 < error(wick.load(export(path, three, x), precision="int8")(x), three(x)) < 0.02
+
+
 @pytest.mark.parametrize("rows", [1, 50])
 def test_results_do_not_depend_on_the_threads(path, rows):
     x = randn(rows, 320)

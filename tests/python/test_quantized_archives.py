@@ -124,8 +124,9 @@ def test_a_static_network_stays_in_bytes(path):
     x = torch.randn(2, 8, 9, 9)
     check_recipe(path, RECIPES["static"], net, x, torch.randn(3, 8, 9, 9))
     listing = command("inspect", path, "--kernels").stdout
-    assert listing.count("\nlaunch") == 4
-    assert not re.search(r"block\d+:float", listing)
+    written = re.findall(r"^launch .*\): \w+:(\w+)\[", listing, re.MULTILINE)
+    # The input is quantised, and the result is turned to its exported layout.
+    assert ["int" in dtype for dtype in written] == [True, True, True, False, False]
 
 
 def test_convolutions(path):

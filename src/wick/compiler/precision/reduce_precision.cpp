@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "wick/compiler/graph/rewriting.h"
 #include "wick/compiler/passes.h"
 #include "wick/compiler/precision/rounding.h"
 #include "wick/compiler/problems/contraction.h"
@@ -17,20 +18,40 @@ using ir::Value;
 
 constexpr int64_t fine_group = 32;
 
+/// Which nodes come from the first convolution of an image alone. Their channels still carry large
+/// offsets, which the next layer cancels, and all later layers amplify what is lost there.
+std::vector<bool> find_first_features(const ir::Graph& graph, const Tuning& tuning) {
+  std::vector<bool> found(graph.size());
+  for (Value value = 0; value < graph.size(); ++value) {
+    const Node& node = graph[value];
+    if (is_contraction(node)) {
+      const Contraction problem = Contraction::of(graph, node);
+      found[value] =
+          problem.window && known(problem.batches * problem.depth < tuning.products.few_channels);
+    } else if (!graph.is_constant(value) && !node.inputs.empty()) {
+      found[value] = std::ranges::all_of(
+          node.inputs, [&](Value input) { return found[input] || graph.is_constant(input); });
+    }
+  }
+  return found;
+}
+
 class Reducer {
  public:
   Reducer(const ir::Graph& graph, Precision precision, const Target& target, const Options& options)
-      : precision_(precision),
+      : old_(graph),
+        precision_(precision),
         target_(target),
         tuning_(target.tuning.precision),
-        options_(options) {
-    generates_text_ = std::ranges::any_of(graph, [&](const Node& node) {
-      return is_contraction(node) && scores_vocabulary(Contraction::of(graph, node));
-    });
-  }
+        options_(options),
+        is_first_feature_(find_first_features(graph, target.tuning)),
+        generates_text_(std::ranges::any_of(graph, [&](const Node& node) {
+          return is_contraction(node) && scores_vocabulary(Contraction::of(graph, node));
+        })) {}
 
-  Value add(ir::Graph& graph, Node node) const {
-    if (is_contraction(node) && is_weight(graph, node.inputs[2])) reduce_layer(graph, node);
+  Value add(ir::Graph& graph, Value old, Node node) const {
+    if (is_contraction(node) && is_weight(graph, node.inputs[2]))
+      reduce_layer(graph, node, is_first_feature_[old_[old].inputs[1]]);
     const bool gathers = node.is<ir::Reindex>() && !node.is_view();
     if (gathers && is_table(graph, node.inputs[0])) return gather_from_narrow_table(graph, node);
     return graph.add(std::move(node));
@@ -59,13 +80,11 @@ class Reducer {
     return is_stored;
   }
 
-  void reduce_layer(ir::Graph& graph, Node& node) const {
+  void reduce_layer(ir::Graph& graph, Node& node, bool reads_first_features) const {
     const Contraction problem = Contraction::of(graph, node);
     const bool pays = known(problem.depth >= tuning_.least_depth &&
                             problem.columns * problem.taps >= tuning_.least_reuse);
-    const bool is_narrow_product =
-        !problem.window && known(problem.columns < target_.tuning.products.few_lines);
-    if (!pays || is_narrow_product) return;
+    if (!pays || (problem.window && reads_first_features)) return;
     if (precision_ != Precision::BFloat16) {
       std::get<ir::Contraction>(std::get<ir::Composite>(node.primitive).op).grouping =
           grouping_for(problem);
@@ -83,7 +102,9 @@ class Reducer {
         precision_ == Precision::Int4 && !problem.window && !scores_vocabulary(problem);
     const bool is_fine = nibbles || (generates_text_ && !problem.window);
     const int64_t depth = problem.depth.value();
-    int64_t size = is_fine ? fine_group : 2 * fine_group;
+    // In a shallow layer, one large channel would spoil all the others.
+    const bool is_shallow = known(problem.taps * depth <= 2 * fine_group);
+    int64_t size = is_fine || is_shallow ? fine_group : 2 * fine_group;
     const auto padding = [&] { return static_cast<double>((size - depth % size) % size); };
     while (size > fine_group / 2 && padding() > tuning_.most_padding * static_cast<double>(depth) &&
            depth % size <= size / 2)
@@ -121,10 +142,12 @@ class Reducer {
         .value;
   }
 
+  const ir::Graph& old_;
   Precision precision_;
   const Target& target_;
   const Tuning::Precision& tuning_;
   const Options& options_;
+  std::vector<bool> is_first_feature_;
   bool generates_text_;
 };
 
@@ -133,8 +156,7 @@ class Reducer {
 ir::Graph reduce_precision(ir::Graph graph, const Target& target, const Options& options) {
   if (!options.precision || options.generic_kernels) return graph;
   const Reducer reducer(graph, *options.precision, target, options);
-  return ir::rewrite(
-      graph, [&](ir::Graph& result, Node node) { return reducer.add(result, std::move(node)); });
+  return rewrite_by_value(graph, std::bind_front(&Reducer::add, &reducer));
 }
 
 }  // namespace wick::compiler
