@@ -102,9 +102,10 @@ class Reducer {
         precision_ == Precision::Int4 && !problem.window && !scores_vocabulary(problem);
     const bool is_fine = nibbles || (generates_text_ && !problem.window);
     const int64_t depth = problem.depth.value();
+    int64_t size = is_fine ? fine_group : 2 * fine_group;
     // In a shallow layer, one large channel would spoil all the others.
-    const bool is_shallow = known(problem.taps * depth <= 2 * fine_group);
-    int64_t size = is_fine || is_shallow ? fine_group : 2 * fine_group;
+    if (known(problem.taps * depth <= 2 * fine_group))
+      size = problem.window && depth > fine_group ? fine_group / 2 : fine_group;
     const auto padding = [&] { return static_cast<double>((size - depth % size) % size); };
     while (size > fine_group / 2 && padding() > tuning_.most_padding * static_cast<double>(depth) &&
            depth % size <= size / 2)
