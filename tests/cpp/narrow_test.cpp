@@ -172,6 +172,20 @@ TEST(Narrow, PairsOfBFloat16) {
   });
 }
 
+TEST(Narrow, AttentionInPairsOfBFloat16) {
+  for_each_seed(4, [](Dice& dice) {
+    const Tensor x = dice.tensor(f32, {3, 2, dice.pick<int64_t>({5, 16, 141}), 6});
+    const bool causal = dice.one_in(2);
+    const Layer layer{x, {}, [&] {
+                        return scaled_dot_product_attention(select(x, 0, 0) / 4, select(x, 0, 1),
+                                                            select(x, 0, 2), {}, 0, causal);
+                      }};
+    const Layer::Outcome got = layer.run(targets()[0], Precision::BFloat16);
+    EXPECT_LT(relative_error(got.elements, layer.by_definition()), 0.002);
+    EXPECT_NE(got.plan.find("dot of bfloat16s"), std::string::npos);
+  });
+}
+
 /// Operands that point the same way give the largest sums. They are even, or have a few large
 /// elements, of any magnitude.
 Tensor aligned(Dice& dice, const Ints& shape, int64_t depth, int64_t period, double size) {

@@ -2,6 +2,7 @@
 // every processor rounds the same layers in the same way.
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "wick/compiler/graph/rewriting.h"
 #include "wick/compiler/passes.h"
@@ -52,6 +53,9 @@ class Reducer {
   Value add(ir::Graph& graph, Value old, Node node) const {
     if (is_contraction(node) && is_weight(graph, node.inputs[2]))
       reduce_layer(graph, node, is_first_feature_[old_[old].inputs[1]]);
+    if (const auto* composite = node.as<ir::Composite>();
+        composite != nullptr && std::holds_alternative<ir::Attention>(composite->op))
+      reduce_attention(graph, node);
     const bool gathers = node.is<ir::Reindex>() && !node.is_view();
     if (gathers && is_table(graph, node.inputs[0])) return gather_from_narrow_table(graph, node);
     return graph.add(std::move(node));
@@ -94,6 +98,18 @@ class Reducer {
       // Without an instruction for them, rounding the activations would only add time and error.
       if (target_.has(Capability::BFloat16Dot)) narrow(node.inputs[1]);
     }
+  }
+
+  /// Not of a cache, all of which would be rounded again at each call. Attention has no name to be
+  /// spared by, so it is whenever anything is.
+  void reduce_attention(ir::Graph& graph, Node& node) const {
+    const auto rows = [&](size_t input) { return graph[node.inputs[input]].sizes.end()[-2]; };
+    if (precision_ != Precision::BFloat16 || !target_.has(Capability::BFloat16Dot) ||
+        graph[node.inputs[1]].dtype != DType::Float32 || !known(rows(2) <= rows(1)) ||
+        !options_.kept_in_float32.empty())
+      return;
+    for (Value& operand : std::span(node.inputs).subspan(1, 3))
+      operand = Expr{&graph, operand}.to(DType::BFloat16).value;
   }
 
   std::optional<ir::Grouping> grouping_for(const Contraction& problem) const {

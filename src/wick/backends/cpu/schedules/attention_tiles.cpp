@@ -22,23 +22,34 @@ int64_t keys_per_block(const Sym& keys, int64_t rows, int64_t most) {
 
 Value higher(Value a, Value b) { return select(a < b, b, a); }
 
+/// bfloat16 operands go in pairs where the processor multiplies those.
+const Microkernel& microkernel_of(const AttentionTask& task) {
+  const DType held = task.fusion.terms[task.fusion.operands[Query].term].dtype;
+  const Microkernel& narrow = microkernel_for({held, held, task.dtype}, task.target);
+  return narrow.step == 2 && (task.depth % 2).is(0)
+             ? narrow
+             : microkernel_for({task.dtype, task.dtype, task.dtype}, task.target);
+}
+
 class Schedule {
  public:
   explicit Schedule(const AttentionTask& task)
       : task_(task),
         builder_(task.builder),
-        microkernel_(microkernel_for({task.dtype, task.dtype, task.dtype}, task.target)),
+        microkernel_(microkernel_of(task)),
+        step_(microkernel_.step),
+        depth_(task.depth / step_),
         width_(task.fusion.claim().tile),
         rows_(tile_rows(task.target, task.dtype, width_)),
         key_block_(keys_per_block(task.keys, rows_, task.target.tuning.attention.most_keys)),
         lanes_(std::min<int64_t>(width_ & -width_, most_lanes(task.target))),
         features_(task.features.is_constant() ? task.features
                                               : sym::ceil_div(task.features, rows_) * rows_),
-        queries_(builder_.scratch(task.dtype, in_vectors(task.depth) * task.block)),
+        queries_(builder_.scratch(task.dtype, in_vectors(depth_) * task.block)),
         results_(builder_.scratch(task.dtype, features_ * task.block + task.target.lanes * width_)),
         peaks_(builder_.scratch(task.dtype, task.block)),
         totals_(builder_.scratch(task.dtype, task.block)),
-        keys_(builder_.scratch(task.dtype, task.depth * key_block_)),
+        keys_(builder_.scratch(task.dtype, depth_ * key_block_)),
         values_(builder_.scratch(task.dtype, features_ * key_block_)),
         scores_(builder_.scratch(task.dtype, key_block_ * width_)),
         corrections_(builder_.scratch(task.dtype, width_)),
@@ -65,6 +76,7 @@ class Schedule {
                         score();
                         mask();
                         soften();
+                        if (step_ > 1) pair_weights();
                         weigh_values();
                       });
                     });
@@ -98,13 +110,37 @@ class Schedule {
   }
   Sym tile_queries() const { return sym::min(task_.query_count - tile_, width_); }
   Sym query_cell(const Sym& d, const Sym& lane) const {
-    return tile_ * in_vectors(task_.depth) + d * width_ + lane;
+    return tile_ * in_vectors(depth_) + d * width_ + lane;
   }
   Sym result_cell(const Sym& feature, const Sym& lane) const {
     return tile_ * features_ + feature * width_ + lane;
   }
   Value score_at(const Sym& key, const Sym& lane) {
     return builder_.load(scores_, key * width_ + lane);
+  }
+
+  /// Scratch memory holds a pair of bfloat16 as if it were a float32.
+  Value word_of(const std::function<Value(int64_t part)>& number) {
+    if (step_ == 1) return number(0);
+    const auto bits = [&](double value) { return builder_.constant(value, DType::UInt32); };
+    const auto rounded = [&](int64_t part) {
+      return bitcast(number(part), DType::UInt32) + bits(0x8000);
+    };
+    const Value low = rounded(0) >> bits(16);
+    return bitcast(low | (rounded(1) & bits(0xffff'0000)), task_.dtype);
+  }
+  Value word_at(Value array, const Sym& offset) {
+    const Value word = builder_.load(array, offset);
+    return step_ == 1 ? word : bitcast(word, DType::Int32);
+  }
+  /// The same for two neighbouring keys, of which the second may be past the last.
+  Value word_of_keys(const Sym& first, const Sym& count,
+                     const std::function<Value(const Sym&)>& number) {
+    return word_of([&](int64_t part) {
+      if (part == 0) return number(first);
+      return select(builder_.condition(first + 1 < count), number(sym::min(first + 1, count - 1)),
+                    task_.number(0));
+    });
   }
 
   Value bias(const Sym& key, const Sym& lane) const {
@@ -114,15 +150,18 @@ class Schedule {
   /// Transposes the queries, by way of a dense copy in which the last fills the spare lanes.
   void start() {
     const Value scale = task_.scale();
-    const Sym pitch = in_vectors(task_.depth);
+    const Sym pitch = in_vectors(depth_);
     builder_.loop(width_, [&](const Sym& query) {
-      builder_.vector_loop(task_.target.lanes, task_.depth, [&](const Sym& d) {
-        builder_.store(
-            by_query_, query * pitch + d,
-            task_.element(Query, sym::min(tile_ + query, task_.query_count - 1), d) * scale);
+      builder_.vector_loop(task_.target.lanes, depth_, [&](const Sym& d) {
+        const Value word = word_of([&](int64_t part) {
+          return task_.element(Query, sym::min(tile_ + query, task_.query_count - 1),
+                               d + part * depth_);
+        });
+        // A pair could not take the scale without rounding, so then the scores do.
+        builder_.store(by_query_, query * pitch + d, step_ == 1 ? word * scale : word);
       });
     });
-    for_each_square(task_.depth, [&](const Sym& d, const Sym& lane) {
+    for_each_square(depth_, [&](const Sym& d, const Sym& lane) {
       builder_.transpose(
           by_query_, queries_,
           {task_.target.lanes, {lane * pitch + d, pitch}, {query_cell(d, lane), width_}});
@@ -158,15 +197,22 @@ class Schedule {
 
   /// A dense copy spares the products the cache conflicts of large strides.
   void copy_block(const Sym& visible) {
-    builder_.loop(sym::min(visible - first_key_, key_block_), key_block_, [&](const Sym& key) {
-      builder_.vector_loop(lanes_for(task_.target, task_.depth), task_.depth, [&](const Sym& d) {
-        builder_.store(keys_, key * task_.depth + d, task_.element(Key, first_key_ + key, d));
+    const Sym count = builder_.named(sym::min(visible - first_key_, key_block_), key_block_ + 1);
+    builder_.loop(count, key_block_, [&](const Sym& key) {
+      builder_.vector_loop(lanes_for(task_.target, depth_), depth_, [&](const Sym& d) {
+        builder_.store(keys_, key * depth_ + d, word_of([&](int64_t part) {
+                         return task_.element(Key, first_key_ + key, d + part * depth_);
+                       }));
       });
-      builder_.vector_loop(lanes_for(task_.target, task_.features), task_.features,
-                           [&](const Sym& d) {
-                             builder_.store(values_, key * features_ + d,
-                                            task_.element(Values, first_key_ + key, d));
-                           });
+      builder_.when(key % step_ == 0, [&] {
+        builder_.vector_loop(lanes_for(task_.target, task_.features), task_.features,
+                             [&](const Sym& d) {
+                               builder_.store(values_, key / step_ * features_ + d,
+                                              word_of_keys(key, count, [&](const Sym& each) {
+                                                return task_.element(Values, first_key_ + each, d);
+                                              }));
+                             });
+      });
     });
   }
 
@@ -192,15 +238,14 @@ class Schedule {
       prefetch(group);
       RegisterTile::with(
           builder_, task_.target, microkernel_, rows_, width_, zero, [&](RegisterTile& tile) {
-            tile.loop(task_.depth, task_.depth, [&](const Sym& d, int64_t) {
+            tile.loop(depth_, depth_, [&](const Sym& d, int64_t) {
               tile.multiply_add(
-                  [&](int64_t row) {
-                    return builder_.load(keys_, (first + row) * task_.depth + d);
-                  },
-                  [&](const Sym& lane) { return builder_.load(queries_, query_cell(d, lane)); });
+                  [&](int64_t row) { return word_at(keys_, (first + row) * depth_ + d); },
+                  [&](const Sym& lane) { return word_at(queries_, query_cell(d, lane)); });
             });
             tile.for_each([&](int64_t row, const Sym& lane, Value sum) {
-              builder_.store(scores_, (first + row) * width_ + lane, sum);
+              builder_.store(scores_, (first + row) * width_ + lane,
+                             step_ == 1 ? sum : sum * task_.scale());
             });
           });
     });
@@ -250,6 +295,16 @@ class Schedule {
     });
   }
 
+  void pair_weights() {
+    builder_.loop(sym::ceil_div(key_count_, step_), key_block_, [&](const Sym& pair) {
+      for_each_query([&](const Sym& lane) {
+        builder_.store(scores_, pair * width_ + lane,
+                       word_of_keys(pair * step_, key_count_,
+                                    [&](const Sym& key) { return score_at(key, lane); }));
+      });
+    });
+  }
+
   void weigh_values() {
     if (!features_.is_constant()) {
       // The last tile is a shorter one where that is enough.
@@ -275,10 +330,10 @@ class Schedule {
     };
     RegisterTile::with(
         builder_, task_.target, microkernel_, rows, width_, corrected, [&](RegisterTile& tile) {
-          tile.loop(key_count_, key_block_, [&](const Sym& key, int64_t) {
+          tile.loop(sym::ceil_div(key_count_, step_), key_block_, [&](const Sym& key, int64_t) {
             tile.multiply_add(
-                [&](int64_t row) { return builder_.load(values_, key * features_ + first + row); },
-                [&](const Sym& lane) { return score_at(key, lane); });
+                [&](int64_t row) { return word_at(values_, key * features_ + first + row); },
+                [&](const Sym& lane) { return word_at(scores_, key * width_ + lane); });
           });
           tile.for_each([&](int64_t row, const Sym& lane, Value sum) {
             builder_.store(results_, result_cell(first + row, lane), sum);
@@ -311,6 +366,9 @@ class Schedule {
   const AttentionTask& task_;
   kir::Builder& builder_;
   const Microkernel& microkernel_;
+  /// The numbers in each word that it multiplies, and the words of a query or a key.
+  int64_t step_;
+  Sym depth_;
   int64_t width_;
   int64_t rows_;
   int64_t key_block_;
