@@ -199,11 +199,11 @@ Tensor aligned(Dice& dice, const Ints& shape, int64_t depth, int64_t period, dou
 // Sums in 32 bits cannot overflow, so they vouch for those in 16.
 TEST(Narrow, GroupsGiveTheSameBitsWithEachInstruction) {
   for_each_seed(10, [](Dice& dice) {
-    const int64_t depth = dice.pick<int64_t>({48, 90, 128});
+    const int64_t depth = dice.pick<int64_t>({48, 64, 90, 128});
     const auto period = dice.pick<int64_t>({1, 8, 16});
     const Tensor x = aligned(dice, {dice.pick<int64_t>({1, 2, 8}), depth}, depth, period,
                              dice.pick<double>({1e-25, 1, 1e25}));
-    const Tensor weight = aligned(dice, {50, depth}, depth, period, 0.5);
+    const Tensor weight = aligned(dice, {180, depth}, depth, period, 0.5);
     const Layer layer{x, {weight}, [&] { return linear(x, weight); }};
     const Precision precision = dice.one_in(3) ? Precision::Int4 : Precision::Int8;
     const Layer::Outcome first = layer.run(targets()[0], precision);
@@ -233,8 +233,8 @@ TEST(Narrow, GroupsOfConvolutions) {
 // None of this runs, so it shows only that LLVM has each instruction as it is asked for.
 TEST(Narrow, EachProcessorsInstructionsCompile) {
   Dice dice(0);
-  const Tensor x = dice.tensor(f32, {1, 64});
-  const Tensor weight = dice.tensor(f32, {64, 64});
+  const Tensor x = dice.tensor(f32, {1, 128});
+  const Tensor weight = dice.tensor(f32, {64, 128});
   for (const auto& [name, precision, kind] : {std::tuple("znver4", Precision::Int8, "mixed bytes"),
                                               {"znver4", Precision::BFloat16, "bfloat16s"},
                                               {"alderlake", Precision::Int8, "mixed bytes"},

@@ -144,8 +144,8 @@ def test_the_products_of_one_row_become_one(path):
     def forward(self, x):
         return self.a(x), F.silu(self.b(x)) * self.c(x)
 
-    module = program(forward, a=nn.Linear(64, 50), b=nn.Linear(64, 70), c=nn.Linear(64, 70))
-    x = randn(1, 64)
+    module = program(forward, a=nn.Linear(128, 66), b=nn.Linear(128, 70), c=nn.Linear(128, 70))
+    x = randn(1, 128)
     assert_same(wick.load(export(path, module, x))(x), module(x))
     assert sum(bool(re.search(r"constant\d+:float32\[\d{4,}\]", s)) for s in steps(path)) == 1
     # A weight that is kept in float32 is not merged with those that are reduced.

@@ -140,10 +140,10 @@ struct Tuning {
 
   /// What `precision=` does to a product or a convolution.
   struct Precision {
-    /// A layer stays in floats unless its depth and the products for each of its inputs reach
-    /// these, since rounding the inputs would cost more than it saves.
-    int64_t least_depth = 24;
-    int64_t least_reuse = 48;
+    /// Rounding a group of inputs costs about as much as this many products save, so a layer that
+    /// has fewer for each group stays in floats. So does one that has too few in all for a launch.
+    int64_t group_products = 1536;
+    int64_t launch_products = 1 << 13;
     /// Of the depth. A smaller group is taken if the last one would be padded by more than this.
     double most_padding = 0.1;
     /// A product with this many columns scores a vocabulary. Errors show most in such a model, and

@@ -17,7 +17,9 @@ using ir::Expr;
 using ir::Node;
 using ir::Value;
 
+constexpr int64_t usual_group = 64;
 constexpr int64_t fine_group = 32;
+constexpr int64_t smallest_group = 16;
 
 /// Which nodes come from the first convolution of an image alone. Their channels still carry large
 /// offsets, which the next layer cancels, and all later layers amplify what is lost there.
@@ -86,12 +88,16 @@ class Reducer {
 
   void reduce_layer(ir::Graph& graph, Node& node, bool reads_first_features) const {
     const Contraction problem = Contraction::of(graph, node);
-    const bool pays = known(problem.depth >= tuning_.least_depth &&
-                            problem.columns * problem.taps >= tuning_.least_reuse);
+    const ir::Grouping grouping = grouping_for(problem);
+    const Sym reuse = problem.columns * problem.taps;
+    const bool pays =
+        known(problem.depth >= smallest_group && reuse * grouping.size >= tuning_.group_products) &&
+        !known(problem.batches * problem.rows * problem.depth * reuse < tuning_.launch_products);
     if (!pays || (problem.window && reads_first_features)) return;
     if (precision_ != Precision::BFloat16) {
-      std::get<ir::Contraction>(std::get<ir::Composite>(node.primitive).op).grouping =
-          grouping_for(problem);
+      // The channels of a convolution's groups are neighbours, with no room for padding.
+      if (!problem.window || problem.batches.is(1) || (problem.depth % grouping.size).is(0))
+        std::get<ir::Contraction>(std::get<ir::Composite>(node.primitive).op).grouping = grouping;
     } else if (problem.types.right == DType::Float32) {
       const auto narrow = [&](Value& x) { x = Expr{&graph, x}.to(DType::BFloat16).value; };
       narrow(node.inputs[2]);
@@ -112,30 +118,33 @@ class Reducer {
       operand = Expr{&graph, operand}.to(DType::BFloat16).value;
   }
 
-  std::optional<ir::Grouping> grouping_for(const Contraction& problem) const {
+  ir::Grouping grouping_for(const Contraction& problem) const {
     // Convolutions reuse their few weights, so 4 bits would add error and save no time.
     const bool nibbles =
         precision_ == Precision::Int4 && !problem.window && !scores_vocabulary(problem);
     const bool is_fine = nibbles || (generates_text_ && !problem.window);
     const int64_t depth = problem.depth.value();
-    int64_t size = is_fine ? fine_group : 2 * fine_group;
-    // In a shallow layer, one large channel would spoil all the others.
-    if (known(problem.taps * depth <= 2 * fine_group))
-      size = problem.window && depth > fine_group ? fine_group / 2 : fine_group;
-    const auto padding = [&] { return static_cast<double>((size - depth % size) % size); };
-    while (size > fine_group / 2 && padding() > tuning_.most_padding * static_cast<double>(depth) &&
-           depth % size <= size / 2)
+    int64_t size = is_fine ? fine_group : usual_group;
+    // In a shallow layer one large channel would spoil all the others, and most of all early in a
+    // network, where an image has more pixels than channels.
+    if (known(problem.taps * depth <= usual_group)) {
+      const bool is_early =
+          problem.window && !known(problem.rows < problem.row_axes[0] * problem.columns);
+      size = is_early && depth > fine_group ? smallest_group : fine_group;
+    }
+    const auto padded = [&](int64_t group) { return (depth + group - 1) / group * group; };
+    while (size > smallest_group && padded(size / 2) < padded(size) &&
+           static_cast<double>(padded(size) - depth) >
+               tuning_.most_padding * static_cast<double>(depth))
       size /= 2;
-    // The channels of a convolution's groups are neighbours, with no room for padding.
-    if (problem.window && !problem.batches.is(1) && depth % size != 0) return std::nullopt;
-    return ir::Grouping{size, nibbles ? 4 : 8, is_fine && precision_ == Precision::Int8};
+    return {size, nibbles ? 4 : 8, is_fine && precision_ == Precision::Int8};
   }
 
   bool is_table(const ir::Graph& graph, Value value) const {
     const Node& table = graph[value];
     return table.sizes.size() == 2 && table.dtype == DType::Float32 && is_weight(graph, value) &&
            known(table.sizes[0] >= tuning_.least_table_rows) &&
-           (table.sizes[1] % (fine_group / 2)).is(0);
+           (table.sizes[1] % (smallest_group)).is(0);
   }
 
   /// A table has 8 bits at the least: a call reads few of its rows, and all that follows rests on
@@ -152,7 +161,7 @@ class Reducer {
     };
     if (precision_ == Precision::BFloat16) return gather(table.to(DType::BFloat16), 1).value;
     const Shape& sizes = table.sizes();
-    const int64_t group = (sizes[1] % fine_group).is(0) ? fine_group : fine_group / 2;
+    const int64_t group = (sizes[1] % fine_group).is(0) ? fine_group : smallest_group;
     const Rounded rounded = round_table(table.reshape({sizes[0], sizes[1] / group, group, 1}));
     return (gather(rounded.integers.to(DType::Int8).reshape(sizes), 1) *
             gather(rounded.scales.reshape({sizes[0], sizes[1] / group}), group))

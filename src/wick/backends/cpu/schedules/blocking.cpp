@@ -101,9 +101,10 @@ Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const
   // A task's chunk, the next one and the rows must all stay in the L2 cache.
   const int64_t steps = target.l2_bytes / 4 / (blocking.pitch * size_of(problem.types.right));
   const Sym panel_steps = sym::max(problem.taps * problem.depth, 1);
-  blocking.epilogue_in_registers =
-      !problem.grouping && known(panel_steps <= std::min(tuning.shallow, steps)) &&
-      (problem.columns % width).is(0) && has_short_epilogue(fusion, tuning.short_epilogue);
+  blocking.epilogue_in_registers = (!problem.grouping || has_one_group(problem)) &&
+                                   known(panel_steps <= std::min(tuning.shallow, steps)) &&
+                                   (problem.columns % width).is(0) &&
+                                   has_short_epilogue(fusion, tuning.short_epilogue);
   const int64_t most = (blocking.epilogue_in_registers ? 4 : 1) * tuning.usual_columns / width;
   blocking.group = panel_steps.is_constant()
                        ? panels_per_task(problem, blocking.panels,

@@ -32,6 +32,11 @@ struct Blocking {
 Blocking choose_blocking(const compiler::Contraction& problem, const compiler::Fusion& fusion,
                          const Target& target);
 
+/// Whether each sum is that of a single group, and so is finished when it leaves the registers.
+inline bool has_one_group(const compiler::Contraction& problem) {
+  return problem.grouping && !problem.grouping->refines && (problem.taps * problem.depth).is(1);
+}
+
 /// Whether a padded convolution's tiles run across its images.
 bool tiles_cross_images(const compiler::Contraction& problem, const Target& target);
 

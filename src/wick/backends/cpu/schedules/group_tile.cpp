@@ -7,8 +7,9 @@ namespace wick::cpu {
 using kir::Value;
 
 void multiply_group(kir::Builder& builder, const Target& target, const GroupLayout& layout,
-                    int64_t rows, int64_t width, const GroupOperands& operands, Value totals,
-                    const std::function<Sym(int64_t row, const Sym& column)>& place) {
+                    int64_t rows, int64_t width, const GroupOperands& operands,
+                    const TakeFactors& take) {
+  constexpr DType f32 = DType::Float32;
   const auto word = [&](double value) { return builder.constant(value, DType::Int32); };
   const auto start = [&](int64_t row, const Sym&) {
     return layout.zero == 0 ? word(0) : operands.left(row, layout.start_word());
@@ -30,12 +31,10 @@ void multiply_group(kir::Builder& builder, const Target& target, const GroupLayo
         tile.for_each([&](int64_t row, const Sym& column, Value sum) {
           if (layout.sums_in_halves())
             sum = builder.dot(kir::Dot::Of::Shorts, sum, word(0x0001'0001), word(0));
-          if (row == 0) by_column.emplace(column, cast(operands.scale(column), totals.dtype));
+          if (row == 0) by_column.emplace(column, cast(operands.scale(column), f32));
           if (row == std::ssize(by_row))
-            by_row.push_back(bitcast(operands.left(row, layout.scale_word()), totals.dtype));
-          builder.store(totals, place(row, column),
-                        fma(cast(sum, totals.dtype) * by_column.at(column), by_row[row],
-                            builder.load(totals, place(row, column))));
+            by_row.push_back(bitcast(operands.left(row, layout.scale_word()), f32));
+          take(row, column, cast(sum, f32) * by_column.at(column), by_row[row]);
         });
       });
 }

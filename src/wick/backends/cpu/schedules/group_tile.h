@@ -1,4 +1,4 @@
-// The register tile of one group: integer products, which are then scaled and added to floats.
+// The register tile of one group: integer products, which are then scaled.
 #pragma once
 
 #include <functional>
@@ -14,9 +14,11 @@ struct GroupOperands {
   std::function<kir::Value(const Sym& column)> scale;
 };
 
-/// The floats lie in memory, which leaves the registers to the integers.
+/// Takes the float32 factors whose product is one of a group's results.
+using TakeFactors = std::function<void(int64_t row, const Sym& column, kir::Value a, kir::Value b)>;
+
 void multiply_group(kir::Builder& builder, const Target& target, const GroupLayout& layout,
-                    int64_t rows, int64_t width, const GroupOperands& operands, kir::Value totals,
-                    const std::function<Sym(int64_t row, const Sym& column)>& place);
+                    int64_t rows, int64_t width, const GroupOperands& operands,
+                    const TakeFactors& take);
 
 }  // namespace wick::cpu

@@ -97,6 +97,7 @@ Sym ProductTask::cell(const Panel& panel, const Sym& row, const Sym& column) con
 }
 
 void ProductTask::clear_sums(const Panel& panel, const Shape& rows) const {
+  if (has_one_group(problem)) return;
   builder.vector_loop(target.lanes, target.lanes, [&](const Sym& lane) {
     for (const Sym& row : rows) {
       for (int64_t column = 0; column < blocking.width; column += target.lanes)
@@ -116,9 +117,14 @@ void ProductTask::add_group(const Panel& panel, const Rows& left, const Shape& r
         const auto [array, offset] = scales(panel, tap, k);
         return builder.load(array, offset + column);
       }};
+  // The floats lie in memory, which leaves the registers to the integers.
+  const auto add = [&](int64_t row, const Sym& column, Value a, Value b) {
+    if (has_one_group(problem)) return deliver(panel, rows[row], column, a * b);
+    const Sym place = cell(panel, rows[row], column);
+    builder.store(sums, place, fma(a, b, builder.load(sums, place)));
+  };
   multiply_group(builder, target, {problem.grouping.value(), target}, std::ssize(rows),
-                 blocking.width, operands, sums,
-                 [&](int64_t row, const Sym& column) { return cell(panel, rows[row], column); });
+                 blocking.width, operands, add);
 }
 
 void ProductTask::deliver(const Panel& panel, const Sym& row, const Sym& column, Value sum) const {
