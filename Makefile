@@ -97,6 +97,7 @@ bench: build-all
 	@scripts/install-packages time
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-bench.txt
 	$(PYTHON) bench/compare.py --docs docs/performance.md
+	$(PYTHON) bench/precision.py
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/nested.py
 	$(PYTHON) bench/callers.py
