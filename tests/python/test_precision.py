@@ -104,6 +104,13 @@ def test_a_layer_that_would_be_slower_stays(path):
     assert_same(wick.load(export(path, layer, x), precision="int8")(x), layer(x))
 
 
+def test_a_product_of_weights_is_not_rounded(path):
+    weights = {name: nn.Parameter(randn(128, 128)) for name in "ab"}
+    module, x = program(lambda self, x: x + self.a @ self.b, **weights), randn(128, 128)
+    got = wick.load(export(path, module, x), precision="int8")(x)
+    assert error(got, module(x)) < 1e-6
+
+
 def test_the_layer_after_an_images_first_stays(path):
     layers, x = [nn.Conv2d(3, 64, 3), nn.ReLU(), nn.Conv2d(64, 64, 1)], randn(1, 3, 8, 8)
     two, three = nn.Sequential(*layers), nn.Sequential(*layers, nn.Conv2d(64, 64, 1))

@@ -53,7 +53,8 @@ class Reducer {
         })) {}
 
   Value add(ir::Graph& graph, Value old, Node node) const {
-    if (is_contraction(node) && is_weight(graph, node.inputs[2]))
+    // A product of constants runs once, at load.
+    if (is_contraction(node) && !old_.is_constant(old) && is_weight(graph, node.inputs[2]))
       reduce_layer(graph, node, is_first_feature_[old_[old].inputs[1]]);
     if (const auto* composite = node.as<ir::Composite>();
         composite != nullptr && std::holds_alternative<ir::Attention>(composite->op))

@@ -44,21 +44,19 @@ bool hides_keys(const ir::Graph& graph, Value bias) {
          std::ranges::any_of(node.inputs, is_hidden);
 }
 
-/// How much of a cache is filled, found once for all the layers and heads that share the mask.
+/// How much of a cache is filled, found once for all the layers and heads that share the mask. It
+/// is at least 1, so that a row which is all hidden still differs from one with no keys.
 Value count_visible_keys(const Claimer& claimer, Value bias) {
-  const ir::Expr counts{
-      &claimer.graph, claimer.without_repeats(bias, 2, [&](Value distinct) {
-        const ir::Expr mask = ir::Expr{&claimer.graph, distinct}.to(claimer.node.dtype);
-        const Shape& sizes = mask.sizes();
-        const ir::Expr ends{
-            mask.graph,
-            mask.graph->add({ir::Iota{sym::axes_of(sizes).back() + 1}, {}, DType::Int64, sizes})};
-        const ir::Expr seen =
-            select(apply(ir::ScalarOp::Eq, mask, -INFINITY), ends.filled(1), ends);
-        return seen.reduce(ir::ScalarOp::Max, {std::ssize(sizes) - 2, std::ssize(sizes) - 1})
-            .stored()
-            .value;
-      })};
+  const auto count = [&](Value distinct) {
+    const ir::Expr mask = ir::Expr{&claimer.graph, distinct}.to(claimer.node.dtype);
+    const Shape& sizes = mask.sizes();
+    const int64_t rank = std::ssize(sizes);
+    const ir::Iota end{sym::axes_of(sizes).back() + 1};
+    const ir::Expr ends{mask.graph, mask.graph->add({end, {}, DType::Int64, sizes})};
+    const ir::Expr seen = select(apply(ir::ScalarOp::Eq, mask, -INFINITY), ends.filled(0), ends);
+    return max(seen.reduce(ir::ScalarOp::Max, {rank - 2, rank - 1}), 1).stored().value;
+  };
+  const ir::Expr counts{&claimer.graph, claimer.without_repeats(bias, 2, count)};
   return counts.reshape({counts.sizes().begin(), counts.sizes().end() - 2}).value;
 }
 

@@ -37,7 +37,7 @@ class Scheduler {
     top_ = task_[1] * window_.stride[0] - window_.padding[0];
     const Sym& height = problem_.tap_axes[0];
     first_tap_ = builder_.named(sym::max(sym::ceil_div(-top_, window_.dilation[0]), 0),
-                                height + window_.padding[0] + 1);
+                                sym::max(window_.padding[0], 0) + 1);
     const Sym end = sym::min(sym::ceil_div(input_[2] - top_, window_.dilation[0]), height);
     tap_count_ = builder_.named(sym::max(end - first_tap_, 0), height + 1);
 
