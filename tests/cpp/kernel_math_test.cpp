@@ -66,6 +66,12 @@ TEST(KernelMath, StaysWithinItsBounds) {
   EXPECT_LE(worst_error_in_ulps(erfinv, special::erfinv), 4);
 }
 
+TEST(KernelMath, SigmoidStaysWithinItsBoundDownToTheSubnormals) {
+  const Tensor x = clamp(all_kinds_of_float(), Tensor(-88), std::nullopt);
+  EXPECT_LE(worst_error<float>(x, sigmoid(x), [](double t) { return 1 / (1 + std::exp(-t)); }), 4);
+  EXPECT_TRUE(agree(elements_of(sigmoid(tensor({-89.0F, -INFINITY}))), elements_of(zeros({2}))));
+}
+
 TEST(KernelMath, PowersStayWithinTheirBound) {
   const Tensor x = all_kinds_of_float();
   for (const float other : {0.0F, 1.0F, -3.0F, 0.37F, 21.5F, INFINITY, NAN}) {

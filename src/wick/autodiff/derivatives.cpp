@@ -39,6 +39,7 @@ std::optional<Expr> unary_gradient(Op op, Expr x, Expr y, Expr g) {
     case Erf: return g * apply(Exp, -(x * x)) * (2 * inv_sqrtpi);
     case Erfc: return g * apply(Exp, -(x * x)) * (-2 * inv_sqrtpi);
     case NormalCdf: return g * apply(Exp, x * x * -0.5) * (inv_sqrtpi / std::numbers::sqrt2);
+    case Logistic: return g * y * (1 - y);
     case Lgamma: internal_error("lgamma gives its own gradient");
     default: return std::nullopt;
   }

@@ -89,8 +89,8 @@ Value Builder::condition(const SymBool& value) {
 
 Value Builder::apply(ScalarOp op, const std::vector<Value>& operands, std::optional<DType> result) {
   // A GPU's own functions use its hardware, and need no float64.
-  const bool is_native =
-      kernel_.group_size > 1 && op != ScalarOp::Philox && op != ScalarOp::NormalCdf;
+  const bool is_native = kernel_.group_size > 1 && op != ScalarOp::Philox &&
+                         op != ScalarOp::NormalCdf && op != ScalarOp::Logistic;
   if (const auto expanded = is_native ? std::nullopt : expand(op, operands)) return *expanded;
   return call(op, operands, result);
 }

@@ -32,15 +32,8 @@ Value polynomial(Value x, std::initializer_list<double> coefficients) {
   return sum;
 }
 
-/// x = n ln 2 + r
-struct Reduced {
-  Value n;
-  Value r;
-};
-
-Reduced reduce_by_ln2(Value x) {
-  const Value n = unary(ScalarOp::Round, x * like(x, std::numbers::log2e));
-  return {n, fma(n, like(x, -ln2_low), fma(n, like(x, -ln2_high), x))};
+Value less_multiple_of_ln2(Value x, Value n) {
+  return fma(n, like(x, -ln2_low), fma(n, like(x, -ln2_high), x));
 }
 
 /// (exp(r) - 1 - r) / r^2 for |r| <= ln 2 / 2
@@ -49,35 +42,65 @@ Value exp_tail(Value r) {
 }
 
 Value exp(Value x) {
-  const auto [n, r] = reduce_by_ln2(at_least(at_most(x, 89), -104));
+  const Value bounded = at_least(at_most(x, 89), -104);
+  const Value n = unary(ScalarOp::Round, bounded * like(x, std::numbers::log2e));
+  const Value r = less_multiple_of_ln2(bounded, n);
   const Value one = like(x, 1);
   // Scaling a zero is quick, whereas some processors stall on a result that underflows.
   return x.builder->scale(
       select(x < like(x, -104), like(x, 0), fma(fma(exp_tail(r), r, one), r, one)), n);
 }
 
-/// 2 to the power of x times `unit`, which must lie in [-127, 127]. Below -126.5 it is 0.
-Value bounded_power_of_two(Value x, double unit) {
+/// The whole number nearest to x times `unit`, which must lie in [-127, 128], and 2 to its power.
+/// At those ends the power is 0 and infinity.
+struct Power {
+  Value exponent;
+  Value value;
+};
+
+Power nearest_power_of_two(Value x, double unit) {
   // Adding this rounds to a whole number, and leaves its biased exponent in the lowest bits.
   const Value rounder = like(x, 0x1.8p23 + 127);
   const Value rounded = fma(x, like(x, unit), rounder);
-  const Value rest = fma(x, like(x, unit), rounder - rounded);
   const Value bits = bitcast(rounded, DType::UInt32);
-  return bitcast(bits << like(bits, 23), x.dtype) *
-         polynomial(rest,
+  return {rounded - rounder, bitcast(bits << like(bits, 23), x.dtype)};
+}
+
+/// 2 to the power of x times `unit`, which must lie in [-127, 127]. Below -126.5 it is 0.
+Value bounded_power_of_two(Value x, double unit) {
+  const auto [n, power] = nearest_power_of_two(x, unit);
+  return power *
+         polynomial(fma(x, like(x, unit), unary(ScalarOp::Neg, n)),
                     {0.00132647273, 0.00967151299, 0.0555073358, 0.240222424, 0.693147004, 1});
 }
 
-/// For x that is at most 88.
+/// For x within 88 of 0.
 Value bounded_expm1(Value x) {
-  const auto [n, r] = reduce_by_ln2(x);
-  const Value power = x.builder->scale(like(x, 1), n);
+  const auto [n, power] = nearest_power_of_two(x, std::numbers::log2e);
+  const Value r = less_multiple_of_ln2(x, n);
   return fma(power, fma(exp_tail(r), r * r, r), power - like(x, 1));
 }
 
 Value expm1(Value x) {
-  const Value small = with_sign_of(x, bounded_expm1(at_least(at_most(x, 20), -20)));
-  return select(like(x, 20) < x, exp(x), small);
+  Builder& builder = *x.builder;
+  const Value small = with_sign_of(x, bounded_expm1(at_least(at_most(x, 88), -20)));
+  const Value result = builder.declare(small);
+  const Value is_large = like(x, 88) < x;
+  builder.rarely(is_large, [&] { builder.assign(result, select(is_large, exp(x), small)); });
+  return builder.read(result);
+}
+
+Value logistic(Value x) {
+  const Value one = like(x, 1);
+  if (x.dtype != DType::Float32)
+    return one / (one + x.builder->apply(ScalarOp::Exp, {unary(ScalarOp::Neg, x)}));
+  const Value bounded = at_least(at_most(x, 88), -88.7);
+  const auto [n, power] = nearest_power_of_two(bounded, -std::numbers::log2e);
+  // exp(-r) for |r| <= ln 2 / 2.
+  const Value r = fma(n, like(x, ln2_low), fma(n, like(x, ln2_high), bounded));
+  const Value rest =
+      polynomial(r, {-0.00829031478, 0.0418979308, -0.166676357, 0.499991502, -0.999999745, 1});
+  return one / fma(power, rest, one);
 }
 
 Value tanh(Value x) {
@@ -275,6 +298,7 @@ std::optional<Value> expand(ScalarOp op, const std::vector<Value>& operands) {
   if (op == ScalarOp::Philox) return philox(operands);
   const Value x = operands[0];
   if (op == ScalarOp::NormalCdf) return normal_cdf(x);
+  if (op == ScalarOp::Logistic) return logistic(x);
   if (x.dtype == DType::Float64 && op == ScalarOp::Exp) return wide_exp(x);
   if (x.dtype == DType::Float64 && op == ScalarOp::Log) return wide_log(x);
   if (x.dtype != DType::Float32) return std::nullopt;

@@ -7,7 +7,7 @@
 
 namespace wick::kir {
 
-/// The operation in simpler ones, if it is `Philox`, `NormalCdf` or a hot float32 function.
+/// The operation in simpler ones, if it is one that the C library lacks, or a hot float32 function.
 std::optional<Value> expand(ScalarOp op, const std::vector<Value>& operands);
 
 /// exp(x) for a float32 that is not positive, in half the instructions. It is within 3 ULPs of the

@@ -13,13 +13,14 @@ namespace {
 using enum ScalarOp;
 
 constexpr std::array names{
-    "cast",   "bitcast", "neg",   "abs",   "not",        "sqrt",   "floor", "ceil",      "trunc",
-    "round",  "exp",     "exp2",  "expm1", "log",        "log2",   "log10", "log1p",     "sin",
-    "cos",    "tan",     "asin",  "acos",  "atan",       "sinh",   "cosh",  "tanh",      "asinh",
-    "acosh",  "atanh",   "erf",   "erfc",  "normal_cdf", "lgamma", "add",   "sub",       "mul",
-    "div",    "rem",     "min",   "max",   "pow",        "atan2",  "hypot", "nextafter", "copysign",
-    "and",    "or",      "xor",   "shl",   "shr",        "eq",     "ne",    "lt",        "le",
-    "select", "fma",     "philox"};
+    "cast",     "bitcast", "neg",   "abs",   "not",       "sqrt",     "floor", "ceil",
+    "trunc",    "round",   "exp",   "exp2",  "expm1",     "log",      "log2",  "log10",
+    "log1p",    "sin",     "cos",   "tan",   "asin",      "acos",     "atan",  "sinh",
+    "cosh",     "tanh",    "asinh", "acosh", "atanh",     "erf",      "erfc",  "normal_cdf",
+    "logistic", "lgamma",  "add",   "sub",   "mul",       "div",      "rem",   "min",
+    "max",      "pow",     "atan2", "hypot", "nextafter", "copysign", "and",   "or",
+    "xor",      "shl",     "shr",   "eq",    "ne",        "lt",       "le",    "select",
+    "fma",      "philox"};
 static_assert(names.size() == static_cast<size_t>(Philox) + 1);
 
 template <class T>
@@ -60,6 +61,7 @@ T apply_float(ScalarOp op, T a, T b, T c) {
     case Erf: return std::erf(a);
     case Erfc: return std::erfc(a);
     case NormalCdf: return std::erfc(-a / std::numbers::sqrt2_v<decltype(+a)>) / 2;
+    case Logistic: return 1 / (1 + std::exp(-a));
     case Lgamma: return std::lgamma(a);
     case Add: return a + b;
     case Sub: return a - b;

@@ -44,6 +44,7 @@ enum class ScalarOp : uint8_t {
   Erf,
   Erfc,
   NormalCdf,  ///< In float32 its error is small beside 1, though not beside its own tail.
+  Logistic,   ///< 1 / (1 + exp(-x))
   Lgamma,
   // Two operands
   Add,

@@ -14,6 +14,10 @@
 namespace wick {
 namespace {
 
+Tensor logistic(const Tensor& x) {
+  return is_complex(x.dtype()) ? 1 / (1 + exp(-x)) : prim::map(ScalarOp::Logistic, {x});
+}
+
 constexpr Traits no_in_place = Elementwise | Promote;
 
 /// A function of the rows along `dim`, which receives them with each row's maximum.
@@ -188,7 +192,7 @@ const UnaryOp relu6{"relu6(Tensor self) -> Tensor", Pointwise,
                     [](const Tensor& x) { return hardtanh(x, 0, 6); }};
 
 const UnaryOp sigmoid{"sigmoid(Tensor self) -> Tensor", FloatPointwise, [](const Tensor& x) {
-                        return with_gradient(1 / (1 + exp(-x)), {x}, [](const Backward& b) {
+                        return with_gradient(logistic(x), {x}, [](const Backward& b) {
                           return sigmoid_backward(b.gradient, b.result);
                         });
                       }};
@@ -200,7 +204,7 @@ const UnaryOp log_sigmoid{"log_sigmoid(Tensor self) -> Tensor", Promote, [](cons
 
 const UnaryOp silu{"silu(Tensor self) -> Tensor", Pointwise, [](const Tensor& x) {
                      check_inexact(x);
-                     return with_slope(x / (1 + exp(-x)), x, [](const Tensor& t, const Tensor&) {
+                     return with_slope(x * logistic(x), x, [](const Tensor& t, const Tensor&) {
                        const Tensor gate = sigmoid(t);
                        return gate * (1 + t * (1 - gate));
                      });
