@@ -38,6 +38,7 @@ runtime::Plan run_passes(ir::Graph graph, const Backend& backend, const Target& 
     pass("merge siblings", [&] { graph = merge_siblings(std::move(graph), tuning); });
   pass("split depth", [&] { graph = split_depth(graph, tuning); });
   pass("claim composites", [&] { graph = claim_composites(graph, backend, target, options); });
+  pass("transpose shared", [&] { graph = transpose_shared_operands(std::move(graph), tuning); });
   pass("split reductions", [&] { graph = split_reductions(graph, tuning); });
   pass("stage boundaries", [&] { graph = stage_boundaries(graph); });
   debug("graph", graph);
@@ -46,6 +47,8 @@ runtime::Plan run_passes(ir::Graph graph, const Backend& backend, const Target& 
   Draft draft;
   pass("fuse", [&] { draft = fuse(graph, tuning, options); });
   draft.plan.device = target.device;
+  if (!options.generic_kernels && !is_accelerator(target.device))
+    pass("form groups", [&] { form_groups(draft, target); });
   const Dataflow dataflow(draft);
   pass("elide copies", [&] { elide_copies(draft); });
   pass("check writes", [&] { check_before_writing(draft); });

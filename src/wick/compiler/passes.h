@@ -40,6 +40,9 @@ ir::Graph merge_siblings(ir::Graph graph, const Tuning& tuning);
 /// Cuts a contraction with few results and a long depth into pieces, which threads can share.
 ir::Graph split_depth(const ir::Graph& graph, const Tuning& tuning);
 
+/// Stores transposed what many results of a short reduction share, such as the points of distances.
+ir::Graph transpose_shared_operands(ir::Graph graph, const Tuning& tuning);
+
 /// Offers each composite to the back end, and puts its definition in its place if refused.
 ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend, const Target& target,
                            const Options& options);
@@ -52,6 +55,9 @@ ir::Graph stage_boundaries(const ir::Graph& graph);
 
 /// Groups nodes into kernels and chooses each array's layout.
 Draft fuse(const ir::Graph& graph, const Tuning& tuning, const Options& options);
+
+/// Lets consecutive steps share a loop over tiles, where the cost model expects a gain.
+void form_groups(Draft& draft, const Target& target);
 
 /// Removes a copy where its two arrays can be one. This is what makes writes happen in place.
 void elide_copies(Draft& draft);

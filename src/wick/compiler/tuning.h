@@ -15,6 +15,10 @@ struct Tuning {
     int64_t few_results = 8;
     int64_t long_reduction = 1 << 18;
     int64_t reduction_piece = 1 << 14;
+    /// So are the statistics of a convolution's channels, if they are at most this many and have
+    /// that many elements in all, since one task would take them side by side.
+    int64_t few_channels = 64;
+    int64_t channels_piece = 1 << 11;
     /// The rows and columns of the least block of a product that is worth a task.
     int64_t block_rows = 8;
     int64_t block_columns = 64;
@@ -51,7 +55,28 @@ struct Tuning {
     /// Steps. A shorter innermost loop fills no vector, so it is not worth a split or an order of
     /// its own.
     int64_t long_loop = 16;
+    /// An operand of a reduction of at most this many steps is stored transposed if this many
+    /// results read each of its elements.
+    int64_t short_reduction = 24;
+    int64_t shared_operand = 16;
   } fusing;
+
+  /// Consecutive kernels that share a loop over tiles. Costs here are in cycles.
+  struct Groups {
+    size_t most_members = 8;
+    int64_t most_tiles = 4096;
+    /// Of the L2 cache, for a tile's intermediates and weights.
+    double cache_share = 0.75;
+    /// What a byte costs more if it comes from beyond that cache, or goes there.
+    double far_byte = 0.08;
+    /// And on average if the next kernel may divide its work among the threads differently.
+    double shared_byte = 0.01;
+    /// A product prefetches its weights, which hides most of their cost.
+    double weight_byte = 0.02;
+    /// Threads waiting for one another at the end of a launch; and starting one of a tile's.
+    double barrier = 3000;
+    double launch = 500;
+  } groups;
 
   /// How a CPU's kernels divide into tasks.
   struct Tasks {
@@ -88,6 +113,9 @@ struct Tuning {
     /// that; the cache lines of a shorter one are still there for the next.
     int64_t far_apart = 16;
     int64_t long_row = 256;
+    /// Rows that are picked by data are prefetched this many steps ahead, up to that many lines.
+    int64_t rows_ahead = 12;
+    int64_t prefetched_lines = 8;
   } loops;
 
   /// The block of sums that stays in a CPU's registers.
@@ -119,6 +147,8 @@ struct Tuning {
     /// counts as this many rows.
     double clear_gain = 1.1;
     int64_t panel_rows = 4;
+    /// And in a launch's work as this many, or as none in a loop whose weights stay in the cache.
+    int64_t reading_rows = 2;
     int64_t usual_columns = 64;
     /// Up to this depth, the epilogue is a notable part of the time. If it costs no more than this,
     /// it works on the registers, where each vector has its own copy of the code.
@@ -132,6 +162,8 @@ struct Tuning {
     int64_t stream_lead = 1024;
     /// With fewer channels than this, choosing each tap's row would cost more than its products.
     int64_t few_channels = 8;
+    /// Such a convolution unrolls its last taps, up to this many steps along the depth.
+    int64_t unrolled_steps = 32;
     /// In a batch of this many images of at most this many pixels, tiles run across the batch, and
     /// so can skip the taps that see padding.
     int64_t large_batch = 16;

@@ -3,6 +3,18 @@
 #include "wick/compiler/passes.h"
 
 namespace wick::compiler {
+namespace {
+
+/// Weights that fit the cache are still there at a loop's next step. A small body then has too
+/// little work to share out, and so stays on one thread.
+Target for_loop(Target target, const std::vector<Buffer>& constants) {
+  int64_t bytes = 0;
+  for (const Buffer& constant : constants) bytes += constant.size();
+  if (bytes < target.l2_bytes) target.tuning.products.reading_rows = 0;
+  return target;
+}
+
+}  // namespace
 
 ir::Graph compile_regions(ir::Graph graph, const Backend& backend, const Target& target,
                           const Options& options) {
@@ -25,8 +37,9 @@ ir::Graph compile_regions(ir::Graph graph, const Backend& backend, const Target&
       sym::Assumptions assumptions;
       for (const sym::Assertion& assertion : region.graph->assertions)
         assumptions.assume(assertion.condition);
-      region.plan =
-          std::make_shared<runtime::Plan>(run_passes(*region.graph, backend, target, inner));
+      const bool repeats = std::holds_alternative<ir::Loop>(node.as<ir::Host>()->action);
+      region.plan = std::make_shared<runtime::Plan>(run_passes(
+          *region.graph, backend, repeats ? for_loop(target, inner.constants) : target, inner));
     };
     if (!has_regions(node)) return result.add(std::move(node));
     auto& action = std::get<ir::Host>(node.primitive).action;

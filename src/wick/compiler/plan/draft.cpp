@@ -32,8 +32,11 @@ bool Draft::is_whole_copy(size_t step) const {
 }
 
 bool Draft::can_fail(size_t step) const {
-  const std::optional<Fusion>& fusion = fusions[step];
-  return !fusion || fusion->terms.can_fail();
+  const auto fails = [](const std::optional<Fusion>& each) {
+    return !each || each->terms.can_fail();
+  };
+  const auto body = std::ranges::find(bodies, plan.steps[step].number, &Body::number);
+  return body != bodies.end() ? std::ranges::any_of(body->fusions, fails) : fails(fusions[step]);
 }
 
 // An array is constant only if all the steps that write it are, and none that must wait for the

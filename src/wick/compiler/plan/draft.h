@@ -16,6 +16,15 @@ struct Draft {
   /// For each step that it has ever had, by number: whether it computes a constant of the graph.
   std::vector<bool> computes_constant;
 
+  /// What a group's step runs for each tile, with a fusion for each launch as above.
+  struct Body {
+    /// That of the group's step.
+    size_t number;
+    std::shared_ptr<runtime::Plan> plan;
+    std::vector<std::optional<Fusion>> fusions;
+  };
+  std::vector<Body> bodies;
+
   /// Appends a step, and gives it a number.
   void add(runtime::Step step, std::optional<Fusion> fusion = {}, bool is_constant = false);
   /// Puts the steps with these positions in place of all.

@@ -30,28 +30,43 @@ runtime::Launch launch_of(const kir::Kernel& kernel, const Generalized& general,
   return launch;
 }
 
+/// A tile's tasks all go to one thread, so they can be as large as suits the caches.
+Target on_one_thread(Target target) {
+  target.threads = target.tuning.tasks.per_thread = 1;
+  return target;
+}
+
 }  // namespace
 
 void generate_code(Draft& draft, const Backend& backend, const Target& target,
                    const Options& options) {
-  std::vector<runtime::Step>& steps = draft.plan.steps;
   std::vector<kir::Kernel> kernels;
-  sym::IdentityMap<size_t> by_fusion;
-  std::vector<std::pair<size_t, size_t>> step_and_kernel;
-  for (size_t i = 0; i < steps.size(); ++i) {
-    std::optional<Fusion>& fusion = draft.fusions[i];
-    if (!fusion) continue;
-    const Sym elements = product(fusion->result.sizes());
-    const Generalized general =
-        options.generic_kernels ? generalize(*fusion) : Generalized{std::move(*fusion)};
-    const auto [entry, is_new] = by_fusion.try_emplace(identity_of(general.fusion), kernels.size());
-    if (is_new)
-      kernels.push_back(schedule(general.fusion, steps[i].name, backend, target, options));
-    steps[i].action = launch_of(kernels[entry->second], general, elements);
-    step_and_kernel.emplace_back(i, entry->second);
-  }
-  const auto code_of = [&](size_t step) -> auto& {
-    return std::get<runtime::Launch>(steps[step].action).code;
+  std::vector<std::pair<runtime::Step*, size_t>> step_and_kernel;
+  const auto schedule_all = [&](std::vector<runtime::Step>& steps,
+                                std::vector<std::optional<Fusion>>& fusions, const Target& where,
+                                sym::IdentityMap<size_t>& by_fusion) {
+    for (size_t i = 0; i < steps.size(); ++i) {
+      std::optional<Fusion>& fusion = fusions[i];
+      if (!fusion) continue;
+      const Sym elements = product(fusion->result.sizes());
+      const Generalized general =
+          options.generic_kernels ? generalize(*fusion) : Generalized{std::move(*fusion)};
+      const auto [entry, is_new] =
+          by_fusion.try_emplace(identity_of(general.fusion), kernels.size());
+      if (is_new)
+        kernels.push_back(schedule(general.fusion, steps[i].name, backend, where, options));
+      steps[i].action = launch_of(kernels[entry->second], general, elements);
+      step_and_kernel.emplace_back(&steps[i], entry->second);
+    }
+  };
+  sym::IdentityMap<size_t> shared;
+  schedule_all(draft.plan.steps, draft.fusions, target, shared);
+  const size_t own_count = step_and_kernel.size();
+  sym::IdentityMap<size_t> in_groups;
+  for (Draft::Body& body : draft.bodies)
+    schedule_all(body.plan->steps, body.fusions, on_one_thread(target), in_groups);
+  const auto code_of = [](runtime::Step* step) -> auto& {
+    return std::get<runtime::Launch>(step->action).code;
   };
   const auto code = backend.build(kernels, target);
   for (const auto& [step, kernel] : step_and_kernel) code_of(step) = code[kernel];
@@ -61,8 +76,9 @@ void generate_code(Draft& draft, const Backend& backend, const Target& target,
   Target stand_in = target;
   stand_in.processor = *options.builder;
   const std::vector<bool> foldable = draft.foldable_steps();
-  for (const auto& [step, kernel] : step_and_kernel) {
-    if (foldable[step]) code_of(step) = backend.build({&kernels[kernel], 1}, stand_in)[0];
+  for (const auto& [step, kernel] : std::span(step_and_kernel).first(own_count)) {
+    if (foldable[step - draft.plan.steps.data()])
+      code_of(step) = backend.build({&kernels[kernel], 1}, stand_in)[0];
   }
 }
 

@@ -12,13 +12,16 @@ constexpr int64_t period_ns = 100'000'000;
 constexpr int64_t never = std::numeric_limits<int64_t>::max();
 
 std::atomic<void (*)()> current_check = nullptr;
+thread_local bool is_paused = false;
 
 }  // namespace
 
 void set_interruption_check(void (*check)()) { current_check = check; }
 
 InterruptionPoint::InterruptionPoint()
-    : due_(current_check == nullptr ? never : platform::coarse_time() + period_ns) {}
+    : due_(current_check == nullptr || is_paused ? never : platform::coarse_time() + period_ns) {}
+
+InterruptionPoint::Pause::Pause() : paused_(is_paused, true) {}
 
 void InterruptionPoint::operator()() {
   if (due_ == never || platform::coarse_time() < due_) return;

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "wick/base/override.h"
+
 namespace wick::runtime {
 
 /// A thread that is in a long call runs `check` ten times a second or so, where no kernel of its
@@ -14,6 +16,15 @@ class InterruptionPoint {
  public:
   InterruptionPoint();
   void operator()();
+
+  /// While it lives, new points of this thread never run the check.
+  class Pause {
+   public:
+    Pause();
+
+   private:
+    Override<bool> paused_;
+  };
 
  private:
   int64_t due_;

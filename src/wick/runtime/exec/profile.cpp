@@ -13,6 +13,8 @@ Profile::Profile() : previous_(std::exchange(innermost, this)) {}
 
 Profile::~Profile() { innermost = previous_; }
 
+Profile::Pause::Pause() : none_(innermost, nullptr) {}
+
 Profile* Profile::current() { return innermost; }
 
 }  // namespace wick::runtime

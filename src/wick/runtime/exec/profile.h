@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "wick/base/override.h"
+
 namespace wick::runtime {
 
 /// While it lives, it records the steps of the plans that this thread runs.
@@ -33,6 +35,15 @@ class Profile {
   Profile& operator=(const Profile&) = delete;
 
   static Profile* current();
+
+  /// While it lives, this thread records nothing.
+  class Pause {
+   public:
+    Pause();
+
+   private:
+    Override<Profile*> none_;
+  };
 
   std::vector<Event> events;
 

@@ -8,6 +8,7 @@
 #include "wick/runtime/counters.h"
 #include "wick/runtime/devices/accelerator.h"
 #include "wick/runtime/exec/control_flow.h"
+#include "wick/runtime/exec/group.h"
 #include "wick/runtime/exec/interruption.h"
 #include "wick/runtime/exec/launch.h"
 #include "wick/runtime/exec/profile.h"
@@ -64,13 +65,16 @@ void start(const Launch& launch, std::vector<void*>& arrays, std::vector<int64_t
 
 class Call {
  public:
-  Call(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings)
+  /// Without `destinations`, it allocates the outputs.
+  Call(const Plan& plan, std::span<void* const> inputs, std::span<void* const> destinations,
+       sym::Bindings& bindings)
       : plan_(plan),
         is_remote_(is_accelerator(plan.device)),
         inputs_(inputs),
+        destinations_(destinations),
         bindings_(bindings),
         sizes_(bindings),
-        outputs_(plan.output_count),
+        outputs_(destinations.empty() ? plan.output_count : 0),
         device_blocks_(is_remote_ ? plan.block_count : 0),
         queue_(plan.device) {
     workspace_->blocks.resize(std::max<size_t>(workspace_->blocks.size(), plan.block_count));
@@ -91,7 +95,8 @@ class Call {
       try {
         std::visit([&](const auto& action) { perform(action, step); }, step.action);
       } catch (Error& error) {
-        if (!step.name.empty()) error.add_context(step.name);
+        if (!step.name.empty() && !std::holds_alternative<Group>(step.action))
+          error.add_context(step.name);
         throw;
       }
       // A branch or a loop shows as the steps of its regions.
@@ -126,6 +131,7 @@ class Call {
     for (const Step& step : std::span(plan_.steps).subspan(next_)) {
       const auto* launch = std::get_if<Launch>(&step.action);
       if (launch != nullptr && bindings_.covers(launch->work)) work += sizes_(launch->work);
+      if (const auto* group = std::get_if<Group>(&step.action)) work += sizes_(group->work);
     }
     return work;
   }
@@ -155,6 +161,7 @@ class Call {
         return address = is_remote_ ? reserve_on_device(array)
                                     : reserve(workspace_->blocks[array.position], bytes_of(array));
       case Array::Kind::Output:
+        if (!destinations_.empty()) return address = destinations_[array.position];
         outputs_[array.position] = allocate_on(plan_.device, bytes_of(array));
         return address = outputs_[array.position].data();
     }
@@ -207,6 +214,10 @@ class Call {
          bindings_.describe(action.condition.as_int()));
   }
 
+  void perform(const Group& action, const Step& step) {
+    run_group(action, addresses(step.arrays), bindings_);
+  }
+
   template <class Control>
   void perform(const Control& action, const Step& step) {
     const auto result = [&](size_t i) {
@@ -225,6 +236,10 @@ class Call {
       event.flops = sizes_(action->flops);
       event.tasks = sizes_(action->tasks);
       event.work = sizes_(action->work);
+    } else if (const auto* group = std::get_if<Group>(&step.action)) {
+      event.flops = sizes_(group->flops);
+      event.tasks = group->tiles;
+      event.work = sizes_(group->work);
     }
     for (const ArrayId id : step.arrays) event.bytes += bytes_of(plan_.arrays[id]);
     profile.events.push_back(std::move(event));
@@ -232,7 +247,7 @@ class Call {
 
   const Plan& plan_;
   const bool is_remote_;
-  std::span<void* const> inputs_;
+  std::span<void* const> inputs_, destinations_;
   sym::Bindings& bindings_;
   Sizes sizes_;
   size_t next_ = 0;
@@ -246,7 +261,12 @@ class Call {
 }  // namespace
 
 std::vector<Buffer> run(const Plan& plan, std::span<void* const> inputs, sym::Bindings& bindings) {
-  return Call(plan, inputs, bindings).run();
+  return Call(plan, inputs, {}, bindings).run();
+}
+
+void run_into(std::span<void* const> outputs, const Plan& plan, std::span<void* const> inputs,
+              sym::Bindings& bindings) {
+  Call(plan, inputs, outputs, bindings).run();
 }
 
 void launch(const Launch& launch, std::vector<void*> arrays, Device device) {

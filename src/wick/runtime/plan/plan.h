@@ -65,6 +65,19 @@ struct Region {
 using Branch = BranchOf<Region>;
 using Loop = LoopOf<Region>;
 
+/// Steps that run one tile after another, on a thread for each tile, so that what lies between them
+/// stays in that thread's cache. The plan's inputs are all the arrays of the group's own step.
+struct Group {
+  std::shared_ptr<const Plan> plan;
+  int64_t tiles = 0;
+  /// Where a tile's parts begin: some symbols, and a row of their values for each tile.
+  Shape symbols;
+  std::vector<int64_t> values;
+  /// As a launch has them.
+  Sym work;
+  Sym flops;
+};
+
 /// A condition on the symbols, and the error if it is false.
 struct Assertion {
   SymBool condition = true;
@@ -72,7 +85,7 @@ struct Assertion {
 };
 
 struct Step {
-  std::variant<Launch, HostStep, Assertion, Branch, Loop> action;
+  std::variant<Launch, HostStep, Assertion, Branch, Loop, Group> action;
   /// The operators that it came from.
   std::string name;
   /// The arrays that it writes, then those that it only reads.

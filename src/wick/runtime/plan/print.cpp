@@ -28,6 +28,9 @@ std::string heading_of(const Step& step) {
       },
       [](const HostStep& host) { return "host " + to_string(host.function); },
       [](const Assertion& assertion) { return fmt::format("assert {}", assertion.condition); },
+      [](const Group& group) {
+        return fmt::format("group of {} tiles of {} cycles", group.tiles, group.work);
+      },
       [](const auto& control) { return heading(control); }};
   return std::visit(text, step.action);
 }
@@ -56,6 +59,8 @@ std::string to_string(const Plan& plan) {
     }
     text += '\n';
     for (const Region* region : regions_of(step)) text += as_block(to_string(*region->plan));
+    if (const auto* group = std::get_if<Group>(&step.action))
+      text += as_block(to_string(*group->plan));
   }
   return text;
 }

@@ -36,6 +36,7 @@ auto fields(Is<Region> auto& x) { auto& [a, b] = x; return std::tie(a, b); }
 auto fields(Is<BranchSize> auto& x) { auto& [a, b, c] = x; return std::tie(a, b, c); }
 auto fields(Is<Branch> auto& x) { auto& [a, b, c, d] = x; return std::tie(a, b, c, d); }
 auto fields(Is<Loop> auto& x) { auto& [a, b, c, d] = x; return std::tie(a, b, c, d); }
+auto fields(Is<Group> auto& x) { auto& [a, b, c, d, e, f] = x; return std::tie(a, b, c, d, e, f); }
 auto fields(Is<Step> auto& x) { auto& [a, b, c, d, e] = x; return std::tie(a, b, c, d, e); }
 // The device comes first, since it says where the constants and the code go.
 auto fields(Is<Plan> auto& x) { auto& [a, b, c, d, device] = x; return std::tie(device, a, b, c, d); }

@@ -21,8 +21,12 @@ void locate_task(ProductTask& task) {
   const Blocking& blocking = task.blocking;
   Shape counts{task.problem.batches, blocking.blocks, blocking.groups};
   if (blocking.panels_outermost) std::swap(counts[1], counts[2]);
+  // A convolution's groups share their pixels' cache lines.
+  const int64_t turn = task.problem.window && !blocking.panels_outermost ? 1 : 0;
+  std::rotate(counts.begin(), counts.begin() + turn, counts.end());
   sym::Index index = sym::unflatten(task.builder.task(), counts);
   for (size_t i = 0; i < index.size(); ++i) index[i] = task.builder.named(index[i], counts[i]);
+  std::rotate(index.begin(), index.end() - turn, index.end());
   task.batch = index[0];
   task.group = index[blocking.panels_outermost ? 1 : 2];
   task.first_row = index[blocking.panels_outermost ? 2 : 1] * blocking.block_rows;
@@ -143,13 +147,20 @@ void ProductTask::apply_epilogue(const Panel& first, int64_t panels) const {
                                                          problem.columns.is_constant()
                                                              ? lanes_for(target, problem.columns)
                                                              : target.lanes);
-  builder.loop(row_count, blocking.most_rows, [&](const Sym& row) {
-    builder.vector_loop(
-        lanes, part(problem.columns, first_column, most), most, [&](const Sym& column) {
-          terms.store_product(problem.result(batch, first_row + row, first_column + column),
-                              builder.load(sums, cell(first, row, column)));
-        });
-  });
+  const auto finish = [&](const Sym& count) {
+    builder.loop(row_count, blocking.most_rows, [&](const Sym& row) {
+      builder.vector_loop(lanes, count, most, [&](const Sym& column) {
+        terms.store_product(problem.result(batch, first_row + row, first_column + column),
+                            builder.load(sums, cell(first, row, column)));
+      });
+    });
+  };
+  const Sym rest = problem.columns % most;
+  if (!rest.is_constant() || rest.value() % target.lanes == 0)
+    return finish(part(problem.columns, first_column, most));
+  // A last vector whose length is known needs no mask to be stored.
+  builder.when(first_column + most <= problem.columns, [&] { finish(most); });
+  builder.when(first_column + most > problem.columns, [&] { finish(rest); });
 }
 
 kir::Kernel schedule_product(const compiler::Fusion& fusion, const Target& target) {
@@ -180,7 +191,8 @@ kir::Kernel schedule_product(const compiler::Fusion& fusion, const Target& targe
   const int64_t each = problem.grouping ? problem.grouping->size : problem.step;
   const Sym weights = problem.batches * problem.columns * problem.taps * problem.depth * each;
   // Reading the panels takes time of its own, which matters when there are few rows.
-  return builder.finish(weights * (problem.rows + 2) / (target.lanes * task.microkernel.step),
+  return builder.finish(weights * (problem.rows + target.tuning.products.reading_rows) /
+                            (target.lanes * task.microkernel.step),
                         weights * problem.rows * 2);
 }
 
