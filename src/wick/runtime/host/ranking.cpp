@@ -23,21 +23,27 @@ class RowSorter {
   void least(int64_t row, std::span<int64_t> positions) {
     const size_t count = positions.size();
     keep_least(row, count);
-    if (count == length_ && count >= 4 * bits) {
+    if (entries_.size() <= few_entries) {
+      sort_by_counting();
+    } else if (count == length_ && count >= 4 * bits) {
       radix_sort();
     } else {
       std::sort(entries_.begin(), entries_.end());
     }
-    std::ranges::transform(entries_, positions.begin(), position_of);
+    std::ranges::transform(std::span(entries_).first(count), positions.begin(), position_of);
   }
 
   int64_t of_rank(int64_t row, size_t rank) {
     keep_least(row, rank + 1);
+    if (entries_.size() > rank + 1) cut(rank + 1);
     return position_of(std::ranges::max(entries_));
   }
 
  private:
   static constexpr size_t bits = 8 * sizeof(Key);
+  /// Keys in a set, and sets.
+  static constexpr size_t least_set = 8;
+  static constexpr size_t few_entries = 24;
   using Unsigned = std::make_unsigned_t<Key>;
   /// A key above its position, so that one comparison breaks ties too.
   using Entry = std::conditional_t<bits == 32, uint64_t, __uint128_t>;
@@ -49,10 +55,12 @@ class RowSorter {
   static Key key_of(Entry entry) { return static_cast<Key>((entry >> bits) ^ sign_bit); }
   static int64_t position_of(Entry entry) { return static_cast<Unsigned>(entry); }
 
-  /// Collects candidates, and cuts them down whenever they pile up. Most keys are then no better
-  /// than the worst that is kept, and cost one comparison.
+  /// Leaves the least `count` entries, and perhaps a few more. Where those are many, it collects
+  /// candidates and cuts them down whenever they pile up.
   void keep_least(int64_t row, size_t count) {
     const std::span<const Key> keys = keys_.subspan(row * length_, length_);
+    const size_t sets = std::bit_ceil(std::max<size_t>(3 * count, std::sqrt(length_ * count) / 4));
+    if (sets * least_set <= length_) return keep_from_sets(keys, count, std::max(sets, least_set));
     const size_t room = std::min(2 * count + 8, length_);
     entries_.resize(room);
     for (size_t at = 0; at < room; ++at) entries_[at] = entry_of(keys[at], at);
@@ -66,11 +74,57 @@ class RowSorter {
     if (entries_.size() > count) cut(count);
   }
 
+  /// Deals the keys out to some sets, whose minima vectors find. The `count` least of those bound
+  /// the keys that are wanted, and only their sets are looked at again.
+  void keep_from_sets(std::span<const Key> keys, size_t count, size_t sets) {
+    minima_.assign(sets, std::numeric_limits<Key>::max());
+    const std::span minima(minima_);
+    for (size_t first = 0; first < keys.size(); first += sets) {
+      for (size_t set = 0; set < std::min(sets, keys.size() - first); ++set)
+        minima[set] = std::min(minima[set], keys[first + set]);
+    }
+    const Key limit = key_of_rank(minima_, count);
+    spare_.resize(length_);
+    Entry* next = spare_.data();
+    for (size_t set = 0; set < sets; ++set) {
+      // Every key is written, and only one within the limit is kept.
+      for (size_t at = minima_[set] <= limit ? set : length_; at < keys.size(); at += sets) {
+        *next = entry_of(keys[at], at);
+        next += keys[at] <= limit ? 1 : 0;
+      }
+    }
+    entries_.assign(spare_.data(), next);
+    if (entries_.size() > 2 * count) cut(count);
+  }
+
+  /// A bound with `count` keys at or below it, and their ties. Counting has no branch to
+  /// mispredict.
+  static Key key_of_rank(std::span<const Key> keys, size_t count) {
+    auto [low, high] = std::ranges::minmax(keys);
+    while (low < high) {
+      const Key middle = std::midpoint(low, high);
+      Unsigned below = 0;
+      for (const Key key : keys) below += key <= middle ? 1 : 0;
+      if (below == count) return middle;
+      low = below < count ? middle + 1 : low;
+      high = below < count ? high : middle;
+    }
+    return low;
+  }
+
   /// Returns the greatest key that remains.
   Key cut(size_t count) {
     std::nth_element(entries_.begin(), entries_.begin() + (count - 1), entries_.end());
     entries_.resize(count);
     return key_of(entries_.back());
+  }
+
+  /// No two entries are equal, so each one's place is the number of lesser ones.
+  void sort_by_counting() {
+    std::array<Entry, few_entries> given;
+    const std::span all(given.begin(), std::ranges::copy(entries_, given.begin()).out);
+    for (const Entry entry : all)
+      entries_[std::ranges::count_if(all, [entry](Entry other) { return other < entry; })] = entry;
   }
 
   void radix_sort() {
@@ -90,6 +144,7 @@ class RowSorter {
   size_t length_;
   std::vector<Entry> entries_;
   std::vector<Entry> spare_;
+  std::vector<Key> minima_;
 };
 
 template <class Key>
