@@ -175,8 +175,8 @@ struct Attention {
 
 /// A step of a fast convolution, which only a back end adds: M B M' for each square block B of an
 /// operand [blocks..., n, n, channels]. The result is [m, m, blocks..., channels] or, for blocks
-/// [batch, down, across], the image [batch, channels, height, width] that they cover. That one also
-/// takes the convolution's padded input and its weights, to sum directly what is not finite.
+/// [batch, down, across, layer], the image or the volume that they cover. That one also takes the
+/// convolution's padded input and its weights, to sum directly what is not finite.
 struct BlockTransform {
   std::vector<std::vector<double>> matrix;
   bool to_image = false;

@@ -10,6 +10,7 @@
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/sym/index.h"
 
 namespace wick {
 namespace {
@@ -44,48 +45,72 @@ Tensor correlate(const Tensor& x, const Tensor& weight, const Windows& windows, 
                        [=](const Backward& b) { return correlation_gradient(b, windows, groups); });
 }
 
-/// A transposed convolution whose kernel is whole strides long. Each phase of the output, its
-/// position within a stride, then has its own dense kernel, and one convolution computes them all.
-Tensor interleave_phases(const Tensor& input, const Tensor& weight, const Windows& windows,
+bool has_whole_strides(const Windows& windows) {
+  return std::ranges::all_of(dim_range(0, windows.rank()), [&](int64_t dim) {
+    return known(windows.kernel[dim] % windows.stride[dim] == 0);
+  });
+}
+
+/// Each phase of a transposed convolution's output, which is its position within a stride, has a
+/// dense kernel of its own. This is the convolution for the `count` phases from `first` on, whose
+/// kernels are all as long, to [N, group, phase, output, place...] with those three as one.
+Tensor correlate_phases(Tensor x, const Tensor& weight, const Windows& windows, const Shape& places,
+                        int64_t groups, const Index& first, const Shape& count) {
+  const int64_t rank = windows.rank();
+  Shape kernel;
+  Shape margins;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    kernel.push_back(sym::ceil_div(windows.kernel[dim] - first[dim], windows.stride[dim]));
+    const Sym margin =
+        (kernel[dim] - 1) * windows.dilation[dim] - windows.padding[dim] / windows.stride[dim];
+    margins.push_back(larger(margin, 0));
+    x = slice(x, dim + 2, larger(-margin, 0));
+  }
+  const Sym group_inputs = weight.size(0) / groups;
+  // [group, phase..., output, input, tap...]
+  const Shape sizes =
+      joined(joined({groups}, count), joined({weight.size(1), group_inputs}, kernel));
+  const Tensor taps = prim::reindex(weight, sizes, [&](const Index& i) {
+    Index source{i[0] * group_inputs + i[rank + 2], i[rank + 1]};
+    for (int64_t dim = 0; dim < rank; ++dim) {
+      source.push_back((kernel[dim] - 1 - i[rank + 3 + dim]) * windows.stride[dim] + first[dim] +
+                       i[1 + dim]);
+    }
+    return source;
+  });
+  return correlate(x, flatten(taps, 0, rank + 1), Windows(kernel, {1}, margins, windows.dilation),
+                   places, groups);
+}
+
+/// One convolution computes all the phases if the kernel is whole strides long, and else one each.
+Tensor interleave_phases(const Tensor& x, const Tensor& weight, const Windows& windows,
                          const Shape& sizes, int64_t groups) {
   const int64_t rank = windows.rank();
   const Shape strides(windows.stride.begin(), windows.stride.end());
-  Tensor x = input;
-  Shape kernel;
-  Shape margins;
-  Shape counts;
-  for (int64_t dim = 0; dim < rank; ++dim) {
-    kernel.push_back(windows.kernel[dim] / strides[dim]);
-    const Sym margin =
-        (kernel[dim] - 1) * windows.dilation[dim] - windows.padding[dim] / strides[dim];
-    margins.push_back(larger(margin, 0));
-    x = slice(x, dim + 2, larger(-margin, 0));
-    counts.push_back(sym::ceil_div(sizes[dim] + windows.padding[dim] % strides[dim], strides[dim]));
+  Shape places;
+  for (int64_t dim = 0; dim < rank; ++dim)
+    places.push_back(sym::ceil_div(sizes[dim] + windows.padding[dim] % strides[dim], strides[dim]));
+  const Shape together = has_whole_strides(windows) ? strides : Shape(rank, 1);
+  const Sym each = product(together);
+  Tensors parts;
+  for (int64_t first = 0; first < product(strides).value(); first += each.value()) {
+    parts.push_back(correlate_phases(x, weight, windows, places, groups,
+                                     sym::unflatten(first, strides), together));
   }
-  const Sym group_inputs = weight.size(0) / groups;
-  const Shape channels = joined(joined({groups}, strides), {weight.size(1)});
-  // [group, phase..., output, input, tap...]
-  const Tensor taps = prim::reindex(
-      weight, joined(channels, inserted(kernel, 0, group_inputs)), [&](const Index& i) {
-        Index source{i[0] * group_inputs + i[rank + 2], i[rank + 1]};
-        for (int64_t dim = 0; dim < rank; ++dim)
-          source.push_back((kernel[dim] - 1 - i[rank + 3 + dim]) * strides[dim] + i[1 + dim]);
-        return source;
+  const Sym& outputs = weight.size(1);
+  const Tensor y = prim::reindex(
+      prim::concat(parts, 1), joined({x.size(0), groups, outputs}, sizes), [&](const Index& i) {
+        Index phase;
+        Index place;
+        for (int64_t dim = 0; dim < rank; ++dim) {
+          const Sym position = i[3 + dim] + windows.padding[dim] % strides[dim];
+          phase.push_back(position % strides[dim]);
+          place.push_back(position / strides[dim]);
+        }
+        const Sym number = sym::flatten(phase, strides);
+        const Sym block = parts.size() == 1 ? i[1] * each + number : number * groups + i[1];
+        return joined({i[0], block * outputs + i[2]}, place);
       });
-  const Tensor phases = correlate(x, flatten(taps, 0, rank + 1),
-                                  Windows(kernel, {1}, margins, windows.dilation), counts, groups);
-  const Tensor y =
-      prim::reindex(unflatten(phases, 1, channels),
-                    joined({x.size(0), groups, weight.size(1)}, sizes), [&](const Index& i) {
-                      Index phase;
-                      Index place;
-                      for (int64_t dim = 0; dim < rank; ++dim) {
-                        const Sym position = i[3 + dim] + windows.padding[dim] % strides[dim];
-                        phase.push_back(position % strides[dim]);
-                        place.push_back(position / strides[dim]);
-                      }
-                      return joined(joined({i[0], i[1]}, phase), inserted(place, 0, i[2]));
-                    });
   return flatten(y, 1, 2);
 }
 
@@ -108,11 +133,14 @@ Tensor add_patches(const Tensor& x, const Tensor& weight, const Windows& windows
 /// stride would put between the inputs.
 Tensor spread(const Tensor& x, const Tensor& weight, const Windows& windows, const Shape& sizes,
               int64_t groups) {
-  bool has_phases = true;
+  // Each convolution is a kernel to compile.
+  constexpr int64_t most_phases = 8;
+  const Sym phases = product({windows.stride.begin(), windows.stride.end()});
+  bool has_phases = has_whole_strides(windows) || known(phases <= most_phases);
   for (int64_t dim = 0; dim < windows.rank(); ++dim) {
     const int64_t stride = windows.stride[dim];
     has_phases &=
-        stride == 1 || (windows.dilation[dim] == 1 && known(windows.kernel[dim] % stride == 0));
+        stride == 1 || (windows.dilation[dim] == 1 && known(windows.kernel[dim] >= stride));
   }
   return (has_phases ? interleave_phases : add_patches)(x, weight, windows, sizes, groups);
 }

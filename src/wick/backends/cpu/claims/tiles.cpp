@@ -106,11 +106,13 @@ Expr add_tiles(const Claimer& claimer, const Contraction& problem, ir::Contracti
   const ir::DimOrder order = op.window ? with_innermost(rank, 1) : ir::row_major(rank);
   bool any_strides = !op.window;
   if (op.window) {
-    const bool narrow =
-        !op.grouping && known(left.sizes()[1] < claimer.target.tuning.products.few_channels);
+    const int64_t few = claimer.target.tuning.products.few_channels;
+    const Sym& channels = left.sizes()[1];
+    any_strides = !op.grouping && known(channels < few);
+    const bool narrow = any_strides || (!op.grouping && op.window->groups > 1 &&
+                                        known(channels <= few * op.window->groups));
     if (narrow) left = padded(claimer, problem, left, op.outside);
     if (narrow || !needs_padding(claimer, problem)) op.window->padding.clear();
-    any_strides = narrow;
   }
   std::vector inputs{any_strides && op.step == 1
                          ? left.stored(Need::Strided).value

@@ -10,6 +10,7 @@
 namespace wick::cpu {
 namespace {
 
+using ir::Expr;
 using ir::Value;
 using Matrix = std::vector<std::vector<double>>;
 using Need = ir::Stage::Need;
@@ -59,10 +60,13 @@ Method method_for(int64_t side) {
 int64_t fastest_side(const compiler::Contraction& problem, const Shape& result,
                      const Target& target) {
   const Sym& channels = problem.depth;
+  const Sym& height = result.end()[-2];
+  const Sym& width = result.back();
+  const Sym images = result.size() == 5 ? result[0] * result[2] : result[0];
   const Tuning::Winograd& tuning = target.tuning.winograd;
   const auto number = [](const Sym& size) { return static_cast<double>(sym::estimate(size)); };
   const double lanes = number(target.lanes);
-  const double pairs = number(channels * result[1]);
+  const double pairs = number(channels * result[1] * problem.taps / (taps * taps));
   const auto cycles = [&](double products, double weights) {
     const auto [less, more] =
         std::minmax({products / (2 * lanes), weights * tuning.cycles_to_read_a_weight});
@@ -70,14 +74,14 @@ int64_t fastest_side(const compiler::Contraction& problem, const Shape& result,
   };
   const int64_t skipped = tiles_cross_images(problem, target) ? 2 : 0;
   const double at_once = number(microkernel_for(problem.types, target).step);
-  double least = cycles(
-      number(result[0] * (result[2] * taps - skipped) * (result[3] * taps - skipped)) / at_once,
-      taps * taps * number(size_of(problem.types.right)) / sizeof(float));
+  double least =
+      cycles(number(images * (height * taps - skipped) * (width * taps - skipped)) / at_once,
+             taps * taps * number(size_of(problem.types.right)) / sizeof(float));
   int64_t fastest = 0;
   for (const int64_t side : {2, 4}) {
     const double positions = std::pow(side + taps - 1, 2);
-    const double products = positions * number(result[0] * sym::ceil_div(result[2], side) *
-                                               sym::ceil_div(result[3], side));
+    const double products =
+        positions * number(images * sym::ceil_div(height, side) * sym::ceil_div(width, side));
     const double total = cycles(products, positions) + products * number(channels + result[1]) /
                                                            lanes *
                                                            tuning.cycles_to_transform_a_vector;
@@ -86,6 +90,8 @@ int64_t fastest_side(const compiler::Contraction& problem, const Shape& result,
   return fastest;
 }
 
+/// A volume's layers are images whose blocks lie side by side once transformed. So the taps across
+/// layers are just more channels of the product.
 class Steps {
  public:
   Steps(const Claimer& claimer, int64_t side, int64_t tile)
@@ -95,46 +101,84 @@ class Steps {
         method_(method_for(side)),
         side_(side),
         size_(side + taps - 1),
-        blocks_{result_[0], sym::ceil_div(result_[2], side), sym::ceil_div(result_[3], side)},
+        is_volume_(result_.size() == 5),
+        blocks_{result_[0], sym::ceil_div(result_.end()[-2], side),
+                sym::ceil_div(result_.back(), side), is_volume_ ? result_[2] : 1},
         tile_(tile) {}
 
-  Value run(Value x, Value weight, const Shape& padding) {
-    const Value patches = cut_into_blocks(x, padding);
-    const Value products =
-        claimer_.add(ir::Contraction{}, {transform_image(patches), transform_weights(weight)},
-                     {size_, size_, product(blocks_), result_[1]}, {ir::row_major(4), tile_});
-    const Shape sizes = by_block(result_[1]);
-    const sym::Index at = sym::axes_of(sizes);
-    const Value blocks = graph_.view(
-        products, sizes, {at[3], at[4], sym::flatten({at[0], at[1], at[2]}, blocks_), at[5]});
-    return claimer_.add(ir::BlockTransform{method_.result, true}, {blocks, patches, weight},
-                        result_, {with_innermost(4, 1)});
+  Value run(Value x, Value weight, Shape padding) {
+    if (!is_volume_) padding.insert(padding.begin(), 0);
+    const Sym channels = claimer_.sizes(x)[1];
+    const Sym layers = is_volume_ ? claimer_.sizes(weight)[2] : 1;
+    const Expr patches = cut_into_blocks(
+        as_volume(graph_.stage(x, Need::UnitStride, with_innermost(result_.size(), 1))), padding,
+        blocks_[3] + layers - 1);
+    const Shape kernel{result_[1], layers * channels, taps, taps};
+    sym::Index at = sym::axes_of(kernel);
+    weight = as_volume(weight)
+                 .view(kernel, {at[0], at[1] % channels, at[1] / channels, at[2], at[3]})
+                 .value;
+
+    const Value left = transform_image(patches, kernel[1]);
+    Shape sizes = claimer_.sizes(left);
+    sizes.back() = result_[1];
+    const Expr products{&graph_, claimer_.add(ir::Contraction{}, {left, transform_weights(weight)},
+                                              sizes, {ir::row_major(sizes.size()), tile_})};
+    at = sym::axes_of(by_block(blocks_[3], result_[1]));
+    const Expr blocks = products.view(by_block(blocks_[3], result_[1]),
+                                      {at[4], at[5], column_of(at), at[3], at[6]});
+    at = sym::axes_of(by_block(blocks_[3], kernel[1]));
+    at[3] += at[6] / channels;
+    at[6] = at[6] % channels;
+    return claimer_.add(
+        ir::BlockTransform{method_.result, true},
+        {blocks.value, patches.view(by_block(blocks_[3], kernel[1]), at).value, weight}, result_,
+        {with_innermost(result_.size(), 1)});
   }
 
  private:
-  Shape by_block(const Sym& channels) const {
-    return {blocks_[0], blocks_[1], blocks_[2], size_, size_, channels};
+  Shape by_block(const Sym& layers, const Sym& channels) const {
+    return {blocks_[0], blocks_[1], blocks_[2], layers, size_, size_, channels};
+  }
+  /// Which block it is, whatever its layer.
+  Sym column_of(const sym::Index& at) const {
+    return sym::flatten({at[0], at[1], at[2]}, {blocks_[0], blocks_[1], blocks_[2]});
   }
 
-  Value cut_into_blocks(Value x, const Shape& padding) {
-    const Sym channels = claimer_.sizes(x)[1];
-    const Value padded = graph_.pad(
-        graph_.stage(x, Need::UnitStride, with_innermost(4, 1)), {0, 0, padding[0], padding[1]},
-        {result_[0], channels, blocks_[1] * side_ + taps - 1, blocks_[2] * side_ + taps - 1},
-        Element::from_int(0, DType::Float32));
-    const sym::Index at = sym::axes_of(by_block(channels));
-    return graph_.view(padded, by_block(channels),
-                       {at[0], at[5], at[1] * side_ + at[3], at[2] * side_ + at[4]});
+  Expr as_volume(Value x) const {
+    if (is_volume_) return {&graph_, x};
+    Shape sizes = claimer_.sizes(x);
+    sizes.insert(sizes.begin() + 2, 1);
+    const sym::Index at = sym::axes_of(sizes);
+    return Expr{&graph_, x}.view(sizes, {at[0], at[1], at[3], at[4]});
   }
 
-  /// [size, size, block, channel]
-  Value transform_image(Value blocks) {
-    const Sym channels = claimer_.sizes(blocks).back();
-    const Value transformed = claimer_.add(
-        ir::BlockTransform{method_.image}, {blocks},
-        {size_, size_, blocks_[0], blocks_[1], blocks_[2], channels}, {ir::row_major(6)});
-    return graph_.stage(graph_.reshape(transformed, {size_, size_, product(blocks_), channels}),
-                        Need::Dense, ir::row_major(4));
+  Expr cut_into_blocks(Expr x, const Shape& padding, const Sym& layers) {
+    const Sym channels = x.sizes()[1];
+    x.value = graph_.pad(x.value, {0, 0, padding[0], padding[1], padding[2]},
+                         {result_[0], channels, layers, blocks_[1] * side_ + taps - 1,
+                          blocks_[2] * side_ + taps - 1},
+                         Element::from_int(0, DType::Float32));
+    const sym::Index at = sym::axes_of(by_block(layers, channels));
+    return x.view(by_block(layers, channels),
+                  {at[0], at[6], at[3], at[1] * side_ + at[4], at[2] * side_ + at[5]});
+  }
+
+  /// [size, size, block, layer, depth]
+  Value transform_image(Expr blocks, const Sym& depth) {
+    const Sym layers = blocks.sizes()[3];
+    const Sym channels = blocks.sizes().back();
+    const Sym columns = blocks_[0] * blocks_[1] * blocks_[2];
+    const Expr transformed{
+        &graph_, claimer_.add(ir::BlockTransform{method_.image}, {blocks.value},
+                              {size_, size_, blocks_[0], blocks_[1], blocks_[2], layers, channels},
+                              {ir::row_major(7)})};
+    const Shape sizes{size_, size_, columns, blocks_[3], depth};
+    const sym::Index at = sym::axes_of(sizes);
+    return transformed.reshape({size_, size_, columns, layers * channels})
+        .stored()
+        .view(sizes, {at[0], at[1], at[2], at[3] * channels + at[4]})
+        .value;
   }
 
   /// [size, size, panel, channel, tile], as a product's packed operand.
@@ -157,6 +201,8 @@ class Steps {
   int64_t side_;
   /// Of a block of the input, and of each transformed block.
   int64_t size_;
+  bool is_volume_;
+  /// Images, blocks down and across, and layers.
   Shape blocks_;
   int64_t tile_;
 };
@@ -167,12 +213,13 @@ std::optional<Value> winograd(const Claimer& claimer, const compiler::Contractio
                               Value weight) {
   const ir::Convolution& convolution = problem.window.value();
   const Shape& kernel = claimer.sizes(weight);
-  const std::vector<int64_t> ones{1, 1};
+  const std::vector<int64_t> ones(kernel.size() - 2, 1);
   // Transformed weights are float32 and larger, which would undo a quantised archive's saving.
   const bool applies =
       claimer.target.tuning.winograd.is_allowed && convolution.stride == ones &&
-      convolution.dilation == ones && convolution.groups == 1 && kernel[2].is(taps) &&
-      kernel[3].is(taps) && claimer.node.dtype == DType::Float32 && claimer.is_weight(weight) &&
+      convolution.dilation == ones && convolution.groups == 1 && kernel.size() > 3 &&
+      kernel.end()[-2].is(taps) && kernel.back().is(taps) && claimer.node.dtype == DType::Float32 &&
+      claimer.is_weight(weight) &&
       !compiler::is_encoded(claimer.graph, weight, claimer.target.tuning.precision) &&
       known(sym::min(kernel[0], kernel[1]) >= claimer.target.lanes);
   const int64_t side = applies ? fastest_side(problem, claimer.node.sizes, claimer.target) : 0;

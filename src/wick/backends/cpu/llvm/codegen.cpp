@@ -208,8 +208,10 @@ class FunctionWriter {
       LLVMValueRef rest =
           make_.cast(make_.apply(ScalarOp::Sub, i64, {count, whole}), i64, DType::Int32);
       mask_ = make_.apply(ScalarOp::Lt, DType::Int32, {make_.ramp(1, DType::Int32), rest});
+      if (op.count.is_constant()) tail_ = op.count.value() % op.lanes;
       once(make_.apply(ScalarOp::Lt, i64, {whole, count}), whole);
       mask_ = nullptr;
+      tail_ = 0;
     }
     return nullptr;
   }
@@ -319,6 +321,8 @@ class FunctionWriter {
     const Slot& value = operand(at, 1);
     if (to.is_spread()) {
       make_.store_strided(to.pointer, value.dtype, indices_.first_lane(*to.stride), value.value);
+    } else if (tail_ != 0 && to.has_stride(1)) {
+      make_.store_first(to.pointer, value.dtype, tail_, value.value);
     } else {
       make_.store(to.pointer, value.dtype, to.has_stride(1), mask_, value.value);
     }
@@ -404,6 +408,8 @@ class FunctionWriter {
   LLVMValueRef function_ = nullptr;
   /// The active lanes in a vector loop's tail, else null.
   LLVMValueRef mask_ = nullptr;
+  /// How many those are, if that is a constant.
+  int64_t tail_ = 0;
   std::vector<Slot> slots_;
 };
 

@@ -295,6 +295,12 @@ LLVMValueRef Instructions::load(LLVMValueRef pointer, DType dtype, bool contiguo
   return cast(value, in_memory(dtype), dtype);
 }
 
+void Instructions::store_first(LLVMValueRef pointer, DType dtype, int64_t count,
+                               LLVMValueRef value) const {
+  value = cast(broadcast(value), dtype, in_memory(dtype));
+  LLVMSetAlignment(LLVMBuildStore(builder_, run_of(value, value, 0, count), pointer), 1);
+}
+
 void Instructions::store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask,
                          LLVMValueRef value) const {
   const bool vector = contiguous || is_vector(pointer);

@@ -52,6 +52,8 @@ class Instructions {
   LLVMValueRef advance(LLVMValueRef pointer, DType dtype, LLVMValueRef offset) const;
   /// `mask` may be null. With `contiguous`, a vector that starts at the one pointer.
   LLVMValueRef load(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask) const;
+  /// The first `count` lanes, with no mask, since some processors are slow to store under one.
+  void store_first(LLVMValueRef pointer, DType dtype, int64_t count, LLVMValueRef value) const;
   void store(LLVMValueRef pointer, DType dtype, bool contiguous, LLVMValueRef mask,
              LLVMValueRef value) const;
   /// Lanes that lie `stride` elements apart, moved one by one, which beats a gather or a scatter.

@@ -21,7 +21,10 @@ bool has_short_epilogue(const Fusion& fusion, int most_cost) {
   int total = 0;
   for (const compiler::TermId id : fusion.terms.reachable(fusion.result.term)) {
     const compiler::Term& term = fusion.terms[id];
-    if (const auto* apply = term.as<compiler::Term::Apply>()) total += ir::cost(apply->op);
+    if (const auto* apply = term.as<compiler::Term::Apply>()) {
+      // A division is slow, but it is one instruction.
+      total += apply->op == ir::ScalarOp::Div && is_floating(term.dtype) ? 1 : ir::cost(apply->op);
+    }
     if (term.as<compiler::Term::Position>() != nullptr) return false;
   }
   return total <= most_cost;

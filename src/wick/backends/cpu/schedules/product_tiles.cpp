@@ -4,6 +4,7 @@
 // that its stores overlap the next tile's products.
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "wick/backends/cpu/schedules/product.h"
 #include "wick/backends/cpu/schedules/register_tile.h"
@@ -51,16 +52,23 @@ class Tile {
     RegisterTile::with(
         builder_, task_.target, task_.microkernel, std::ssize(rows_), blocking_.width, initial,
         [&](RegisterTile& tile) {
-          for_each_tap([&](const Sym& tap, const Rows& left) {
-            tile.loop(depth_, blocking_.chunk_depth, [&](const Sym& k, int64_t run) {
-              prefetch(tap, k, run);
-              tile.multiply_add(
-                  [&](int64_t row) { return left.element(row, (first_k_ + k) * problem_.step); },
-                  [&](const Sym& column) {
-                    return task_.weight(panel_, first_tap_ + tap, first_k_ + k, column);
-                  });
+          const auto step = [&](const Rows& left, const Sym& tap, const Sym& k) {
+            tile.multiply_add(
+                [&](int64_t row) { return left.element(row, (first_k_ + k) * problem_.step); },
+                [&](const Sym& column) {
+                  return task_.weight(panel_, first_tap_ + tap, first_k_ + k, column);
+                });
+          };
+          if (const int64_t run = unrolled_taps(); run > 1) {
+            for_each_step(run, step);
+          } else {
+            for_each_tap([&](const Sym& tap, const Rows& left) {
+              tile.loop(depth_, blocking_.chunk_depth, [&](const Sym& k, int64_t steps) {
+                prefetch(tap, k, steps);
+                step(left, tap, k);
+              });
             });
-          });
+          }
           tile.for_each([&](int64_t row, const Sym& column, Value sum) {
             task_.deliver(panel_, rows_[row], column, sum);
           });
@@ -68,6 +76,31 @@ class Tile {
   }
 
  private:
+  /// Where a tap has few steps, finding its rows would take longer than they do.
+  int64_t unrolled_taps() const {
+    const Tuning::Products& tuning = task_.target.tuning.products;
+    if (problem_.is_padded() || !blocking_.chunks.is(1) || !depth_.is_constant()) return 1;
+    Sym run = 1;
+    for (const Sym& taps : std::views::reverse(problem_.tap_axes)) {
+      if (!taps.is_constant() || (run * taps * depth_).value() > tuning.unrolled_steps) break;
+      run *= taps;
+    }
+    return run.value();
+  }
+
+  void for_each_step(int64_t run,
+                     const std::function<void(const Rows&, const Sym&, const Sym&)>& step) const {
+    builder_.loop(problem_.taps / run, [&](const Sym& i) {
+      for (int64_t tap = 0; tap < run; ++tap) {
+        const Rows left = task_.locate(rows_, i * run + tap);
+        for (int64_t k = 0; k < depth_.value(); ++k) {
+          builder_.fence();
+          step(left, i * run + tap, k);
+        }
+      }
+    });
+  }
+
   void for_each_tap(const std::function<void(const Sym& tap, const Rows&)>& body) const {
     const Sym taps = part(problem_.taps, first_tap_, blocking_.chunk_taps);
     builder_.loop(taps, blocking_.chunk_taps, [&](const Sym& tap) {

@@ -121,12 +121,17 @@ class Scheduler {
   Sym position(size_t d, const Sym& within) const { return block_[1 + d] * rows_ + within; }
 
   SymBool inside(size_t d, const Sym& within) const {
-    return transform_.to_image ? position(d, within) < fusion_.result.sizes()[2 + d]
-                               : SymBool(true);
+    return transform_.to_image
+               ? position(d, within) < fusion_.result.sizes()[fusion_.result.axes.size() - 2 + d]
+               : SymBool(true);
   }
 
   sym::Index result_index(const Sym& row, const Sym& column, const Sym& channel) const {
-    if (transform_.to_image) return {block_[0], channel, position(0, row), position(1, column)};
+    if (transform_.to_image) {
+      sym::Index pixel{block_[0], channel, position(0, row), position(1, column)};
+      if (fusion_.result.axes.size() == 5) pixel.insert(pixel.begin() + 2, block_[3]);
+      return pixel;
+    }
     sym::Index index = block_;
     index.insert(index.begin(), {row, column});
     index.push_back(channel);
