@@ -22,7 +22,11 @@ class Backend final : public compiler::Backend {
   }
 
   kir::Kernel schedule(const compiler::Fusion& fusion, const Target& target) const override {
-    if (!fusion.composite) return schedule_loops(fusion, target);
+    if (!fusion.composite) {
+      const std::optional<size_t> read_axis = axis_of_all_reads(fusion, target);
+      return read_axis ? schedule_squares(fusion, *read_axis, target)
+                       : schedule_loops(fusion, target);
+    }
     if (const auto* attention = std::get_if<ir::Attention>(&fusion.composite->op))
       return schedule_attention(fusion, *attention, target);
     if (const auto* transform = std::get_if<ir::BlockTransform>(&fusion.composite->op))

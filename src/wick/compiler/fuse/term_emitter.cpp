@@ -74,8 +74,7 @@ TermEmitter::Address TermEmitter::address(const Operand& operand, const sym::Ind
   const TermId narrowest = std::ranges::min(loads, {}, [&](TermId id) {
     return std::pair(size_of(terms[id].dtype), -std::ssize(terms[id].free));
   });
-  const Term::Load& load = *terms[narrowest].as<Term::Load>();
-  return {arrays_[load.array], at(operand, index).resolve(load.offset)};
+  return at(operand, index).address(*terms[narrowest].as<Term::Load>());
 }
 
 void TermEmitter::store_product(const sym::Index& index, Value product) const {
@@ -88,7 +87,7 @@ void TermEmitter::store_product(const sym::Index& index, Value product) const {
 
 void TermEmitter::check(const Term& term, Value holds, kir::Fault fault,
                         std::vector<Value> details) {
-  if (fusion_->checks == Fusion::Checks::Done) return;
+  if (is_trusting_ || fusion_->checks == Fusion::Checks::Done) return;
   const SymBool guard(resolve(term.guard.as_int()));
   builder_->check(guard.as_int().is(1) ? holds : holds | builder_->condition(!guard), fault,
                   std::move(details));

@@ -21,6 +21,8 @@ class TermEmitter {
   TermEmitter at(const Operand& operand, const sym::Index& index) const;
   /// From now on this condition of the fusion's is true, alone and within conjunctions.
   void assume(const Sym& condition) { assumed_.push_back(condition); }
+  /// From now on it reports no fault.
+  void trust() { is_trusting_ = true; }
   Sym resolve(const Sym& expression) const;
 
   bool has(TermId id) const { return values_[id].has_value(); }
@@ -41,6 +43,10 @@ class TermEmitter {
   bool is_in_memory(const Operand& operand) const;
   /// Where an element of an operand is. For one that is decoded, that is in its narrowest array.
   Address address(const Operand& operand, const sym::Index& index) const;
+  /// That of a load, whose positions must have been computed.
+  Address address(const Term::Load& load) const {
+    return {arrays_[load.array], resolve(load.offset)};
+  }
   Address destination() const { return {arrays_[0], resolve(fusion_->offset)}; }
 
   /// Finishes one element of a composite: applies the epilogue and stores the result.
@@ -56,6 +62,7 @@ class TermEmitter {
   std::vector<kir::Value> arrays_;
   sym::Substitution variables_;
   Shape assumed_;
+  bool is_trusting_ = false;
   std::vector<std::optional<kir::Value>> values_;
 };
 

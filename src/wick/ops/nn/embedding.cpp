@@ -1,6 +1,7 @@
 // Rows of a table, pooled in bags or limited in length.
 #include "wick/ops/creation.h"
 #include "wick/ops/indexing.h"
+#include "wick/ops/joining.h"
 #include "wick/ops/padding.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
@@ -9,6 +10,8 @@
 #include "wick/ops/shape/lookup.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/views.h"
+#include "wick/sym/index.h"
+#include "wick/tensor/formulas.h"
 
 namespace wick {
 namespace {
@@ -17,6 +20,17 @@ namespace {
 using Bags = std::tuple<Tensor, Tensor, Tensor, Tensor>;
 
 enum class Pooling : uint8_t { Sum, Mean, Max };
+
+/// If the offsets are an `arange` that cuts all the indices into equal bags, as for a matrix of
+/// them.
+std::optional<Sym> common_length(const Tensor& starts, const Sym& bags, const Sym& count) {
+  const std::optional<Sym> start = prim::formula_of(starts);
+  if (!start || !known(bags > 1)) return std::nullopt;
+  const Sym bag = sym::axes_of(starts.sizes())[0];
+  const Sym length = sym::stride_along(*start, bag).value_or(0);
+  const bool fits = same(*start, bag * length) && known(length > 0 && bags * length == count);
+  return fits ? std::optional(length) : std::nullopt;
+}
 
 Bags pool_bags(const Tensor& table, const Tensor& indices, const Tensor& offsets, bool by_frequency,
                int64_t mode, bool /*sparse*/, const OptionalTensor& weights, bool ends_with_total,
@@ -30,19 +44,6 @@ Bags pool_bags(const Tensor& table, const Tensor& indices, const Tensor& offsets
   const Sym bags = offsets.size(0) - (ends_with_total ? 1 : 0);
   require(bags >= 0, "expected at least 1 offset with include_last_offset");
 
-  // An index is in the last bag that starts at or before it. One more bag takes those to ignore.
-  const Tensor starts = as_positions(offsets);
-  const Tensor opened = index_add(zeros({count + 1}, DType::Int64), 0, starts, ones_like(starts));
-  const Tensor owners = cumsum(narrow(opened, 0, 0, count), 0) - 1;
-  Tensor targets = where(Scalar(offsets.size(0) > 0), owners, Scalar(bags));
-  if (padding)
-    targets = where(ids == wrap_position(*padding, table.size(0)), Scalar(bags), targets);
-  const auto pool = [&](const Tensor& values, const Scalar& if_empty, const char* how) {
-    const Tensor start = full(replaced(values.sizes(), 0, bags + 1), if_empty, values.dtype());
-    return index_reduce(start, 0, targets, values, how, how == std::string_view("sum"));
-  };
-  const auto kept = [&](const Tensor& x) { return narrow(x, 0, 0, bags); };
-
   Tensor rows = widen(embedding(table, ids, -1, by_frequency));
   if (weights) {
     check(pooling == Pooling::Sum, "per_sample_weights needs the mode 'sum'");
@@ -50,19 +51,40 @@ Bags pool_bags(const Tensor& table, const Tensor& indices, const Tensor& offsets
     require_sizes(*weights, indices.sizes(), "per_sample_weights");
     rows = rows * unsqueeze(flatten(*weights), 1);
   }
-  const Tensor sizes = pool(ones_like(ids), 0, "sum");
-  Tensor pooled = pool(rows, 0, pooling == Pooling::Max ? "amax" : "sum");
+  const Tensor starts = as_positions(offsets);
+  // An index is in the last bag that starts at or before it. One more bag takes those to ignore.
+  const Tensor opened = index_add(zeros({count + 1}, DType::Int64), 0, starts, ones_like(starts));
+  const Tensor owners = cumsum(narrow(opened, 0, 0, count), 0) - 1;
+  Tensor targets = where(Scalar(offsets.size(0) > 0), owners, Scalar(bags));
+  if (padding)
+    targets = where(ids == wrap_position(*padding, table.size(0)), Scalar(bags), targets);
+  const std::optional<Sym> length = padding ? std::nullopt : common_length(starts, bags, count);
+  const auto pool = [&](const Tensor& values, const Scalar& if_empty, ScalarOp combiner) {
+    if (length)
+      return drop_dims(reduce_over(combiner, unflatten(values, 0, {bags, *length}), {1}), {1});
+    const Tensor start = full(replaced(values.sizes(), 0, bags + 1), if_empty, values.dtype());
+    const bool sums = combiner == ScalarOp::Add;
+    const char* const extreme = combiner == ScalarOp::Max ? "amax" : "amin";
+    return narrow(index_reduce(start, 0, targets, values, sums ? "sum" : extreme, sums), 0, 0,
+                  bags);
+  };
+
+  const Tensor sizes =
+      padding || length
+          ? pool(ones_like(ids), 0, ScalarOp::Add)
+          : diff(narrow(cat({starts, full({1}, count, DType::Int64)}, 0), 0, 0, bags + 1));
+  Tensor pooled = pool(rows, 0, pooling == Pooling::Max ? ScalarOp::Max : ScalarOp::Add);
   if (pooling == Pooling::Mean) pooled = pooled / unsqueeze(maximum(sizes, 1), 1);
   Tensor winners = sizes;
   if (pooling == Pooling::Max) {
-    const Tensor is_best = rows == index_select(pooled, 0, targets);
+    const Tensor is_best = rows == index_select(constant_pad_nd(pooled, {0, 0, 0, 1}), 0, targets);
     const Tensor first =
-        pool(where(is_best, positions_along(rows.sizes(), 0), Scalar(count)), count, "amin");
+        pool(where(is_best, positions_along(rows.sizes(), 0), Scalar(count)), count, ScalarOp::Min);
     winners = index(constant_pad_nd(ids, {0, 1}), {first});
   }
   const DType dtype = promote_types(indices.dtype(), offsets.dtype());
-  return {cast_to(kept(pooled), table.dtype()), cast_to(owners, dtype), cast_to(kept(sizes), dtype),
-          cast_to(kept(winners), dtype)};
+  return {cast_to(pooled, table.dtype()), cast_to(owners, dtype), cast_to(sizes, dtype),
+          cast_to(winners, dtype)};
 }
 
 const Op<decltype(pool_bags)> embedding_bag{

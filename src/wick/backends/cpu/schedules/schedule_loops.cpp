@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "wick/backends/cpu/schedules/prefetch_rows.h"
 #include "wick/backends/cpu/schedules/schedules.h"
 #include "wick/backends/cpu/schedules/task_division.h"
 #include "wick/backends/cpu/schedules/vector_choice.h"
@@ -69,6 +70,7 @@ class Scheduler {
       const size_t axis = division_.banded && i >= *division_.banded ? i + 1 : i;
       if (i < division_.parallel) scope = scope.with(fusion_.result.axes[axis], task[i]);
     }
+    if (division_.owned) owner_ = task.back();
     if (division_.chunk != 0) chunk_start_ = task.back() * division_.chunk;
     if (division_.banded) {
       const Sym& axis = fusion_.result.axes[*division_.banded];
@@ -84,7 +86,24 @@ class Scheduler {
   }
 
  private:
+  /// Runs `body` only for the rows of a scatter that are the task's, once their position is known.
+  void if_owned(Scope scope, const std::function<void(Scope)>& body) {
+    const std::optional<TermId>& owned = division_.owned;
+    if (!owned || scope.terms.has(*owned) || !is_ready(scope, *owned))
+      return body(std::move(scope));
+    const Value position = compute(scope, *owned);
+    const Sym& places = sym::extent_of(terms_[*owned].as<Term::Position>()->variable);
+    const Sym each = sym::max(sym::ceil_div(places, division_.counts.back()), 1);
+    builder_.when((builder_.index(owner_ * each) <= position) &
+                      (position < builder_.index((owner_ + 1) * each)),
+                  [&] { body(std::move(scope)); });
+  }
+
   void loop_over_axes(Scope scope, size_t depth) {
+    if_owned(std::move(scope), [&](Scope owned) { loop_from_axis(std::move(owned), depth); });
+  }
+
+  void loop_from_axis(Scope scope, size_t depth) {
     const std::vector<Sym>& axes = fusion_.result.axes;
     hoist(scope, fusion_.result.term);
     if (depth == axes.size())
@@ -119,7 +138,12 @@ class Scheduler {
         inner.visits = scope.visits * run.count;
       if (run.is_minor) inner.visits = 0;
       for (const Sym& condition : run.holds) inner.terms.assume(condition);
-      loop_over_axes(std::move(inner), depth + 1);
+      if (depth + 2 != fusion_.result.axes.size())
+        return loop_over_axes(std::move(inner), depth + 1);
+      if_owned(std::move(inner), [&](Scope row) {
+        prefetch_rows(builder_, fusion_, scope.terms, run.start + i, target_);
+        loop_over_axes(std::move(row), depth + 1);
+      });
     });
   }
 
@@ -162,8 +186,13 @@ class Scheduler {
 
   /// Wide values of eight bytes, or very many of them, would not stay in registers.
   int64_t lanes_for(const Sym& count) const {
-    const auto is_wide = [](const Term& term) {
-      return size_of(term.dtype) > 4 && term.operands.size() > 1;
+    // A row's position is worked out before its loop.
+    const auto is_per_row = [&](const Term& term) {
+      return !terms_.has_reduction() && !fusion_.result.axes.empty() && !fusion_.scanned &&
+             !term.depends_on(fusion_.result.axes.back());
+    };
+    const auto is_wide = [&](const Term& term) {
+      return size_of(term.dtype) > 4 && term.operands.size() > 1 && !is_per_row(term);
     };
     const bool crowded =
         terms_.size() > tuning_.most_interleaved_terms || std::ranges::any_of(terms_, is_wide);
@@ -200,6 +229,12 @@ class Scheduler {
     work_ += scope.visits * (scope.lanes != 0 ? cost : cost * target_.lanes);
   }
 
+  bool is_ready(const Scope& scope, TermId id) const {
+    return std::ranges::all_of(terms_[id].free, [&](int64_t variable) {
+      return std::ranges::count(scope.bound, variable) > 0;
+    });
+  }
+
   /// Computes all that the term needs and that can be computed here.
   void hoist(Scope& scope, TermId root) {
     std::vector<bool> needed(root + 1);
@@ -207,10 +242,7 @@ class Scheduler {
     std::vector<TermId> ready;
     for (TermId id = root; id >= 0; --id) {
       if (!needed[id] || scope.terms.has(id)) continue;
-      const auto is_bound = [&](int64_t variable) {
-        return std::ranges::count(scope.bound, variable) > 0;
-      };
-      if (std::ranges::all_of(terms_[id].free, is_bound)) {
+      if (is_ready(scope, id)) {
         ready.push_back(id);
       } else if (!scope.kept.contains(id)) {
         for (const TermId operand : terms_[id].operands) needed[operand] = true;
@@ -368,6 +400,8 @@ class Scheduler {
   Division division_;
   kir::Builder builder_;
   Sym chunk_start_;
+  /// Which range of a scatter's rows the task has.
+  Sym owner_;
   /// In lane-cycles.
   Sym work_;
 };

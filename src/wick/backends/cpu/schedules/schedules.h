@@ -25,4 +25,9 @@ kir::Kernel schedule_transform(const compiler::Fusion& fusion, const ir::BlockTr
 kir::Kernel schedule_quantization(const compiler::Fusion& fusion, const ir::Grouping& grouping,
                                   const Target& target);
 
+/// For a pointwise kernel that stores across its reads: the axis along which all of those run.
+std::optional<size_t> axis_of_all_reads(const compiler::Fusion& fusion, const Target& target);
+kir::Kernel schedule_squares(const compiler::Fusion& fusion, size_t read_axis,
+                             const Target& target);
+
 }  // namespace wick::cpu

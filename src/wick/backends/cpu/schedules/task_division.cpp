@@ -6,7 +6,23 @@
 
 namespace wick::cpu {
 
+namespace {
+
 using compiler::Term;
+
+/// A position that says where a whole row of a scatter goes. Rows with different values of it never
+/// collide, so each thread can take those of a range, in their order.
+std::optional<compiler::TermId> row_position(const compiler::Fusion& fusion, const Target& target) {
+  if (!fusion.separable || known(sym::extent_of(fusion.result.axes.back()) < target.lanes))
+    return std::nullopt;
+  for (compiler::TermId id = 0; id < fusion.terms.size(); ++id) {
+    const auto* position = fusion.terms[id].as<Term::Position>();
+    if (position != nullptr && sym::depends_on(fusion.offset, position->variable)) return id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Division divide_axes(const compiler::Fusion& fusion, const Target& target) {
   const std::vector<Sym>& axes = fusion.result.axes;
@@ -25,6 +41,9 @@ Division divide_axes(const compiler::Fusion& fusion, const Target& target) {
     while (fusion.separable && division.parallel + 1 < axes.size() &&
            sym::depends_on(fusion.offset, axes[division.parallel]))
       division.counts.push_back(sym::extent_of(axes[division.parallel++]));
+    if (division.vector && !known(product(division.counts) >= target.threads))
+      division.owned = row_position(fusion, target);
+    if (division.owned) division.counts.emplace_back(target.threads);
     return division;
   }
   if (const std::optional<size_t> banded = transposed_axis(fusion, target.tuning.loops)) {

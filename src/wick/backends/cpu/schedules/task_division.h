@@ -16,6 +16,8 @@ struct Division {
   std::optional<size_t> banded;
   Sym band;
   Shape counts;
+  /// For a scatter of rows: the position by whose value the last count divides them.
+  std::optional<compiler::TermId> owned;
 };
 
 Division divide_axes(const compiler::Fusion& fusion, const Target& target);
