@@ -64,6 +64,20 @@ TEST(KernelMath, StaysWithinItsBounds) {
   EXPECT_LE(worst_error_in_ulps(sinh, std::sinh), 0.51);
   EXPECT_LE(worst_error_in_ulps(cosh, std::cosh), 0.51);
   EXPECT_LE(worst_error_in_ulps(erfinv, special::erfinv), 4);
+  EXPECT_LE(worst_error_in_ulps(erfc, std::erfc), 0.6);
+  EXPECT_LE(worst_error_in_ulps(special_ndtri, special::ndtri), 5);
+  EXPECT_LE(worst_error_in_ulps(special_i0e, special::bessel_i0e), 1);
+}
+
+TEST(KernelMath, LgammaStaysWithinItsBoundEvenAtItsZeros) {
+  std::vector<float> near_zeros;
+  for (const float zero : {1.0F, 2.0F, -2.4570247F, -2.7476826F, -3.1435809F, -3.9552943F}) {
+    for (int step = -2000; step <= 2000; ++step)
+      near_zeros.push_back(std::bit_cast<float>(std::bit_cast<int32_t>(zero) + step));
+  }
+  const Tensor x = Tensor::copy_of(near_zeros.data(), DType::Float32, {std::ssize(near_zeros)});
+  EXPECT_LE(worst_error<float>(x, lgamma(x), lgammal), 2);
+  EXPECT_LE(worst_error_in_ulps(lgamma, std::lgamma), 2);
 }
 
 TEST(KernelMath, SigmoidStaysWithinItsBoundDownToTheSubnormals) {

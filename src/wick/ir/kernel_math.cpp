@@ -2,6 +2,7 @@
 #include "wick/ir/kernel_math.h"
 
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -209,6 +210,35 @@ Value through_float64(ScalarOp op, Value narrow) {
   return select(unary(ScalarOp::Abs, x) < like(x, 0x1p-13), x, half - like(x, 0.25) / half);
 }
 
+/// Stirling's series, a few steps above a small argument. The zeros cancel, hence float64.
+Value wide_lgamma(Value x) {
+  using std::numbers::pi;
+  const Value one = like(x, 1);
+  const Value is_reflected = x < like(x, 0);
+  const Value y = select(is_reflected, one - x, x);
+  const Value is_small = y < like(x, 8);
+  const Value z = select(is_small, y + like(x, 8), y);
+  // y (y + 1) ... (y + 7), with the factors paired from both ends
+  const Value t = y * (y + like(x, 7));
+  const Value steps =
+      select(is_small, t * (t + like(x, 6)) * ((t + like(x, 10)) * (t + like(x, 12))), one);
+  // Gamma(x) Gamma(1 - x) = pi / sin(pi x), and this is |sin(pi x)| / pi.
+  const Value r = unary(ScalarOp::Abs, x - unary(ScalarOp::Round, x));
+  Value sine = one;
+  for (int k = 18; k > 0; k -= 2) sine = fma(sine, r * r * like(x, -pi * pi / (k * (k + 1))), one);
+  const Value inverse = one / z;
+  const Value series = polynomial(
+      inverse * inverse,
+      {1.0 / 156, -691.0 / 360360, 1.0 / 1188, -1.0 / 1680, 1.0 / 1260, -1.0 / 360, 1.0 / 12});
+  const Value half = like(x, 0.5);
+  const Value stirling =
+      fma(z - half, wide_log(z) - one, fma(series, inverse, like(x, (std::log(2 * pi) - 1) / 2)));
+  const Value value = stirling - wide_log(steps / select(is_reflected, sine * r, one));
+  const Value finite = select((x == one) | (x == like(x, 2)), like(x, 0),
+                              select(is_reflected, unary(ScalarOp::Neg, value), value));
+  return select(unary(ScalarOp::Abs, x) == like(x, infinity), like(x, infinity), finite);
+}
+
 Value pow(Value base, Value exponent) {
   Builder& builder = *base.builder;
   const Value x = cast(base, DType::Float64);
@@ -237,6 +267,18 @@ Value erf(Value x) {
                                        -0.920764983, -1.62597513, -0.000510304468}),
                 1);
   return select(magnitude < one, fma(near, x, x), with_sign_of(x, far));
+}
+
+/// In float64, where the square of a float32 is exact.
+Value wide_erfc(Value x) {
+  const Value magnitude = at_most(unary(ScalarOp::Abs, x), 11);
+  const Value t = like(x, 3) / (magnitude + like(x, 3));
+  // erfc(x) exp(x^2) / t on [3/14, 1]
+  const Value ratio = polynomial(
+      t, {0.0547013183557, -0.286606638048, 0.522618132484, -0.423552250455, 0.38869551436,
+          0.00613863252158, 0.189312105685, 0.172043230851, 0.1886102006, 0.188039750649});
+  const Value tail = wide_exp(unary(ScalarOp::Neg, magnitude * magnitude)) * (ratio * t);
+  return select(x < like(x, 0), like(x, 2) - tail, tail);
 }
 
 Value normal_cdf(Value x) {
@@ -315,7 +357,9 @@ std::optional<Value> expand(ScalarOp op, const std::vector<Value>& operands) {
     case ScalarOp::Log10:
     case ScalarOp::Sinh:
     case ScalarOp::Cosh: return cast(through_float64(op, x), x.dtype);
+    case ScalarOp::Lgamma: return cast(wide_lgamma(cast(x, DType::Float64)), x.dtype);
     case ScalarOp::Erf: return erf(x);
+    case ScalarOp::Erfc: return cast(wide_erfc(cast(x, DType::Float64)), x.dtype);
     case ScalarOp::Sin:
     case ScalarOp::Cos: return sine_or_cosine(op, x);
     default: return std::nullopt;

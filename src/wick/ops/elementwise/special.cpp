@@ -43,37 +43,74 @@ Tensor of_two(const Tensor& x, const Tensor& y) {
   return by_element(Routine.text, DType::Float64, {x, y});
 }
 
-/// In float32, erfinv(x) / x is a minimax fit in w = -log(1 - x^2) below 5, and in its root above.
-/// The variables are those of Giles, "Approximating the erfinv function".
+/// Highest power first.
+Tensor polynomial(const Tensor& x, std::initializer_list<double> coefficients) {
+  Tensor sum = constant(*coefficients.begin(), x.dtype());
+  for (const auto* next = coefficients.begin() + 1; next != coefficients.end(); ++next)
+    sum = prim::map(ScalarOp::Fma, {sum, x, constant(*next, x.dtype())});
+  return sum;
+}
+
+/// erfinv(x) / x in float32, as a minimax fit in w = -log(1 - x^2) below 5, and in its root up
+/// to 16. The variables are those of Giles, "Approximating the erfinv function".
+Tensor inverse_erf_ratio(const Tensor& w) {
+  const Tensor centre = polynomial(
+      w - 2.5, {2.853479e-08, 3.4372706e-07, -3.52885955e-06, -4.39678125e-06, 0.000218602194,
+                -0.00125370752, -0.00417770774, 0.246640726, 1.50140942});
+  const Tensor tail = polynomial(
+      sqrt(w) - 3, {-0.000204975314, 0.0001043111, 0.0013558919, -0.00367700207, 0.0057364754,
+                    -0.00762141417, 0.00943935585, 1.00167403, 2.83297691});
+  return where(w < 5, centre, tail);
+}
+
 Tensor inverse_erf(const Tensor& x) {
   if (x.dtype() != DType::Float32) return of_one<"erfinv">(x);
-  constexpr auto centre_and_tail =
-      std::to_array<std::pair<double, double>>({{2.853479e-08, -0.000204975314},
-                                                {3.4372706e-07, 0.0001043111},
-                                                {-3.52885955e-06, 0.0013558919},
-                                                {-4.39678125e-06, -0.00367700207},
-                                                {0.000218602194, 0.0057364754},
-                                                {-0.00125370752, -0.00762141417},
-                                                {-0.00417770774, 0.00943935585},
-                                                {0.246640726, 1.00167403},
-                                                {1.50140942, 2.83297691}});
   const Tensor w = -log((1 - x) * (1 + x));
-  const Tensor t = where(w < 5, w - 2.5, sqrt(w) - 3);
-  Tensor sum = constant(0, x.dtype());
-  for (const auto& [centre, tail] : centre_and_tail)
-    sum = prim::map(ScalarOp::Fma, {sum, t, where(w < 5, centre, tail)});
-  return x * where(isinf(w), infinity, sum);
+  return x * where(w == infinity, w, inverse_erf_ratio(w));
+}
+
+/// erfinv of 2 p - 1, whose w a small p takes much further.
+Tensor inverse_normal(const Tensor& p) {
+  if (p.dtype() != DType::Float32) return of_one<"ndtri">(p);
+  const Tensor w = -log(4 * p * (1 - p));
+  const Tensor far = polynomial(
+      sqrt(w) - 7, {1.93399769e-08, -9.72761478e-08, 1.73980366e-07, -1.25947505e-06, 6.7592597e-06,
+                    5.25612117e-06, -0.000513882199, 1.00859637, 6.86902});
+  return (2 * p - 1) * sqrt2 * where(w < 15, inverse_erf_ratio(w), far);
+}
+
+/// I0 or I1, times exp(-|x|). In float32 they are minimax fits in u = 4 / (4 + |x|), once their
+/// growth is divided out.
+Tensor scaled_bessel_i(int order, const Tensor& given) {
+  if (given.dtype() != DType::Float32)
+    return order == 0 ? of_one<"bessel_i0e">(given) : of_one<"bessel_i1e">(given);
+  const Tensor x = minimum(maximum(cast_to(given, DType::Float64), -1e200), 1e200);
+  const Tensor u = 4 / (4 + abs(x));
+  const Tensor ratio =
+      order == 0
+          ? polynomial(u - 0.5,
+                       {-241.787785781, 208.66786877, 350.443935507, -294.381202794, -216.284412142,
+                        193.63229746, 73.8095669453, -82.7319691617, -15.256783508, 28.2590420341,
+                        2.82358279671, -9.37175343124, -2.16232829021, 2.8997421854, 2.72636923181,
+                        1.42856253319, 0.660018306931, 0.346504134223, 0.292744920351})
+          : x * u *
+                polynomial(u - 0.5, {-35.9142242711, -94.7019811617, 44.1517770228, 123.69435667,
+                                     -30.6531302148, -72.569511148, 17.5195997999, 26.1705481143,
+                                     -8.61105247069, -7.12686988531, 3.61060879141, 2.04848587204,
+                                     -1.33522332609, -0.994172923333, 0.29145502888, 0.727199735892,
+                                     0.570188574365, 0.312355146935, 0.126395932716});
+  return cast_to(ratio * sqrt(u), DType::Float32);
 }
 
 Tensor scaled_i1(const Tensor& x);
 
 Tensor scaled_i0(const Tensor& x) {
-  return with_slope(of_one<"bessel_i0e">(x), x,
+  return with_slope(scaled_bessel_i(0, x), x,
                     [](const Tensor& t, const Tensor& y) { return scaled_i1(t) - sign(t) * y; });
 }
 
 Tensor scaled_i1(const Tensor& x) {
-  return with_slope(of_one<"bessel_i1e">(x), x, [](const Tensor& t, const Tensor& y) {
+  return with_slope(scaled_bessel_i(1, x), x, [](const Tensor& t, const Tensor& y) {
     return where(t == 0, 0.5, scaled_i0(t) - y * (sign(t) + 1 / t));
   });
 }
@@ -83,16 +120,56 @@ Tensor unscaled(const Tensor& x) {
   return Scaled(x) * exp(Sign * abs(x));
 }
 
-Tensor polygamma_of(int64_t order, const Tensor& x) {
-  Tensor y;
-  if (order == 1) {
-    // Reflection takes one step, where the series would take one for each unit below zero.
-    const Tensor is_reflected = x < 0.5;
-    y = of_two<"polygamma">(1, where(is_reflected, 1 - x, x));
-    y = where(is_reflected, square(pi / sin(pi * x)) - y, y);
-  } else {
-    y = order == 0 ? of_one<"digamma">(x) : of_two<"polygamma">(order, x);
+/// sin(pi x) / pi for |x| <= 1/2, by Taylor's series.
+Tensor sine_of_half_turns(const Tensor& x) {
+  const Tensor one = constant(1, x.dtype());
+  Tensor sum = one;
+  for (int k = 20; k > 0; k -= 2)
+    sum = prim::map(ScalarOp::Fma, {sum, x * x * (-pi * pi / (k * (k + 1))), one});
+  return sum * x;
+}
+
+/// Digamma, or its derivative, in float64. A negative argument is reflected, and a small one climbs
+/// ten steps, to where the asymptotic series is exact.
+Tensor digamma_or_slope(const Tensor& x, bool is_slope) {
+  const Tensor is_reflected = x < 0;
+  const Tensor y = where(is_reflected, 1 - x, x);
+  const Tensor is_small = y < 10;
+  const Tensor z = where(is_small, y + 10, y);
+  const Tensor inverse = 1 / z;
+  const Tensor u = inverse * inverse;
+  // The steps pair from both ends: (y + k) (y + 9 - k) = t + k (9 - k).
+  const Tensor t = y * (y + 9);
+  const Tensor r = x - unary<ScalarOp::Round>(x);
+  const Tensor sine = sine_of_half_turns(r);
+  if (is_slope) {
+    Tensor steps = 1 / (y * y) + 1 / square(y + 9);
+    for (int k = 1; k < 5; ++k) {
+      const Tensor pair = t + k * (9 - k);
+      steps = steps + (2 * pair + (9 - 2 * k) * (9 - 2 * k)) / (pair * pair);
+    }
+    const Tensor series = polynomial(u, {-3617.0 / 510, 7.0 / 6, -691.0 / 2730, 5.0 / 66, -1.0 / 30,
+                                         1.0 / 42, -1.0 / 30, 1.0 / 6});
+    const Tensor value = inverse + u * (0.5 + inverse * series) + where(is_small, steps, 0);
+    return where(is_reflected, 1 / (sine * sine) - value, value);
   }
+  // The sum of the pairs' reciprocals is the slope of their product, over that product.
+  const Tensor steps = (2 * y + 9) * polynomial(t, {5, 240, 3924, 24352, 40320}) /
+                       (t * polynomial(t, {1, 60, 1308, 12176, 40320}));
+  const Tensor series = polynomial(
+      u, {1.0 / 12, -691.0 / 32760, 1.0 / 132, -1.0 / 240, 1.0 / 252, -1.0 / 120, 1.0 / 12});
+  const Tensor value = log(z) - (0.5 * inverse + u * series) - where(is_small, steps, 0);
+  const Tensor cotangent = sine_of_half_turns(0.5 - abs(r)) / sine;
+  return where(is_reflected,
+               where(r == 0, std::numeric_limits<double>::quiet_NaN(), value - pi * cotangent),
+               value);
+}
+
+Tensor polygamma_of(int64_t order, const Tensor& x) {
+  check_real(x);
+  const Tensor y =
+      order < 2 ? cast_to(digamma_or_slope(cast_to(x, DType::Float64), order == 1), x.dtype())
+                : of_two<"polygamma">(order, x);
   return with_gradient(
       y, {x}, [order](const Backward& b) { return b.gradient * polygamma_of(order + 1, b[0]); });
 }
@@ -208,7 +285,7 @@ const UnaryOp special_erfcx = of_self("erfcx", [](const Tensor& x) {
                     [](const Tensor& t, const Tensor& y) { return 2 * (t * y - inv_sqrtpi); });
 });
 const UnaryOp special_ndtri = of_self("ndtri", [](const Tensor& x) {
-  return with_slope(of_one<"ndtri">(x), x, [](const Tensor&, const Tensor& y) {
+  return with_slope(inverse_normal(x), x, [](const Tensor&, const Tensor& y) {
     return exp(0.5 * y * y) * (sqrt2 / inv_sqrtpi);
   });
 });

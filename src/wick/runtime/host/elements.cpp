@@ -59,8 +59,7 @@ void accumulate_logarithms(HostCall& call) {
 }  // namespace
 
 Routines element_routines() {
-  return {{"digamma", by_element(special::digamma)},
-          {"polygamma", by_element(special::polygamma)},
+  return {{"polygamma", by_element(special::polygamma)},
           {"zeta", by_element(special::zeta)},
           {"gamma_p", by_element(special::gamma_p)},
           {"gamma_q", by_element(special::gamma_q)},

@@ -41,12 +41,7 @@ double incomplete_gamma_for_large(double a, double x, double side) {
 
 }  // namespace
 
-double digamma(double x) { return x == 0 ? std::copysign(infinity, -x) : eigen::digamma(x); }
-
 double polygamma(double order, double x) {
-  if (order == 0) return digamma(x);
-
-  if (order == 1 && x == infinity) return 0;
   return (std::fmod(order, 2) == 0 ? -1 : 1) * std::tgamma(order + 1) * zeta(order + 1, x);
 }
 

@@ -4,7 +4,7 @@
 
 namespace wick::special {
 
-double digamma(double x);
+/// For an order of at least 2.
 double polygamma(double order, double x);
 /// Hurwitz's.
 double zeta(double x, double q);
