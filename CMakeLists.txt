@@ -86,6 +86,10 @@ endif()
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
 
+# The host routines' vector loops fuse their products and sums, as the generated kernels do.
+set_source_files_properties(src/wick/runtime/host/simd/avx2.cpp
+  src/wick/runtime/host/simd/baseline.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
 wick_add_part(wick_runtime SOURCES ${runtime_sources}
   LIBRARIES Eigen3::Eigen ZLIB::ZLIB ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
 wick_add_part(wick_internals SOURCES ${sources}

@@ -9,36 +9,11 @@
 namespace wick {
 namespace {
 
-/// The forward transform along the last dimension, unscaled. Of real rows, which are float32 or
-/// float64, it gives only the first half and the middle: the rest mirrors those.
-Tensor fourier_transform(const Tensor& x) {
-  Shape sizes = x.sizes();
-  if (!is_complex(x.dtype())) sizes.back() = sizes.back() / 2 + 1;
-  return prim::host({"fft"}, {x}, {{complex_type(x.dtype()), sizes}})[0];
-}
-
 /// With `FromReal` and `ToReal`, the complex side holds only half of the last dimension.
 enum class Kind : uint8_t { Complex, FromReal, ToReal };
 enum class Direction : uint8_t { Forward, Inverse };
 /// What the result is divided by, in ATen's numbering.
 enum class Scaling : uint8_t { None, RootOfCount, Count };
-
-Tensor along(const Tensor& x, int64_t dim) {
-  const Tensor y = movedim(fourier_transform(movedim(x, {dim}, {-1})), {-1}, {dim});
-  return with_gradient(y, {x}, [dim](const Backward& b) {
-    const Shape none(b[0].dim());
-    const Sym missing = b[0].size(dim) - b.gradient.size(dim);
-    return conj(along(conj(prim::pad(b.gradient, none, replaced(none, dim, missing), 0)), dim));
-  });
-}
-
-/// All `size` elements of a real signal's spectrum, from the first half.
-Tensor mirrored(const Tensor& half, int64_t dim, const Sym& size) {
-  const Tensor whole = prim::reindex(half, replaced(half.sizes(), dim, size), [&](const Index& i) {
-    return replaced(i, dim, sym::min(i[dim], size - i[dim]));
-  });
-  return where(2 * positions_along(whole.sizes(), dim) > size, conj(whole), whole);
-}
 
 /// `order`, but with `dims` innermost, which is where ATen leaves the dimensions it transforms.
 DimOrder with_innermost(const DimOrder& order, const Ints& dims) {
@@ -49,38 +24,83 @@ DimOrder with_innermost(const DimOrder& order, const Ints& dims) {
   return joined(outer, inner);
 }
 
-/// `last_size` is the signal's length along the last of `dims`.
-Tensor transform(const Tensor& input, const Ints& dims, const Sym& last_size, Kind kind,
-                 Direction direction, Scaling scaling) {
-  check(input.dtype() >= DType::Float32, "expected float32, float64 or a complex dtype, but got {}",
-        input.dtype());
-  const int64_t final_dim = dims.back();
+/// The memory order of ATen's result.
+DimOrder result_order(const Tensor& input, const Ints& dims, Kind kind, Direction direction) {
   const Ints others = without_last(dims, 1);
-  const Sym count = count_over(input, others) * last_size;
-  require(count > 0, "expected at least 1 point along each dimension, but got sizes {}",
-          input.sizes());
-  // The inverse is the forward transform between two conjugations.
-  const auto turned = [&](const Tensor& z) {
-    return direction == Direction::Inverse ? conj(z) : z;
-  };
-  Tensor y = turned(input);
-  DimOrder order = with_innermost(memory_order(input), dims);
-  if (kind != Kind::ToReal) y = along(y, final_dim);
-  if (kind == Kind::Complex && !is_complex(input.dtype())) y = mirrored(y, final_dim, last_size);
-  for (const int64_t dim : others) y = along(y, dim);
-  if (kind == Kind::ToReal) {
-    y = real_part(along(mirrored(y, final_dim, last_size), final_dim));
-    order = with_innermost(memory_order(input), others);
-  }
+  DimOrder order = with_innermost(memory_order(input), kind == Kind::ToReal ? others : dims);
   if (kind != Kind::Complex || !is_complex(input.dtype()))
-    order = with_innermost(order, {final_dim});
+    order = with_innermost(order, {dims.back()});
   if (kind == Kind::FromReal && direction == Direction::Inverse)
     order = with_innermost(order, others);
-  const SymFloat total = SymFloat::from_int(count);
-  if (scaling != Scaling::None)
-    y = scaled(y, Scalar(SymFloat(1.0) / (scaling == Scaling::Count ? total : sym::sqrt(total))));
-  return prim::with_order(turned(y), order);
+  return order;
 }
+
+Ints places_in(const DimOrder& order, const Ints& dims) {
+  Ints places;
+  for (const int64_t dim : dims) places.push_back(std::ranges::find(order, dim) - order.begin());
+  return places;
+}
+
+runtime::Attribute as_attribute(const Ints& numbers) {
+  runtime::Attribute::List list;
+  for (const int64_t number : numbers) list.push_back({Sym(number)});
+  return {list};
+}
+
+struct Transform {
+  /// `last_size` is the signal's length along the last of `dims`.
+  Tensor operator()(const Tensor& x, const Sym& last_size, const DimOrder& order) const {
+    check(x.dtype() >= DType::Float32, "expected float32, float64 or a complex dtype, but got {}",
+          x.dtype());
+    const Ints others = without_last(dims, 1);
+    require(count_over(x, others) * last_size > 0,
+            "expected at least 1 point along each dimension, but got sizes {}", x.sizes());
+    if (kind == Kind::ToReal && !others.empty()) {
+      const Tensor rows = Transform{others, Kind::Complex, direction, scaling}(
+          x, x.size(others.back()), memory_order(x));
+      return Transform{{dims.back()}, kind, direction, scaling}(rows, last_size, order);
+    }
+    // The routine reads and writes in any memory order, so neither side is copied.
+    const DimOrder own = memory_order(x);
+    const Shape sizes =
+        replaced(x.sizes(), dims.back(), kind == Kind::FromReal ? last_size / 2 + 1 : last_size);
+    Shape stored;
+    for (const int64_t dim : order) stored.push_back(sizes[dim]);
+    const Tensor y = prim::host(
+        {"fft",
+         {as_attribute(places_in(order, own)),
+          as_attribute(places_in(own, dims)),
+          {Sym(direction == Direction::Inverse ? 1 : 0)},
+          {Sym(static_cast<int>(scaling))}}},
+        {permute(x, own)},
+        {{kind == Kind::ToReal ? real_type(x.dtype()) : complex_type(x.dtype()), stored}})[0];
+    return with_gradient(permute(y, places_in(order, dim_range(0, x.dim()))), {x},
+                         [*this](const Backward& b) { return pull_back(b.gradient, b[0]); });
+  }
+
+  /// The adjoint is the transform in the other direction, with the same scale.
+  Tensor pull_back(const Tensor& gradient, const Tensor& x) const {
+    const int64_t dim = dims.back();
+    const DimOrder order = dim_range(0, x.dim());
+    const auto padded = [&](const Tensor& half) {
+      const Shape none(x.dim());
+      return prim::pad(half, none, replaced(none, dim, x.size(dim) - half.size(dim)), 0);
+    };
+    const Transform back{dims, kind == Kind::ToReal ? Kind::FromReal : Kind::Complex,
+                         direction == Direction::Forward ? Direction::Inverse : Direction::Forward,
+                         scaling};
+    if (kind != Kind::ToReal) return back(padded(gradient), x.size(dim), order);
+    // A frequency that is not its own mirror image stands for two.
+    const Tensor half = back(gradient, gradient.size(dim), order);
+    const Tensor k = positions_along(half.sizes(), dim);
+    return padded(where((k == 0) | (2 * k == gradient.size(dim)), half, half + half));
+  }
+
+  Ints dims;
+  Kind kind;
+  Direction direction;
+  Scaling scaling;
+};
 
 using Norm = std::optional<std::string>;
 
@@ -106,11 +126,13 @@ Tensor over_dims(const Tensor& input, const std::optional<Shape>& sizes,
   if (Of == Kind::FromReal) check_real(input);
   Tensor x = input.dtype() <= DType::Int64 ? cast_to(input, DType::Float32) : input;
   check(!is_half(x.dtype()), "expected float32, float64 or a complex dtype, but got {}", x.dtype());
-  if (Of == Kind::ToReal || dims.size() != 1)
-    x = Of == Kind::FromReal ? x : cast_to(x, complex_type(x.dtype()));
+  // ATen makes these complex, which decides their layout. A real signal costs half, and stays real.
+  const bool is_promoted = Of == Kind::ToReal || (Of == Kind::Complex && dims.size() != 1);
+  const Tensor model = is_promoted ? cast_to(x, complex_type(x.dtype())) : x;
+  if (Of == Kind::ToReal) x = model;
   if (dims.empty()) {
     check(Of == Kind::Complex, "expected at least one dimension to transform");
-    return x;
+    return model;
   }
   Shape after(rank);
   Sym size;
@@ -122,10 +144,13 @@ Tensor over_dims(const Tensor& input, const std::optional<Shape>& sizes,
     require(size > 0, "expected at least 1 point, but got {}", size);
     after[dims[i]] = (is_halved ? size / 2 + 1 : size) - own;
   }
-  const Tensor resized = prim::pad(x, Shape(rank), after, 0);
+  const auto resized = [&](const Tensor& y) { return prim::pad(y, Shape(rank), after, 0); };
+  const bool fits = std::ranges::all_of(after, [](const Sym& n) { return known(n == 0); });
   const bool only_crops = std::ranges::all_of(after, [](const Sym& n) { return known(n <= 0); });
-  return transform(only_crops ? ordered_like(resized, x) : resized, dims, size, Of, Way,
-                   scaling_named(norm, Way));
+  const DimOrder order = result_order(
+      only_crops ? ordered_like(resized(model), model) : resized(model), dims, Of, Way);
+  return Transform{dims, Of, Way, scaling_named(norm, Way)}(fits ? x : ordered_like(resized(x), x),
+                                                            size, order);
 }
 
 /// Registers the forms for two and for any number of dimensions, and returns that for one.
@@ -159,8 +184,8 @@ Tensor core_transform(const Tensor& x, const Ints& given, const std::optional<Sy
   if (size)
     require(x.size(dims.back()) > *size / 2, "sizes {} are too few for {} points", x.sizes(),
             *size);
-  return transform(x, dims, size.value_or(x.size(dims.back())), kind, direction,
-                   static_cast<Scaling>(scaling));
+  return Transform{dims, kind, direction, static_cast<Scaling>(scaling)}(
+      x, size.value_or(x.size(dims.back())), result_order(x, dims, kind, direction));
 }
 
 const Op complex_to_complex{

@@ -1,250 +1,240 @@
-// Discrete Fourier transforms of any length, in O(n log n).
-#include <array>
+// Discrete Fourier transforms of any length, along any dimensions of an array.
 #include <bit>
-#include <complex>
-#include <map>
-#include <mutex>
-#include <numbers>
+#include <cmath>
 
-#include "wick/platform/fork.h"
 #include "wick/runtime/host/arrays.h"
+#include "wick/runtime/host/fourier_tables.h"
+#include "wick/runtime/host/scratch.h"
 
 namespace wick::runtime {
 namespace {
 
-/// One complex element of each of several rows, which are transformed side by side.
-template <class T>
-struct Point {
-  using Lanes [[gnu::vector_size(16)]] = T;
-  static constexpr int64_t lanes = sizeof(Lanes) / sizeof(T);
+using simd::Form;
 
-  Point operator+(const Point& other) const { return {real + other.real, imag + other.imag}; }
-  Point operator-(const Point& other) const { return {real - other.real, imag - other.imag}; }
-  Point operator*(T factor) const { return {real * factor, imag * factor}; }
-  Point operator*(std::complex<T> w) const {
-    return {real * w.real() - imag * w.imag(), real * w.imag() + imag * w.real()};
-  }
-  Point conjugate() const { return {real, -imag}; }
-  Point times_i() const { return {-imag, real}; }
-
-  Lanes real;
-  Lanes imag;
+/// Its steps count real numbers.
+struct Axis {
+  int64_t size;
+  int64_t source_step;
+  int64_t target_step;
+  bool is_transformed = false;
 };
 
-/// exp(-2 pi i k / n)
+/// The lines along one axis, which lie at each index of the others.
 template <class T>
-std::complex<T> root_of_unity(int64_t k, int64_t n) {
-  return std::complex<T>(
-      std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n)));
+struct Lines {
+  int64_t count() const {
+    int64_t product = 1;
+    for (const Axis& axis : others) product *= axis.size;
+    return product;
+  }
+
+  std::pair<const T*, T*> operator[](int64_t line) const {
+    std::pair<const T*, T*> starts{source, target};
+    for (size_t i = others.size(); i-- > 0;) {
+      const int64_t position = i == 0 ? line : line % others[i].size;
+      starts.first += position * others[i].source_step;
+      starts.second += position * others[i].target_step;
+      if (i > 0) line /= others[i].size;
+    }
+    return starts;
+  }
+
+  const T* source;
+  T* target;
+  Axis along;
+  std::vector<Axis> others;
+};
+
+template <class T>
+const simd::FourierLoops<T>& loops() {
+  return std::get<simd::FourierLoops<T>>(simd::chosen_loops());
 }
 
-/// The transform of one length. It is immutable, so threads share it.
 template <class T>
-class Transform {
- public:
-  using Points = std::vector<Point<T>>;
-
-  explicit Transform(int64_t length) : length_(length) {
-    if (!choose_passes(length)) prepare_chirp();
-    for (int64_t k = 0; k <= length; ++k) half_roots_.push_back(root_of_unity<T>(k, 2 * length));
-  }
-
-  static std::shared_ptr<const Transform> of_length(int64_t length) {
-    static ForkSafeMutex mutex;
-    static std::map<int64_t, std::shared_ptr<const Transform>> recent;
-    const std::scoped_lock lock(mutex);
-    if (recent.size() >= 16 && !recent.contains(length)) recent.clear();
-    std::shared_ptr<const Transform>& transform = recent[length];
-    if (!transform) transform = std::make_shared<Transform>(length);
-    return transform;
-  }
-
-  void apply(Points& data, Points& spare) const {
-    if (chirp_.empty()) return run_passes(data, spare);
-    // Bluestein's method: the transform is a convolution with a chirp, done at a longer length.
-    for (int64_t k = 0; k < length_; ++k) data[k] = data[k] * chirp_[k];
-    data.resize(filter_.size());
-    run_passes(data, spare);
-    for (size_t k = 0; k < data.size(); ++k) data[k] = (data[k] * filter_[k]).conjugate();
-    run_passes(data, spare);
-    data.resize(length_);
-    for (int64_t k = 0; k < length_; ++k) data[k] = data[k].conjugate() * chirp_[k];
-  }
-
-  /// Element `k` for real rows of twice the length, from the transform of their adjacent pairs.
-  Point<T> untangle(const Points& data, int64_t k) const {
-    const Point<T> ahead = data[k == length_ ? 0 : k];
-    const Point<T> behind = data[k == 0 ? 0 : length_ - k].conjugate();
-    return (ahead + behind + (behind - ahead).times_i() * half_roots_[k]) * T{0.5};
-  }
-
- private:
-  struct Pass {
-    int64_t radix;
-    void (Transform::*run)(const Points&, Points&, int64_t) const;
-  };
-
-  /// False if the length has a large prime factor.
-  bool choose_passes(int64_t length) {
-    constexpr std::array<Pass, 6> choices{{{4, &Transform::pass<4>},
-                                           {2, &Transform::pass<2>},
-                                           {3, &Transform::pass<3>},
-                                           {5, &Transform::pass<5>},
-                                           {7, &Transform::pass<7>},
-                                           {11, &Transform::pass<11>}}};
-    passes_.clear();
-    int64_t rest = length;
-    for (const Pass& choice : choices) {
-      for (; rest % choice.radix == 0; rest /= choice.radix) passes_.push_back(choice);
+void transform_side_by_side(const Lines<T>& lines, Form form, bool is_inverse, T scale) {
+  const Axis& along = lines.along;
+  const bool in_pairs = form != Form::Complex && along.size % 2 == 0;
+  const std::shared_ptr tables = fourier_tables<T>(in_pairs ? along.size / 2 : along.size);
+  const simd::LineTransform<T> job{
+      *tables, form, along.size, is_inverse, scale, along.source_step, along.target_step};
+  const int64_t lanes = loops<T>().lanes;
+  const int64_t count = lines.count();
+  const int64_t points = std::max(std::ssize(tables->places), 2 * std::ssize(tables->filter));
+  const int64_t cycles = 100 + 2 * points * std::bit_width<uint64_t>(points);
+  share_out((count + lanes - 1) / lanes, cycles, [&](int64_t begin, int64_t end) {
+    const Scratch<T> scratch(2 * lanes * points);
+    const Scratch<const T*> sources(lanes);
+    const Scratch<T*> targets(lanes);
+    for (int64_t group = begin; group < end; ++group) {
+      // Lanes past the last line repeat it.
+      for (int64_t lane = 0; lane < lanes; ++lane)
+        std::tie(sources[lane], targets[lane]) = lines[std::min(group * lanes + lane, count - 1)];
+      loops<T>().transform(job, sources.data(), targets.data(), scratch.data());
     }
-    for (int64_t k = 0; rest == 1 && k < length; ++k) roots_.push_back(root_of_unity<T>(k, length));
-    return rest == 1;
-  }
+  });
+}
 
-  void prepare_chirp() {
-    const auto padded = static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * length_ - 1));
-    choose_passes(padded);
-    Points kernel(padded);
-    for (int64_t k = 0; k < length_; ++k) {
-      const std::complex<T> w =
-          chirp_.emplace_back(root_of_unity<T>(k * k % (2 * length_), 2 * length_));
-      using Lanes = typename Point<T>::Lanes;
-      kernel[k] = kernel[(padded - k) % padded] = Point<T>{Lanes{w.real()}, Lanes{-w.imag()}};
-    }
-    Points spare;
-    run_passes(kernel, spare);
-    for (const Point<T>& point : kernel)
-      filter_.push_back(std::complex<T>(point.real[0], point.imag[0]) / static_cast<T>(padded));
-  }
-
-  /// Stockham's form, in which each pass also sorts, so that no bit reversal is left to do.
-  void run_passes(Points& data, Points& spare) const {
-    spare.resize(data.size());
-    int64_t stride = 1;
-    for (const Pass& step : passes_) {
-      (this->*step.run)(data, spare, stride);
-      data.swap(spare);
-      stride *= step.radix;
-    }
-  }
-
-  template <int Radix>
-  void pass(const Points& from, Points& to, int64_t stride) const {
-    const int64_t part = std::ssize(from) / Radix;
-    std::array<std::complex<T>, Radix> unit;
-    std::array<std::complex<T>, Radix> twiddles;
-    for (int k = 0; k < Radix; ++k) unit[k] = roots_[k * part];
-    for (int64_t start = 0; start < part; start += stride) {
-      for (int k = 0; k < Radix; ++k) twiddles[k] = roots_[k * start];
-      const Point<T>* const in = &from[start];
-      Point<T>* const out = &to[start * Radix];
-      for (int64_t i = 0; i < stride; ++i) {
-        butterfly<Radix>([&](int j) { return in[i + j * part]; }, unit,
-                         [&](int k, const Point<T>& value) {
-                           out[i + k * stride] = k == 0 ? value : value * twiddles[k];
-                         });
-      }
-    }
-  }
-
-  /// The transform of `Radix` points, whose roots of unity are `unit`.
-  template <int Radix>
-  static void butterfly(const auto& read, const std::array<std::complex<T>, Radix>& unit,
-                        const auto& write) {
-    const Point<T> first = read(0);
-    if constexpr (Radix == 2) {
-      const Point<T> second = read(1);
-      write(0, first + second);
-      write(1, first - second);
-    } else if constexpr (Radix == 4) {
-      const Point<T> even_sum = first + read(2);
-      const Point<T> even_gap = first - read(2);
-      const Point<T> odd_sum = read(1) + read(3);
-      const Point<T> odd_gap = (read(3) - read(1)).times_i();
-      write(0, even_sum + odd_sum);
-      write(1, even_gap + odd_gap);
-      write(2, even_sum - odd_sum);
-      write(3, even_gap - odd_gap);
-    } else {
-      // Outputs k and Radix - k share their cosine terms, and their sine terms but for the sign.
-      constexpr int half = Radix / 2;
-      std::array<Point<T>, half> sums;
-      std::array<Point<T>, half> gaps;
-      Point<T> total = first;
-      for (int j = 0; j < half; ++j) {
-        sums[j] = read(j + 1) + read(Radix - 1 - j);
-        gaps[j] = read(j + 1) - read(Radix - 1 - j);
-        total = total + sums[j];
-      }
-      write(0, total);
-      for (int k = 1; k <= half; ++k) {
-        Point<T> cosines = first + sums[0] * unit[k].real();
-        Point<T> sines = gaps[0] * unit[k].imag();
-        for (int j = 1; j < half; ++j) {
-          cosines = cosines + sums[j] * unit[(j + 1) * k % Radix].real();
-          sines = sines + gaps[j] * unit[(j + 1) * k % Radix].imag();
-        }
-        write(k, cosines + sines.times_i());
-        write(Radix - k, cosines - sines.times_i());
-      }
-    }
-  }
-
-  int64_t length_;
-  std::vector<Pass> passes_;
-  std::vector<std::complex<T>> roots_;
-  std::vector<std::complex<T>> half_roots_;
-  std::vector<std::complex<T>> chirp_;
-  std::vector<std::complex<T>> filter_;
-};
-
+/// Multiplies element (i, j) by the root of unity with the exponent i j and the order rows columns.
 template <class T>
-void transform_rows(HostCall& call) {
-  constexpr int64_t lanes = Point<T>::lanes;
-  const HostArray result = call.result(0);
-  const int64_t rows = batch_count(result, 2);
-  if (rows == 0) return;
-  const int64_t width = call.inputs[0].numel() / rows;
-  const int64_t outputs = result.shape.end()[-2];
-  const bool is_real = call.inputs[0].shape.size() < result.shape.size();
-  const bool in_pairs = width % 2 == 0;
-  const int64_t length = in_pairs ? width / 2 : width;
-  const std::shared_ptr transform = Transform<T>::of_length(length);
-  const T* const input = elements_of<const T>(call.inputs[0]).data();
-  std::complex<T>* const output = elements_of<std::complex<T>>(result).data();
-
-  const int64_t cycles = 10 * length * std::bit_width<uint64_t>(length);
-  share_out((rows + lanes - 1) / lanes, cycles, [&](int64_t begin, int64_t end) {
-    std::vector<Point<T>> data(length);
-    std::vector<Point<T>> spare;
-    for (int64_t block = begin; block < end; ++block) {
-      // Lanes past the last row repeat it.
-      const auto row = [&](int64_t lane) { return std::min(block * lanes + lane, rows - 1); };
-      for (int64_t k = 0; k < length; ++k) {
-        Point<T> point{};
-        for (int64_t lane = 0; lane < lanes; ++lane) {
-          const T* const source = input + row(lane) * width;
-          point.real[lane] = source[in_pairs ? 2 * k : k];
-          point.imag[lane] = in_pairs ? source[2 * k + 1] : 0;
-        }
-        data[k] = point;
-      }
-      transform->apply(data, spare);
-      for (int64_t k = 0; k < outputs; ++k) {
-        const Point<T> point = is_real && in_pairs ? transform->untangle(data, k) : data[k];
-        for (int64_t lane = 0; lane < lanes; ++lane)
-          output[row(lane) * outputs + k] = {point.real[lane], point.imag[lane]};
+void twist(std::complex<T>* matrix, int64_t rows, int64_t columns, bool is_inverse) {
+  const auto root = [&](int64_t k, int64_t n) { return root_of_unity(is_inverse ? n - k : k, n); };
+  std::vector<std::complex<double>> coarse(rows);
+  std::vector<std::complex<double>> fine(columns);
+  for (int64_t i = 0; i < rows; ++i) coarse[i] = root(i, rows);
+  for (int64_t j = 0; j < columns; ++j) fine[j] = root(j, rows * columns);
+  share_out(rows, 8 * columns, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      for (int64_t j = 0, high = 0, low = 0; j < columns; ++j) {
+        matrix[i * columns + j] *= std::complex<T>(coarse[high] * fine[low]);
+        low += i;
+        if (low < columns) continue;
+        low -= columns;
+        ++high;
       }
     }
   });
+}
+
+/// Folds each line into a matrix, no taller than wide, whose columns and rows fill the lanes.
+template <class T>
+void transform_folded(const Lines<T>& lines, int64_t rows, Form form, bool is_inverse, T scale) {
+  const Axis& along = lines.along;
+  const int64_t size = along.size;
+  const int64_t columns = size / rows;
+  const Scratch<T> signal(2 * size);
+  const Scratch<T> spectrum(2 * size);
+  auto* const matrix = reinterpret_cast<std::complex<T>*>(signal.data());
+  for (int64_t line = 0; line < lines.count(); ++line) {
+    const std::pair<const T*, T*> starts = lines[line];
+    share_out(size, 2, [&](int64_t begin, int64_t end) {
+      for (int64_t k = begin; k < end; ++k) {
+        const bool is_mirrored = form == Form::ToReal && 2 * k > size;
+        const bool is_real =
+            form == Form::FromReal || (form == Form::ToReal && (k == 0 || 2 * k == size));
+        const T* const x = starts.first + (is_mirrored ? size - k : k) * along.source_step;
+        matrix[k] = {x[0], is_real ? 0 : is_mirrored ? -x[1] : x[1]};
+      }
+    });
+    transform_side_by_side<T>(
+        {signal.data(), signal.data(), {rows, 2 * columns, 2 * columns}, {{columns, 2, 2}}},
+        Form::Complex, is_inverse, 1);
+    twist(matrix, rows, columns, is_inverse);
+    transform_side_by_side<T>(
+        {signal.data(), spectrum.data(), {columns, 2, 2 * rows}, {{rows, 2 * columns, 2}}},
+        Form::Complex, is_inverse, scale);
+    if (form == Form::FromReal && size % 2 == 0) spectrum[size + 1] = 0;
+    share_out(form == Form::FromReal ? size / 2 + 1 : size, 2, [&](int64_t begin, int64_t end) {
+      for (int64_t k = begin; k < end; ++k) {
+        T* const y = starts.second + k * along.target_step;
+        y[0] = spectrum[2 * k];
+        if (form != Form::ToReal) y[1] = spectrum[2 * k + 1];
+      }
+    });
+  }
+}
+
+template <class T>
+void transform(const Lines<T>& lines, Form form, bool is_inverse, T scale) {
+  constexpr int64_t least_to_fold = 8192;
+  const int64_t size = lines.along.size;
+  if (size >= least_to_fold && 2 * lines.count() <= loops<T>().lanes) {
+    for (auto rows = static_cast<int64_t>(std::sqrt(size)); rows >= 4; --rows) {
+      if (size % rows == 0) return transform_folded(lines, rows, form, is_inverse, scale);
+    }
+  }
+  transform_side_by_side(lines, form, is_inverse, scale);
+}
+
+/// Completes the spectrum of a real signal: the opposite frequency has the conjugate.
+template <class T>
+void mirror(const Lines<T>& lines) {
+  const int64_t size = lines.along.size;
+  const int64_t step = lines.along.target_step;
+  share_out(lines.count(), 30 + size, [&](int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) {
+      T* to = lines.target;
+      const T* from = lines.target;
+      int64_t rest = line;
+      for (auto axis = lines.others.rbegin(); axis != lines.others.rend(); ++axis) {
+        const int64_t position = rest % axis->size;
+        rest /= axis->size;
+        to += position * axis->target_step;
+        from += (axis->is_transformed && position > 0 ? axis->size - position : position) *
+                axis->target_step;
+      }
+      for (int64_t k = size / 2 + 1; k < size; ++k) {
+        using Pair = std::complex<T>;
+        *reinterpret_cast<Pair*>(to + k * step) =
+            std::conj(*reinterpret_cast<const Pair*>(from + (size - k) * step));
+      }
+    }
+  });
+}
+
+/// Of a contiguous array, in real numbers.
+int64_t step_of(const HostArray& array, size_t dim) {
+  int64_t step = 1;
+  while (++dim < array.shape.size()) step *= array.shape[dim];
+  return step;
+}
+
+/// The attributes are the result's dimension for each of the input's, the input's dimensions to
+/// transform, whether to invert, and the power of the root of the count to divide by. If one side
+/// is real, the last of those dimensions is the halved one; a real result has no other.
+template <class T>
+void transform_array(HostCall& call) {
+  const HostArray& input = call.inputs[0];
+  const HostArray result = call.result(0);
+  if (result.numel() == 0) return;
+  const Attribute::List& places = call.attributes[0].list();
+  const Attribute::List& dims = call.attributes[1].list();
+  const bool is_inverse = call.attributes[2].number().value() != 0;
+  const Form form = input.shape.size() == places.size()    ? Form::FromReal
+                    : result.shape.size() == places.size() ? Form::ToReal
+                                                           : Form::Complex;
+  std::vector<Axis> axes;
+  for (size_t dim = 0; dim < places.size(); ++dim) {
+    const size_t place = places[dim].number().value();
+    axes.push_back({form == Form::ToReal ? result.shape[place] : input.shape[dim],
+                    step_of(input, dim), step_of(result, place)});
+  }
+  double count = 1;
+  for (const Attribute& dim : dims) {
+    Axis& axis = axes[dim.number().value()];
+    axis.is_transformed = true;
+    count *= static_cast<double>(axis.size);
+  }
+  const auto scale = static_cast<T>(
+      std::pow(count, -0.5 * static_cast<double>(call.attributes[3].number().value())));
+
+  T* const target = static_cast<T*>(result.data);
+  const auto lines_along = [&](size_t dim, const T* source) {
+    Lines<T> lines{source, target, axes[dim]};
+    for (size_t other = 0; other < axes.size(); ++other) {
+      if (other != dim && axes[other].size > 1) lines.others.push_back(axes[other]);
+    }
+    std::ranges::sort(lines.others, std::greater{}, &Axis::source_step);
+    return lines;
+  };
+  // The first pass reads the input, and the others work in place. The last one scales.
+  const size_t last = dims.back().number().value();
+  const Lines<T> first = lines_along(last, static_cast<const T*>(input.data));
+  transform<T>(first, form, is_inverse, dims.size() == 1 ? scale : 1);
+  if (form == Form::FromReal) axes[last].size = axes[last].size / 2 + 1;
+  for (Axis& axis : axes) axis.source_step = axis.target_step;
+  for (size_t i = dims.size() - 1; i-- > 0;) {
+    transform<T>(lines_along(dims[i].number().value(), target), Form::Complex, is_inverse,
+                 i == 0 ? scale : 1);
+  }
+  if (result.shape[places[last].number().value()] > axes[last].size) mirror(first);
 }
 
 }  // namespace
 
 Routines fourier_routines() {
   return {{"fft", [](HostCall& call) {
-             call.inputs[0].dtype == DType::Float32 ? transform_rows<float>(call)
-                                                    : transform_rows<double>(call);
+             call.inputs[0].dtype == DType::Float32 ? transform_array<float>(call)
+                                                    : transform_array<double>(call);
            }}};
 }
 
