@@ -6,13 +6,6 @@
 #include "wick/ops/views.h"
 
 namespace wick {
-namespace {
-
-DType kernel_type(DType dtype) {
-  return dtype == DType::Int32 ? dtype : promote_types(dtype, DType::Float64);
-}
-
-}  // namespace
 
 void check_matrices(const Tensor& a, std::string_view name) {
   check_least_rank(a, 2, name);
@@ -45,16 +38,16 @@ Tensors per_matrix(const std::string& routine, const Tensors& inputs,
   Tensors operands;
   for (const Tensor& a : inputs) {
     check_dtype(a, inputs[0].dtype(), "each operand");
-    operands.push_back(transpose(expand(in_double(a), joined(batch, last(a.sizes(), 2))), -2, -1));
+    operands.push_back(transpose(expand(a, joined(batch, last(a.sizes(), 2))), -2, -1));
   }
   std::vector<prim::TensorType> types;
   for (const auto& [dtype, sizes] : results) {
     const Shape padded = joined(sizes, {1, 1});
-    types.push_back({kernel_type(dtype), joined(batch, {padded[1], padded[0]})});
+    types.push_back({dtype, joined(batch, {padded[1], padded[0]})});
   }
   Tensors outputs = prim::host({routine, {{Sym(batch.size())}}}, operands, types);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Tensor y = cast_to(outputs[i], results[i].dtype);
+    const Tensor y = outputs[i];
     outputs[i] = results[i].sizes.size() == 2 ? transpose(y, -2, -1)
                                               : view(y, joined(batch, results[i].sizes));
   }

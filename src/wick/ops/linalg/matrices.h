@@ -22,8 +22,8 @@ Tensor identity_like(const Tensor& a, const Sym& rows, const Sym& columns);
 /// The Hermitian matrices whose lower triangles are those of `a`.
 Tensor from_lower_triangle(const Tensor& a);
 
-/// Runs a kernel of `runtime/host/dense.h` on each matrix of the inputs, whose batches broadcast,
-/// in double precision. A result's sizes leave the batch out. Results are column-major.
+/// Runs a kernel of `runtime/host/dense/kernels.h` on each matrix of the inputs, whose batches
+/// broadcast. A result's sizes leave the batch out. Results are column-major.
 Tensors per_matrix(const std::string& routine, const Tensors& inputs,
                    const std::vector<prim::TensorType>& results);
 

@@ -22,23 +22,41 @@ Tensor with_unit_diagonal(const Tensor& a) {
   return where(eye(a.size(-2), a.size(-1), DType::Bool), 1, a);
 }
 
-Tensor solve_upper(const Tensor& a, const Tensor& b);
-
-Tensor solve_lower(const Tensor& a, const Tensor& b) {
+void check_system(const Tensor& a, const Tensor& b) {
   check_square(a);
   check_matrices(b, "the right-hand side");
   require(a.size(-1) == b.size(-2), "cannot solve sizes {} for sizes {}", a.sizes(), b.sizes());
-  const Tensor x = per_matrix("solve_lower", {a, b}, {{b.dtype(), last(b.sizes(), 2)}})[0];
+}
+
+template <bool Upper>
+Tensor solve_triangle(const Tensor& a, const Tensor& b) {
+  check_system(a, b);
+  const Tensor x = per_matrix(Upper ? "solve_upper" : "solve_lower", {a, b},
+                              {{b.dtype(), last(b.sizes(), 2)}})[0];
   return with_gradient(x, {a, b}, [](const Backward& back) {
-    const Tensor of_b = solve_upper(adjoint(back[0]), back.gradient);
-    return back.which == 1 ? of_b : -tril(matmul(of_b, adjoint(back.result)));
+    const Tensor of_b = solve_triangle<!Upper>(adjoint(back[0]), back.gradient);
+    if (back.which == 1) return of_b;
+    const Tensor of_a = -matmul(of_b, adjoint(back.result));
+    return Upper ? triu(of_a) : tril(of_a);
   });
 }
 
-/// With the unknowns in reverse order, an upper triangle is a lower one.
-Tensor solve_upper(const Tensor& a, const Tensor& b) {
-  return flip(solve_lower(flip(a, {-2, -1}), flip(b, {-2})), {-2});
+constexpr auto solve_lower = solve_triangle<false>;
+constexpr auto solve_upper = solve_triangle<true>;
+
+/// `A X = B` in one step, which keeps no factors. Also gives `info`, for each matrix of the result.
+TensorPair solve_directly(const Tensor& a, const Tensor& b) {
+  check_system(a, b);
+  const Tensors parts =
+      per_matrix("solve", {a, b}, {{b.dtype(), last(b.sizes(), 2)}, {DType::Int32, {}}});
+  const auto gradient = [](const Backward& back) {
+    const Tensor of_b = std::get<0>(solve_directly(adjoint(back[0]), back.gradient));
+    return back.which == 1 ? of_b : -matmul(of_b, adjoint(back.result));
+  };
+  return {with_gradient(parts[0], {a, b}, gradient), parts[1]};
 }
+
+void require_regular(const Tensor& info) { require_all(info == 0, "the matrix is singular"); }
 
 /// A matrix with its rows swapped, as a lower triangle with a unit diagonal times an upper one.
 struct Factors {
@@ -63,8 +81,6 @@ struct Factors {
     return matmul(permutation(),
                   solve_upper(adjoint(lower()), adjoint(solve_upper(packed, adjoint(inner)))));
   }
-
-  void require_regular() const { require_all(info == 0, "the matrix is singular"); }
 
   /// Which row of the matrix each row of the product is.
   Tensor row_order() const {
@@ -119,7 +135,7 @@ const Op lu_factor_ex{{"linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool c
                       solver | AutocastWide,
                       [](const Tensor& a, bool pivot, bool checked) {
                         const Factors factors = Factors::of(a, pivot);
-                        if (checked) factors.require_regular();
+                        if (checked) require_regular(factors.info);
                         return TensorTriple{factors.packed, factors.pivots, factors.info};
                       }};
 
@@ -158,27 +174,37 @@ const Op lu_solve{"lu_solve(Tensor self, Tensor LU_data, Tensor LU_pivots) -> Te
                     return linalg_lu_solve(packed, pivots, b);
                   }};
 
+/// `A X = B` or `X A = B`, and `info`. A matrix that serves several of B's is factorised only once.
+TensorPair solve_system(const Tensor& a, const Tensor& b, bool left) {
+  check_matrices(b, "the right-hand side");
+  const Shape own = batch_of(a);
+  const auto is_same = [](const Sym& x, const Sym& y) { return known(x == y); };
+  if (left && std::ranges::equal(own, broadcast_sizes(own, batch_of(b)), is_same))
+    return solve_directly(a, b);
+  const Factors factors = square_factors(a);
+  return {cast_to(linalg_lu_solve(factors.packed, factors.pivots, in_double(b), left), a.dtype()),
+          factors.info};
+}
+
 const Op solve_ex{
     "linalg_solve_ex(Tensor A, Tensor B, *, bool left=True, bool check_errors=False) -> (Tensor "
     "result, Tensor info)",
     solver, [](const Tensor& a, const Tensor& b, bool left, bool checked) {
-      const Factors factors = square_factors(a);
+      check_square(a);
       check_dtype(b, a.dtype(), "B");
-      if (checked) factors.require_regular();
       bool holds_vectors = b.dim() + 1 == a.dim();
       for (int64_t dim = 0; dim < b.dim(); ++dim)
         holds_vectors = holds_vectors && guard(b.size(dim) == a.size(dim));
-      const Tensor wide = in_double(b);
-      Tensor x;
-      if (holds_vectors || b.dim() == 1) {
-        check(left, "expected matrices on the right-hand side with left=False, but got sizes {}",
-              b.sizes());
-        x = select(factors.solve(unsqueeze(wide, -1)), -1, 0);
-        if (x.dim() > 1) x = column_major(x);
-      } else {
-        x = linalg_lu_solve(factors.packed, factors.pivots, wide, left);
-      }
-      return TensorPair{ordered_like(cast_to(x, a.dtype()), x), factors.info};
+      holds_vectors = holds_vectors || b.dim() == 1;
+      check(left || !holds_vectors,
+            "expected matrices on the right-hand side with left=False, but got sizes {}",
+            b.sizes());
+      const auto [x, info] = solve_system(a, holds_vectors ? unsqueeze(b, -1) : b, left);
+      if (checked) require_regular(info);
+      if (!holds_vectors) return TensorPair{left ? column_major(x) : formatted(x, false), info};
+      const Tensor vectors = select(x, -1, 0);
+      return TensorPair{vectors.dim() > 1 ? column_major(vectors) : formatted(vectors, false),
+                        info};
     }};
 
 // The forms that PyTorch's own operators come down to under torch.compile. They also give factors.
@@ -245,15 +271,14 @@ const Op cholesky_ex{
       return TensorPair{column_major(upper ? adjoint(lower) : lower), parts[1]};
     }};
 
-const Op cholesky_solve{
-    "cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor", solver | AutocastWide,
-    [](const Tensor& b, const Tensor& factor, bool upper) {
-      check_square(factor);
-      check_dtype(b, factor.dtype(), "the right-hand side");
-      const Tensor lower = in_double(upper ? adjoint(factor) : factor);
-      return column_major(
-          cast_to(solve_upper(adjoint(lower), solve_lower(lower, in_double(b))), b.dtype()));
-    }};
+const Op cholesky_solve{"cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor",
+                        solver | AutocastWide,
+                        [](const Tensor& b, const Tensor& factor, bool upper) {
+                          check_square(factor);
+                          check_dtype(b, factor.dtype(), "the right-hand side");
+                          const Tensor lower = upper ? adjoint(factor) : factor;
+                          return column_major(solve_upper(adjoint(lower), solve_lower(lower, b)));
+                        }};
 
 const Op cholesky_inverse{
     "cholesky_inverse(Tensor self, bool upper=False) -> Tensor", solver | AutocastWide,
@@ -272,29 +297,40 @@ const Op geqrf{
       return TensorPair{parts[0], parts[1]};
     }};
 
-Tensor reflected(const Tensor& reflectors, const Tensor& factors, const Tensor& c, bool adjoined) {
+void check_reflectors(const Tensor& reflectors, const Tensor& factors) {
   check_matrices(reflectors);
   check_rank(factors, reflectors.dim() - 1, "tau");
   const Sym& count = factors.size(-1);
   require_sizes(factors, joined(batch_of(reflectors), {count}), "tau");
-  require_sizes(c, replaced(reflectors.sizes(), reflectors.dim() - 1, c.size(-1)),
-                "the other matrix");
   require(count <= reflectors.size(-2) && count <= reflectors.size(-1),
           "sizes {} do not hold {} reflectors", reflectors.sizes(), count);
+}
+
+/// The first columns of the reflectors' product, at least one for each of them.
+Tensor product_of(const Tensor& reflectors, const Tensor& factors, const Sym& columns) {
+  check_reflectors(reflectors, factors);
+  return per_matrix("form_q", {reflectors, unsqueeze(factors, -1)},
+                    {{reflectors.dtype(), {reflectors.size(-2), columns}}})[0];
+}
+
+Tensor reflected(const Tensor& reflectors, const Tensor& factors, const Tensor& c, bool adjoined) {
+  check_reflectors(reflectors, factors);
+  require_sizes(c, replaced(reflectors.sizes(), reflectors.dim() - 1, c.size(-1)),
+                "the other matrix");
   return per_matrix(adjoined ? "apply_q_adjoint" : "apply_q",
                     {reflectors, unsqueeze(factors, -1), c}, {{c.dtype(), last(c.sizes(), 2)}})[0];
 }
 
-const Op householder_product{
-    {"linalg_householder_product(Tensor input, Tensor tau) -> Tensor",
-     "orgqr(Tensor self, Tensor input2) -> Tensor"},
-    solver | AutocastWide,
-    [](const Tensor& a, const Tensor& factors) {
-      check_matrices(a);
-      require(a.size(-2) >= a.size(-1), "expected no more columns than rows, but got sizes {}",
-              a.sizes());
-      return reflected(a, factors, identity_like(a, a.size(-2), a.size(-1)), false);
-    }};
+const Op householder_product{{"linalg_householder_product(Tensor input, Tensor tau) -> Tensor",
+                              "orgqr(Tensor self, Tensor input2) -> Tensor"},
+                             solver | AutocastWide,
+                             [](const Tensor& a, const Tensor& factors) {
+                               check_matrices(a);
+                               require(a.size(-2) >= a.size(-1),
+                                       "expected no more columns than rows, but got sizes {}",
+                                       a.sizes());
+                               return product_of(a, factors, a.size(-1));
+                             }};
 
 const Op ormqr{
     "ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, bool transpose=False) -> "
@@ -431,15 +467,14 @@ const decltype(linalg_qr) linalg_qr{
       check(mode == "reduced" || mode == "complete" || mode == "r",
             "expected mode 'reduced', 'complete' or 'r', but got '{}'", mode);
       check_matrices(a);
-      const auto [packed, factors] = geqrf(in_double(a));
+      const auto [packed, factors] = geqrf(a);
       const Sym inner = mode == "complete" ? a.size(-2) : factors.size(-1);
       const auto finish = [&](const Tensor& factor, auto gradient) {
-        return column_major(with_gradient(cast_to(factor, a.dtype()), {a}, gradient));
+        return column_major(with_gradient(factor, {a}, gradient));
       };
       const Tensor r = finish(triu(narrow(packed, -2, 0, inner)), qr_gradient<false>);
       if (mode == "r") return TensorPair{zeros({0}, a.dtype()), r};
-      const Tensor q = reflected(packed, factors, identity_like(packed, a.size(-2), inner), false);
-      return TensorPair{finish(q, qr_gradient<true>), r};
+      return TensorPair{finish(product_of(packed, factors, inner), qr_gradient<true>), r};
     }};
 
 }  // namespace wick

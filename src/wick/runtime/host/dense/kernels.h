@@ -1,5 +1,4 @@
-// Factorisations of one dense matrix, through Eigen. Nothing else includes Eigen's solvers and they
-// include nothing else, since they are slow to compile.
+// Factorisations of one dense matrix.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +6,7 @@
 
 namespace wick::dense {
 
-/// Column-major. Numbers are double or complex double, and pivots and `info` are int32.
+/// Column-major. Pivots and `info` are int32.
 struct Block {
   void* data;
   int64_t rows;
@@ -17,7 +16,9 @@ struct Block {
 /// The inputs, and then the results.
 using Blocks = std::span<const Block>;
 
+/// For float, double and complex double. The first may be null.
 struct Kernel {
+  void (*single)(Blocks);
   void (*real)(Blocks);
   void (*complex)(Blocks);
 };
@@ -26,13 +27,17 @@ struct Kernel {
 
 extern const Kernel lu;           ///< A -> LU, pivots, info
 extern const Kernel cholesky;     ///< The lower triangle of A -> L, info
+extern const Kernel solve;        ///< A, B -> X, info
 extern const Kernel solve_lower;  ///< L, B -> X
+extern const Kernel solve_upper;  ///< U, B -> X
 extern const Kernel qr;           ///< A -> R above the reflectors, their factors
+extern const Kernel form_q;       ///< reflectors, factors -> the first columns of Q
 extern const Kernel apply_q;      ///< reflectors, factors, C -> Q C
 extern const Kernel apply_q_adjoint;
 extern const Kernel exponential;  ///< A -> exp(A)
 
-// These compute no vectors if the results for them are empty.
+// These compute no vectors if the results for them are empty. A matrix that they cannot finish
+// gives NaN.
 
 extern const Kernel svd;              ///< A -> U, S, V, thin or full as the results' sizes say
 extern const Kernel hermitian_eigen;  ///< The lower triangle of A -> real values, vectors
