@@ -8,9 +8,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <utility>
 
 #include "wick/backends/cpu/llvm/indices.h"
 #include "wick/backends/cpu/llvm/link.h"
+#include "wick/backends/cpu/strides.h"
 #include "wick/base/settings.h"
 #include "wick/sym/assumptions.h"
 #include "wick/sym/index.h"
@@ -84,10 +86,12 @@ class FunctionWriter {
 
   void write(const Block& block) {
     for (const Instruction& instruction : block) {
+      if (!std::holds_alternative<kir::Apply>(instruction.op)) report_pending_check();
       LLVMValueRef value =
           std::visit([&](const auto& op) { return write(op, instruction); }, instruction.op);
       slots_[instruction.id] = {value, instruction.dtype, mask_};
     }
+    report_pending_check();
     // What a block defines ends with it, and a vector loop's body is written twice.
     for (const Instruction& instruction : block) slots_[instruction.id] = {};
   }
@@ -283,7 +287,7 @@ class FunctionWriter {
     std::optional<Sym> stride;
 
     bool has_stride(int64_t step) const { return stride && stride->is(step); }
-    bool is_spread() const { return stride && !stride->is(0) && !stride->is(1); }
+    bool is_spread() const { return stride && cpu::is_spread(*stride); }
   };
 
   /// A mask needs the lanes to be neighbours, or to have a pointer each.
@@ -298,8 +302,35 @@ class FunctionWriter {
     return location;
   }
 
+  /// Null unless the lanes lie close together in a pattern that is known now.
+  LLVMValueRef load_by_shuffles(const Slot& array, const Sym& offset, LLVMValueRef mask) {
+    const auto first = [&] {
+      return make_.advance(array.value, array.dtype, indices_.first_lane(offset));
+    };
+    const std::optional<Sym> stride = indices_.lane_stride(offset);
+    if (!stride) {
+      const std::optional<int64_t> repeats = indices_.lane_repeats(offset);
+      return repeats && mask == nullptr ? make_.load_repeated(first(), array.dtype, *repeats)
+                                        : nullptr;
+    }
+    if (!is_shuffled(*stride)) return nullptr;
+    // Few processors can mask narrower elements.
+    if (mask != nullptr && Instructions::is_vector(mask) && size_of(array.dtype) < 4)
+      return nullptr;
+    return make_.load_nearby(first(), array.dtype, stride->value(), mask);
+  }
+
   LLVMValueRef write(const kir::Load& op, const Instruction& at) {
     LLVMValueRef guard = op.guard.as_int().is(1) ? nullptr : indices_.condition(op.guard.as_int());
+    if (const Slot& array = operand(at, 0); at.dtype == array.dtype) {
+      if (LLVMValueRef lanes = load_by_shuffles(array, op.offset, masked(guard))) return lanes;
+      const std::optional<Sym> stride = indices_.lane_stride(op.offset);
+      if (guard == nullptr && (!stride || (mask_ != nullptr && is_spread(*stride)))) {
+        const Sym shared = indices_.shared_part(op.offset);
+        return make_.gather(make_.advance(array.value, at.dtype, indices_.first_lane(shared)),
+                            at.dtype, indices_.lanes(op.offset - shared), mask_);
+      }
+    }
     Location from = locate(operand(at, 0), op.offset, guard != nullptr || mask_ != nullptr);
     if (const int64_t each = size_of(at.dtype) / size_of(operand(at, 0).dtype);
         each > 1 && !from.has_stride(0)) {
@@ -382,7 +413,17 @@ class FunctionWriter {
     return nullptr;
   }
 
-  LLVMValueRef write(const kir::Check& op, const Instruction& at) {
+  /// Its branch waits for the arithmetic that follows, which uses the same condition. LLVM packs a
+  /// mask that crosses a branch, and unpacks it again.
+  LLVMValueRef write(const kir::Check&, const Instruction& at) {
+    pending_check_ = &at;
+    return nullptr;
+  }
+
+  void report_pending_check() {
+    if (pending_check_ == nullptr) return;
+    const Instruction& at = *std::exchange(pending_check_, nullptr);
+    const auto& op = std::get<kir::Check>(at.op);
     constexpr unsigned report = 5;
     LLVMValueRef failed = make_.apply(ScalarOp::Not, DType::Bool, {operand(at, 0).value});
     const auto fill_in = [&] {
@@ -396,7 +437,6 @@ class FunctionWriter {
       }
     };
     branch(any(failed), {}, fill_in, true);
-    return nullptr;
   }
 
   LLVMModuleRef module_;
@@ -410,6 +450,7 @@ class FunctionWriter {
   LLVMValueRef mask_ = nullptr;
   /// How many those are, if that is a constant.
   int64_t tail_ = 0;
+  const Instruction* pending_check_ = nullptr;
   std::vector<Slot> slots_;
 };
 

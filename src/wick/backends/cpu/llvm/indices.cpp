@@ -85,10 +85,32 @@ std::optional<Sym> Indices::lane_stride(const Sym& expression) const {
   return sym::stride_along(expression, *lane);
 }
 
+// The lane variable starts at a multiple of the lanes, and so at the start of a run.
+std::optional<int64_t> Indices::lane_repeats(const Sym& expression) const {
+  const std::optional<Sym> lane = lane_variable();
+  const Sym own = expression - shared_part(expression);
+  if (!lane || !sym::is(own, Kind::FloorDiv) || !same(own.node()->args[0], *lane))
+    return std::nullopt;
+  const Sym& divisor = own.node()->args[1];
+  if (!divisor.is_constant() || divisor.value() <= 0 || make_.lanes() % divisor.value() != 0)
+    return std::nullopt;
+  return divisor.value();
+}
+
 Sym Indices::shared_part(const Sym& expression) const {
   std::vector<sym::Term> terms = sym::terms_of(expression);
   std::erase_if(terms, [&](const sym::Term& term) { return varies(term.monomial); });
   return sym::sum_of(terms);
+}
+
+LLVMValueRef Indices::value(const Sym& expression) {
+  const DType width = width_of(expression);
+  const bool vector = varies(expression);
+  // LLVM could not step a loop's addresses by what has been narrowed.
+  if (!vector && sym::has_index(expression)) return first_lane(expression);
+  LLVMValueRef narrow = vector ? number(expression, true, width)
+                               : make_.cast(first_lane(expression), DType::Int64, width);
+  return make_.cast(narrow, width, DType::Int64);
 }
 
 DType Indices::width_of(const Sym& expression) const {

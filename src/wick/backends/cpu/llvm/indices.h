@@ -29,13 +29,13 @@ class Indices {
   bool varies(const Sym& expression) const;
   /// By how much it grows from each lane to the next, if by the same each time.
   std::optional<Sym> lane_stride(const Sym& expression) const;
+  /// How many lanes in a row share each value, if it grows by 1 from one such run to the next.
+  std::optional<int64_t> lane_repeats(const Sym& expression) const;
 
-  /// An int64: the value, or its first lane's if it has a `lane_stride`.
+  /// An int64: the value, or its first lane's if it has a `lane_stride` or `lane_repeats`.
   LLVMValueRef first_lane(const Sym& expression) { return number(expression, false, DType::Int64); }
-  /// An int64 or a vector of them.
-  LLVMValueRef value(const Sym& expression) {
-    return number(expression, varies(expression), DType::Int64);
-  }
+  /// An int64 or a vector of them. A vector or a parameter that fits an int32 is widened from one.
+  LLVMValueRef value(const Sym& expression);
   /// The terms of a sum that are the same in all lanes.
   Sym shared_part(const Sym& expression) const;
   /// A vector of the narrowest integers that hold it.

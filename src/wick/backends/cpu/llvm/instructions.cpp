@@ -1,6 +1,7 @@
 #include "wick/backends/cpu/llvm/instructions.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace wick::cpu {
 namespace {
@@ -8,7 +9,10 @@ namespace {
 using ir::ScalarOp;
 using enum ScalarOp;
 
-constexpr DType in_memory(DType dtype) { return dtype == DType::Bool ? DType::UInt8 : dtype; }
+/// Whether it gives the same on int32 operands as on the int64 that they widen to.
+constexpr bool commutes_with_widening(ScalarOp op) {
+  return ir::is_comparison(op) || op == Select || op == Min || op == Max;
+}
 
 }  // namespace
 
@@ -69,9 +73,27 @@ LLVMValueRef Instructions::library_call(const std::string& name, DType dtype,
   return result;
 }
 
+LLVMValueRef Instructions::as_int32(LLVMValueRef wide) const {
+  if (LLVMIsAConstantInt(wide) != nullptr) {
+    const int64_t value = LLVMConstIntGetSExtValue(wide);
+    return std::in_range<int32_t>(value) ? integer(value, DType::Int32) : nullptr;
+  }
+  if (LLVMIsASExtInst(wide) == nullptr) return nullptr;
+  LLVMValueRef source = LLVMGetOperand(wide, 0);
+  return LLVMTypeOf(source) == type(DType::Int32, is_vector(wide)) ? source : nullptr;
+}
+
 LLVMValueRef Instructions::apply(ScalarOp op, DType dtype,
                                  std::vector<LLVMValueRef> operands) const {
   if (std::ranges::any_of(operands, is_vector)) {
+    if (dtype == DType::Int64 && commutes_with_widening(op)) {
+      std::vector<LLVMValueRef> narrow = operands;
+      for (size_t i = op == Select ? 1 : 0; i < narrow.size(); ++i) narrow[i] = as_int32(narrow[i]);
+      if (std::ranges::count(narrow, nullptr) == 0) {
+        LLVMValueRef result = apply(op, DType::Int32, std::move(narrow));
+        return ir::is_comparison(op) ? result : cast(result, DType::Int32, dtype);
+      }
+    }
     for (LLVMValueRef& operand : operands) operand = broadcast(operand);
   }
   if (op == Select) return LLVMBuildSelect(builder_, operands[0], operands[1], operands[2], "");
@@ -187,6 +209,8 @@ LLVMValueRef Instructions::bitcast(LLVMValueRef value, DType to) const {
 
 LLVMValueRef Instructions::cast(LLVMValueRef value, DType from, DType to) const {
   if (from == to) return value;
+  if (LLVMValueRef narrow = from == DType::Int64 ? as_int32(value) : nullptr)
+    return cast(narrow, DType::Int32, to);
   if (is_half(from)) return cast(widen(value, from), DType::Float32, to);
   if (is_half(to)) return narrow(cast(value, from, DType::Float32), to);
   if (to == DType::Bool) return apply(Ne, from, {value, integer(0, from)});
@@ -204,6 +228,13 @@ LLVMValueRef Instructions::cast(LLVMValueRef value, DType from, DType to) const 
       builder_,
       LLVMBuildCast(builder_, to == DType::UInt64 ? LLVMFPToUI : LLVMFPToSI, value, result, ""),
       "");
+}
+
+LLVMValueRef Instructions::shuffle(LLVMValueRef a, LLVMValueRef b,
+                                   const std::function<int64_t(int64_t)>& pick) const {
+  std::vector<LLVMValueRef> picks(lanes_);
+  for (int64_t i = 0; i < lanes_; ++i) picks[i] = integer(pick(i), DType::Int32);
+  return LLVMBuildShuffleVector(builder_, a, b, LLVMConstVector(picks.data(), picks.size()), "");
 }
 
 LLVMValueRef Instructions::run_of(LLVMValueRef a, LLVMValueRef b, int64_t first,
@@ -316,16 +347,6 @@ void Instructions::store(LLVMValueRef pointer, DType dtype, bool contiguous, LLV
   }
 }
 
-LLVMValueRef Instructions::load_strided(LLVMValueRef pointer, DType dtype,
-                                        LLVMValueRef stride) const {
-  const DType stored = in_memory(dtype);
-  LLVMValueRef lanes = LLVMGetPoison(type(stored, true));
-  for (int64_t lane = 0; lane < lanes_; ++lane, pointer = advance(pointer, stored, stride))
-    lanes = LLVMBuildInsertElement(builder_, lanes, load(pointer, stored, false, nullptr),
-                                   integer(lane), "");
-  return cast(lanes, stored, dtype);
-}
-
 void Instructions::store_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride,
                                  LLVMValueRef value) const {
   const DType stored = in_memory(dtype);
@@ -339,11 +360,9 @@ void Instructions::store_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef
 void Instructions::transpose(std::vector<LLVMValueRef>& rows) const {
   for (int64_t block = lanes_ / 2; block > 0; block /= 2) {
     const auto mix = [&](LLVMValueRef upper, LLVMValueRef lower, int64_t shift) {
-      std::vector<LLVMValueRef> picks(lanes_);
-      for (int64_t i = 0; i < lanes_; ++i)
-        picks[i] = integer(i + shift + ((i & block) != 0 ? lanes_ - block : 0), DType::Int32);
-      return LLVMBuildShuffleVector(builder_, upper, lower,
-                                    LLVMConstVector(picks.data(), picks.size()), "");
+      return shuffle(upper, lower, [&](int64_t i) {
+        return i + shift + ((i & block) != 0 ? lanes_ - block : 0);
+      });
     };
     for (int64_t i = 0; i < lanes_; ++i) {
       if ((i & block) != 0) continue;

@@ -1,6 +1,7 @@
 // Scalar operations and memory accesses as LLVM instructions, on one element or on a vector.
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -60,11 +61,27 @@ class Instructions {
   LLVMValueRef load_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride) const;
   void store_strided(LLVMValueRef pointer, DType dtype, LLVMValueRef stride,
                      LLVMValueRef value) const;
+  /// Lanes a few elements apart, by whole vectors and shuffles. It reads nothing before the lowest
+  /// lane or past the highest, and with a vector for `mask` only the active lanes.
+  LLVMValueRef load_nearby(LLVMValueRef pointer, DType dtype, int64_t stride,
+                           LLVMValueRef mask) const;
+  /// Neighbouring elements, each in `repeats` lanes.
+  LLVMValueRef load_repeated(LLVMValueRef pointer, DType dtype, int64_t repeats) const;
+  /// Each lane from an offset of its own. `tail` is null, or a mask whose first lane is active.
+  LLVMValueRef gather(LLVMValueRef pointer, DType dtype, LLVMValueRef offsets,
+                      LLVMValueRef tail) const;
   /// Turns as many vectors as there are lanes about their diagonal.
   void transpose(std::vector<LLVMValueRef>& rows) const;
   void prefetch(LLVMValueRef pointer) const;
 
  private:
+  static constexpr DType in_memory(DType dtype) {
+    return dtype == DType::Bool ? DType::UInt8 : dtype;
+  }
+
+  /// The int32 that an int64 is known to hold, or null. Vectors of those need half the registers,
+  /// and many processors can compare and convert no others.
+  LLVMValueRef as_int32(LLVMValueRef wide) const;
   LLVMValueRef intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
                          std::vector<LLVMValueRef> arguments) const;
   LLVMValueRef library_call(const std::string& name, DType dtype,
@@ -76,6 +93,9 @@ class Instructions {
   LLVMTypeRef native_half(LLVMValueRef like) const;
   LLVMValueRef widen(LLVMValueRef half, DType from) const;
   LLVMValueRef narrow(LLVMValueRef single, DType to) const;
+  /// Lane i is lane `pick(i)`, counting through `a` and then `b`.
+  LLVMValueRef shuffle(LLVMValueRef a, LLVMValueRef b,
+                       const std::function<int64_t(int64_t)>& pick) const;
   /// The lanes from `first` on, counting through `a` and then `b`.
   LLVMValueRef run_of(LLVMValueRef a, LLVMValueRef b, int64_t first, int64_t count) const;
   LLVMValueRef scale_natively(LLVMValueRef x, LLVMValueRef exponent) const;

@@ -1,4 +1,6 @@
 // What LLVM knows of processors. Only its C++ interface can tell a named one's features.
+#include "wick/backends/cpu/llvm/processors.h"
+
 #include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
@@ -114,6 +116,15 @@ std::optional<Processor> describe(std::string_view architecture, std::string_vie
 }
 
 }  // namespace
+
+bool has_fast_gathers(const Processor& processor) {
+  if (!processor.triple.starts_with(x86)) return false;
+  std::string problem;
+  const std::unique_ptr<llvm::MCSubtargetInfo> details(
+      llvm::TargetRegistry::lookupTarget(processor.triple, problem)
+          ->createMCSubtargetInfo(processor.triple, processor.name, processor.features));
+  return details->checkFeatures("+avx512f") || details->checkFeatures("+avx2,+fast-gather");
+}
 
 Processor processor_named(std::string_view name) {
   const auto* alias = std::ranges::find(aliases, name, &Alias::name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "wick/backends/cpu/strides.h"
 #include "wick/sym/node.h"
 
 namespace wick::cpu {
@@ -11,6 +12,13 @@ namespace {
 using compiler::Term;
 using compiler::TermId;
 using compiler::Terms;
+
+/// What a load with this stride between its lanes costs beyond a plain one.
+double cost_of(const Sym& stride, const Target& target) {
+  if (!is_spread(stride)) return 0;
+  return is_shuffled(stride) ? static_cast<double>(std::abs(stride.value())) / 4
+                             : target.tuning.loops.gather_cost;
+}
 
 /// The cost for each element of the reads under `root`, with the lanes along `variable`.
 double cost_along(const Terms& terms, TermId root, const Sym& variable, const Target& target) {
@@ -21,8 +29,7 @@ double cost_along(const Terms& terms, TermId root, const Sym& variable, const Ta
     const bool from_data = std::ranges::any_of(
         terms[id].operands, [&](TermId position) { return terms[position].depends_on(variable); });
     const std::optional<Sym> stride = sym::stride_along(load->offset, variable);
-    if (from_data || !stride || !(stride->is(0) || stride->is(1)))
-      cost += target.tuning.loops.gather_cost;
+    cost += from_data || !stride ? target.tuning.loops.gather_cost : cost_of(*stride, target);
   }
   const Sym& extent = sym::extent_of(variable);
   const int64_t filled =
@@ -95,6 +102,12 @@ bool takes_lanes(const Terms& terms, TermId root, const Sym& variable, const Tar
     saving += best_cost(terms, reduction, target) - cost_along(terms, reduction, variable, target);
   }
   return saving >= 0;
+}
+
+bool gathers_along(const Terms& terms, const Sym& variable) {
+  return std::ranges::any_of(terms, [&](const Term& term) {
+    return term.as<Term::Position>() != nullptr && term.depends_on(variable);
+  });
 }
 
 Shape edges_along(const compiler::Fusion& fusion, const Sym& variable,

@@ -12,6 +12,9 @@ namespace wick::cpu {
 bool takes_lanes(const compiler::Terms& terms, compiler::TermId root, const Sym& variable,
                  const Target& target);
 
+/// Whether the lanes along the variable each take a position from data.
+bool gathers_along(const compiler::Terms& terms, const Sym& variable);
+
 /// The bounds of the runs of a loop within which no padding or concatenation changes sides, from 0
 /// to its extent.
 Shape edges_along(const compiler::Fusion& fusion, const Sym& variable, const Tuning::Loops& tuning);
