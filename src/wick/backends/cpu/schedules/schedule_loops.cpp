@@ -114,7 +114,9 @@ class Scheduler {
       return loop(scope, depth, 0, {0, extent, extent});
     const int64_t chunk = division_.chunk;
     const Shape edges = edges_along(fusion_, axes[depth], tuning_);
-    if (chunk == 0 && edges.size() > 2) {
+    const std::optional<Interior> interior = interior_along(fusion_, axes[depth]);
+    // The edges of a row of unknown length leave out the one near its end.
+    if (chunk == 0 && edges.size() > 2 && (extent.is_constant() || !interior)) {
       for (size_t i = 1; i < edges.size(); ++i) {
         const Sym count = edges[i] - edges[i - 1];
         loop(scope, depth, count.is(1) ? 0 : lanes_for(count), {edges[i - 1], count, count});
@@ -123,8 +125,7 @@ class Scheduler {
     }
     const Run whole = chunk != 0 ? Run{chunk_start_, sym::min(extent - chunk_start_, chunk), chunk}
                                  : Run{0, extent, extent};
-    if (const std::optional<Interior> interior = interior_along(fusion_, axes[depth]))
-      return loop_around(scope, whole, *interior);
+    if (interior) return loop_around(scope, whole, *interior);
     if (extent.is_constant()) return loop(scope, depth, lanes_for(whole.most), whole);
     loop_of_any_length(scope, lanes_for(whole.most), whole);
   }
@@ -150,7 +151,15 @@ class Scheduler {
   /// What wide vectors leave goes to single ones, and a very short rest to scalars.
   void loop_of_any_length(const Scope& scope, int64_t widest, Run run) {
     const size_t depth = fusion_.result.axes.size() - 1;
+    // The addresses of a wider gather would not stay in registers.
+    if (gathers_along(terms_, fusion_.result.axes[depth])) widest = target_.lanes;
     if (terms_.has_reduction() || fusion_.scanned) return loop(scope, depth, widest, run);
+    if (run.count.is_constant() && run.count.value() <= tuning_.most_scalar_steps &&
+        terms_.size() <= tuning_.most_scalar_terms) {
+      for (int64_t i = 0; i < run.count.value(); ++i)
+        loop(scope, depth, 0, {run.start + i, 1, 1, run.holds, true});
+      return;
+    }
     if (widest > target_.lanes) {
       const Sym count = builder_.named(run.count / widest, run.most / widest + 1) * widest;
       loop(scope, depth, widest, {run.start, count, run.most, run.holds, run.is_minor});
@@ -172,7 +181,8 @@ class Scheduler {
     for (const Sym& each : interior.ends)
       end = sym::min(end, scope.terms.resolve(each) - whole.start);
     begin = builder_.named(sym::min(begin, whole.count), whole.most + 1);
-    end = builder_.named(sym::max(begin, end), whole.most + 1);
+    end = sym::max(begin, end);
+    if (!(whole.count - end).is_constant()) end = builder_.named(end, whole.most + 1);
     const auto part = [&](const Sym& from, const Sym& to) {
       return Run{
           whole.start + from, builder_.named(to - from, whole.most + 1), whole.most, {}, true};
