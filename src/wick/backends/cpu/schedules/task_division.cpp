@@ -61,17 +61,19 @@ Division divide_axes(const compiler::Fusion& fusion, const Target& target) {
     const Sym& extent = sym::extent_of(axes[division.parallel]);
     if (division.vector && division.parallel + 1 == axes.size()) {
       const int64_t chunk = reduces ? lanes_for(target, extent) : tuning.pointwise_chunk;
-      if (known(extent <= chunk) ||
+      const bool is_short = known(extent <= chunk);
+      const bool has_bands = !reduces && !extent.is_constant() && division.parallel > 0;
+      if ((is_short && !has_bands) ||
           (reduces && known(product(division.counts) >= tuning.enough_rows)))
         break;
-      division.chunk = chunk;
-      if (!reduces && !extent.is_constant() && division.parallel > 0) {
+      division.chunk = is_short ? 0 : chunk;
+      if (has_bands) {
         // The rows may turn out too short to pay for a task each.
         division.banded = --division.parallel;
         division.band = sym::max(chunk / sym::max(extent, 1), 1);
         division.counts.back() = sym::ceil_div(division.counts.back(), division.band);
       }
-      division.counts.push_back(sym::ceil_div(extent, chunk));
+      division.counts.push_back(is_short ? Sym(1) : sym::ceil_div(extent, chunk));
       break;
     }
     division.counts.push_back(extent);
