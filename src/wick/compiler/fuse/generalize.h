@@ -1,4 +1,5 @@
-// Makes one kernel serve every size, stride and scalar of the same structure.
+// Makes one kernel serve every size, stride and scalar of the same structure. A large launch keeps
+// a few small numbers.
 #pragma once
 
 #include <vector>

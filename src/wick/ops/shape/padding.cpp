@@ -30,8 +30,8 @@ enum class Border : uint8_t { Reflect, Replicate, Circular };
 
 /// The position inside the input that supplies `position`, which may lie outside.
 Sym fold_inside(Border border, const Sym& position, const Sym& size) {
-  const auto magnitude = [](const Sym& value) { return sym::max(value, -value); };
-  if (border == Border::Reflect) return size - 1 - magnitude(size - 1 - magnitude(position));
+  if (border == Border::Reflect)
+    return sym::min(sym::max(position, -position), 2 * (size - 1) - position);
   if (border == Border::Replicate) return sym::min(sym::max(position, 0), size - 1);
   return position % size;
 }
