@@ -21,7 +21,14 @@ SMALL = [
     "a[2:, 1]",
 ]
 
-# `m` is the library, and `f` its layers.
+RESIZES = [
+    "upsample_bilinear2d",
+    "upsample_bicubic2d",
+    "_upsample_bilinear2d_aa",
+    "_upsample_bicubic2d_aa",
+]
+
+# `m` is the library, `f` its layers, and `aten` all its operators.
 LARGE = {
     "pointwise": ["a + b", "a.add_(b)", "a + b.T", "m.where(mask, a, b)", "a.half()", "ints // 7"],
     "maths": [
@@ -57,6 +64,12 @@ LARGE = {
         "f.upsample_nearest2d(image, [128, 128])",
         "f.upsample_bilinear2d(image, [96, 96], False)",
         "f.grid_sampler(image, grid, 0, 0, False)",
+        *(
+            f"aten.{resize}({frame}, {sizes}, False)"
+            for frame in ("frame", "pixels")
+            for sizes in ([224, 224], [540, 960], [2160, 3840])
+            for resize in RESIZES
+        ),
     ],
     "norms": ["a.softmax(1)", "f.layer_norm(a, [1024], line, line)", "f.group_norm(image, 8)"],
     "losses": ["f.cross_entropy_loss(a, rows)", "f.mse_loss(a, b)"],
@@ -99,6 +112,8 @@ def operands() -> dict[str, torch.Tensor]:
         "rows": torch.randperm(1024),
         "line": torch.randn(1024).sort().values,
         "image": torch.randn(8, 32, 64, 64),
+        "frame": torch.rand(1, 3, 1080, 1920),
+        "pixels": torch.rand(1, 1080, 1920, 3).permute(0, 3, 1, 2),
         "kernel": torch.randn(32, 32, 3, 3),
         "grid": torch.rand(8, 64, 64, 2) * 2 - 1,
         "heads": torch.randn(4, 8, 256, 64),
@@ -110,8 +125,8 @@ def operands() -> dict[str, torch.Tensor]:
 def scopes(tensors: dict[str, torch.Tensor]) -> dict[str, dict[str, Any]]:
     shared = {name: wick.from_dlpack(tensor) for name, tensor in tensors.items()}
     return {
-        "PyTorch": {"m": torch, "f": torch.ops.aten, **tensors},
-        "wick": {"m": wick, "f": wick, **shared},
+        "PyTorch": {"m": torch, "f": torch.ops.aten, "aten": torch.ops.aten, **tensors},
+        "wick": {"m": wick, "f": wick, "aten": wick.ops.aten, **shared},
     }
 
 

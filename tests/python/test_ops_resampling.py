@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from against_torch import assert_agrees, call, channels_last, each, randn
+from against_torch import INF, NAN, assert_agrees, call, channels_last, each, randn
 from exporting import assert_same, program
 from torch.export import Dim
 
@@ -65,6 +65,43 @@ def on_borders():
 @each(*by_factors(), *on_borders())
 def test_the_same_elements_are_read(call):
     assert_agrees(call)
+
+
+def larger_images():
+    """Each order of the passes, and each layout between them."""
+    images = [randn(1, 3, 90, 130), channels_last(2, 3, 90, 130), channels_last(1, 21, 40, 44)]
+    images += [randn(1, 8, 40, 44), channels_last(1, 4, 60, 70)[:, :3, 2:, 5:]]
+    for x in (image.double() for image in images):
+        x[..., 0, 0], x[..., 17, 20], x[..., 30, -1] = NAN, INF, NAN
+        for sizes in [7, 5], [31, 37], [20, 260], [181, 19], [160, 176]:
+            yield from (call(name, x, sizes, False) for name in BLENDS[2])
+    x = randn(2, 5, 12, 19, dtype=torch.float64)
+    x[..., 1, 1], x[..., 5, -2], x[..., 9, 7] = NAN, NAN, INF
+    for factor in 8, 16, 32:
+        yield from (call(name, x, [30, 19 * factor], False) for name in BLENDS[2][:2])
+    x = randn(2, 5, 30, 41, dtype=torch.float64)
+    for name in BLENDS[2]:
+        yield from both_passes(name, x, [11, 100], True)
+    yield from both_passes(
+        BLENDS[3][0], channels_last(1, 2, 9, 20, 30).double(), [20, 9, 45], False
+    )
+
+
+@each(*larger_images())
+def test_what_is_not_finite_spreads_no_further(call):
+    assert_agrees(call)
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("antialias", [False, True])
+def test_an_exported_resizing(load, layout, antialias):
+    def forward(_, x):
+        y = x.contiguous(memory_format=layout)
+        modes, sizes = ("bilinear", "bicubic"), ((9, 7), (20, 30), (160, 320))
+        return [F.interpolate(y, s, mode=m, antialias=antialias) for m in modes for s in sizes]
+
+    net, x = program(forward), channels_last(1, 5, 40, 40)
+    assert_same(load(net, x)(x), net(x), rtol=1e-5, atol=1e-4)
 
 
 def interpolations(x):

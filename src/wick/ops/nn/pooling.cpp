@@ -4,6 +4,7 @@
 #include "wick/ops/conversion.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/matmul.h"
+#include "wick/ops/nn/taps.h"
 #include "wick/ops/nn/windows.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/scatter.h"
@@ -213,7 +214,8 @@ class AdaptiveWindows {
     require_valid_sizes(counts_);
     sizes_ = last(x.sizes(), rank);
     for (int64_t dim = 0; dim < rank; ++dim) {
-      longest_.push_back(sym::ceil_div(sizes_[dim], parts(dim)) + (is_even(dim) ? 0 : 1));
+      const Sym share = sym::ceil_div(sizes_[dim], parts(dim));
+      longest_.push_back(is_even(dim) ? share : smaller(share + 1, sizes_[dim]));
     }
   }
 
@@ -224,7 +226,7 @@ class AdaptiveWindows {
     return sym::ceil_div((position + 1) * sizes_[dim], parts(dim)) - start(dim, position);
   }
 
-  /// [leading..., counts..., longest...], with `outside` past the end of a shorter window.
+  /// [leading..., counts..., longest...], with `outside` beside a shorter window.
   Tensor extract(const Tensor& x, const Scalar& outside) const {
     const int64_t rank = std::ssize(counts_);
     const int64_t leading = x.dim() - rank;
@@ -233,18 +235,36 @@ class AdaptiveWindows {
         prim::reindex(x, joined(without_last(x.sizes(), rank), grid), [&](const Index& index) {
           Index source = without_last(index, rank);
           for (int64_t dim = 0; dim < rank; ++dim) {
-            const Sym position = start(dim, index[leading + dim]) + index[x.dim() + dim];
-            source[leading + dim] = is_even(dim) ? position : sym::min(position, sizes_[dim] - 1);
+            source[leading + dim] = first_read(dim, index[leading + dim]) + index[x.dim() + dim];
           }
           return source;
         });
     for (int64_t dim = 0; dim < rank; ++dim) {
       if (is_even(dim)) continue;
       const Tensor inside =
-          prim::mask(grid, [&](const Index& i) { return i[rank + dim] < length(dim, i[dim]); });
+          prim::mask(grid, [&](const Index& i) { return has_tap(dim, i[dim], i[rank + dim]); });
       windows = where(inside, windows, outside);
     }
     return windows;
+  }
+
+  /// The sum of each window, as `combine` shapes it.
+  Tensor sums(const Tensor& x) const {
+    const int64_t rank = std::ssize(counts_);
+    const Ints dims = dim_range(0, rank);
+    if (rank == 1 || std::ranges::all_of(dims, [&](int64_t dim) { return is_even(dim); }))
+      return combine(ScalarOp::Add, extract(x, 0), rank);
+    // Uneven windows cost divisions and masks, which a dimension at a time are paid once.
+    std::vector<Taps> filters;
+    for (const int64_t dim : dims) {
+      const Shape table{longest_[dim], counts_[dim]};
+      filters.push_back(
+          {x.dim() - rank + dim,
+           prim::iota(table, [&](const Index& i) { return first_read(dim, i[1]) + i[0]; }),
+           {},
+           prim::mask(table, [&](const Index& i) { return has_tap(dim, i[1], i[0]); })});
+    }
+    return append_dims(apply_taps_plainly(x, std::move(filters)), rank);
   }
 
  private:
@@ -252,6 +272,15 @@ class AdaptiveWindows {
   bool is_even(int64_t dim) const { return known(sizes_[dim] % parts(dim) == 0); }
   Sym start(int64_t dim, const Sym& position) const {
     return is_even(dim) ? position * longest_[dim] : position * sizes_[dim] / parts(dim);
+  }
+  /// The last windows are read from further back, so that all are plain runs inside the input.
+  Sym first_read(int64_t dim, const Sym& position) const {
+    const Sym own = start(dim, position);
+    return is_even(dim) ? own : sym::min(own, sizes_[dim] - longest_[dim]);
+  }
+  SymBool has_tap(int64_t dim, const Sym& position, const Sym& tap) const {
+    const Sym place = first_read(dim, position) + tap - start(dim, position);
+    return place >= 0 && place < length(dim, position);
   }
 
   Shape counts_;
@@ -261,7 +290,7 @@ class AdaptiveWindows {
 
 Tensor adaptive_avg_pool(int64_t rank, const Tensor& x, const Shape& output_size) {
   const AdaptiveWindows windows(rank, x, output_size);
-  const Tensor sums = combine(ScalarOp::Add, windows.extract(widen(x), 0), rank);
+  const Tensor sums = windows.sums(widen(x));
   const Tensor sizes = window_sizes(windows.counts(), [&](int64_t dim, const Sym& position) {
     return windows.length(dim, position);
   });

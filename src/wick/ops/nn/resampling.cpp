@@ -9,6 +9,7 @@
 #include "wick/ops/joining.h"
 #include "wick/ops/maths.h"
 #include "wick/ops/matmul.h"
+#include "wick/ops/nn/taps.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
 #include "wick/ops/slicing.h"
@@ -54,10 +55,9 @@ Tensor input_positions(const Axis& axis, bool align_corners, DType dtype) {
                        : prim::map(ScalarOp::Fma, {step, outputs + 0.5, constant(-0.5, dtype)});
 }
 
-/// The slices at whole-numbered positions, with the edges repeated.
-Tensor slices_at(const Tensor& x, const Axis& axis, const Tensor& positions) {
-  return index_select(x, axis.dim,
-                      clamp(cast_to(positions, DType::Int64), 0, Tensor(axis.from - 1)));
+/// Whole-numbered positions, with the edges repeated.
+Tensor inside(const Axis& axis, const Tensor& positions) {
+  return clamp(cast_to(positions, DType::Int64), 0, Tensor(axis.from - 1));
 }
 
 /// How many times each element repeats, where that is a power of two and so exact in floats.
@@ -89,7 +89,10 @@ Tensor nearest(const Tensor& x, const Axis& axis, bool from_centre, const SymBoo
   const DType dtype = x.dtype() == DType::Float64 ? DType::Float64 : DType::Float32;
   const Tensor general = from_centre ? maximum(input_positions(axis, false, dtype), 0) + 0.5
                                      : cast_to(outputs, dtype) * input_step(axis, false, dtype);
-  return slices_at(x, axis, either(is_simple, simple, cast_to(general, DType::Float32)));
+  const Tensor positions =
+      inside(axis, either(is_simple, simple, cast_to(general, DType::Float32)));
+  const Sym slices = product(erased(x.sizes(), axis.dim));
+  return index_select(x, axis.dim, shared_positions(positions, axis.from, slices));
 }
 
 /// Keys' cubic convolution kernel, within distance 1 and beyond it.
@@ -109,23 +112,43 @@ Tensors tap_weights(Filter filter, const Tensor& t) {
 
 /// Against aliasing, the filter widens by as much as the input shrinks. Its weights inside the
 /// input sum to 1.
-Tensor smooth(const Tensor& x, const Axis& axis, Filter filter, bool align_corners) {
+Taps smooth_taps(const Axis& axis, Filter filter, bool align_corners, DType dtype) {
   const int64_t reach = filter == Filter::SmoothLinear ? 1 : 2;
-  const Tensor step = align_corners && axis.to.is(1) ? constant(0, x.dtype())
-                                                     : input_step(axis, align_corners, x.dtype());
+  const Tensor step =
+      align_corners && axis.to.is(1) ? constant(0, dtype) : input_step(axis, align_corners, dtype);
   const Tensor width = maximum(step, 1);
-  const Sym widest = sym::ceil_div(axis.from, align_corners ? larger(axis.to - 1, 1) : axis.to);
-  const Sym count =
-      2 * reach * (axis.scale && !align_corners ? Sym(sym::ceil(1 / *axis.scale)) : widest) + 1;
-  const Tensor centres = step * (cast_to(positions_along({axis.to, 1}, 0), x.dtype()) + 0.5);
-  const Tensor taps = floor(centres - reach * width + 0.5) + positions_along({count}, 0);
+  const Sym by_sizes =
+      sym::ceil_div(2 * reach * axis.from, align_corners ? larger(axis.to - 1, 1) : axis.to);
+  const Sym span = axis.scale && !align_corners
+                       ? Sym(sym::ceil(static_cast<double>(2 * reach) / *axis.scale))
+                       : by_sizes;
+  const Sym count = smaller(larger(span, 2 * reach), axis.from);
+  const Tensor centres = step * (cast_to(positions_along({axis.to}, 0), dtype) + 0.5);
+  const Tensor taps =
+      maximum(floor(centres - reach * width + 0.5), 0) + positions_along({count, 1}, 0);
+  const Tensor present = (taps < floor(centres + reach * width + 0.5)) & (taps < axis.from);
   const Tensor d = abs(taps + 0.5 - centres) / width;
   constexpr CubicKernel kernel{-0.5};
   const Tensor curve = reach == 1 ? 1 - d : where(d < 1, kernel.inner(d), kernel.beyond(d));
-  const Tensor weights = where((d < reach) & (taps >= 0) & (taps < axis.from), curve, 0);
-  const Tensor shares = append_dims(weights / sum(weights, Ints{1}, true), x.dim() - 1 - axis.dim);
-  const Tensor values = unflatten(slices_at(x, axis, flatten(taps)), axis.dim, {axis.to, count});
-  return sum(values * shares, Ints{axis.dim + 1});
+  const Tensor weights = where(present & (d < reach), curve, 0);
+  return {axis.dim, inside(axis, taps), weights / sum(weights, Ints{0}, true), present};
+}
+
+Taps taps_along(const Axis& axis, Filter filter, bool align_corners, DType dtype) {
+  if (filter >= Filter::SmoothLinear) return smooth_taps(axis, filter, align_corners, dtype);
+  Tensor positions = input_positions(axis, align_corners, dtype);
+  if (filter == Filter::Linear) positions = maximum(positions, 0);
+  const Tensor base = floor(positions);
+  const Tensors each = tap_weights(filter, positions - base);
+  const Tensor tap = positions_along({std::ssize(each), 1}, 0);
+  Tensor weights = each[0];
+  for (int64_t i = 1; i < std::ssize(each); ++i) weights = where(tap == i, each[i], weights);
+  // Where floats hold the positions exactly, each half of an input's cell has the same neighbours.
+  constexpr int64_t most_exact = 1 << 22;
+  const bool is_exact = !align_corners && known(axis.to <= most_exact);
+  const int64_t run = is_exact ? std::max<int64_t>(exact_repeats(axis).value_or(1) / 2, 1) : 1;
+  const Tensor places = inside(axis, base + (filter == Filter::Linear ? tap : tap - 1));
+  return {.dim = axis.dim, .positions = places, .weights = weights, .run = run};
 }
 
 struct Tap {
@@ -154,15 +177,6 @@ Tensor blend(const std::vector<Tap>& taps, const std::function<Tensor(const Tens
   return *total;
 }
 
-Tensor interpolate(const Tensor& x, const Axis& axis, Filter filter, bool align_corners) {
-  if (filter != Filter::Cubic && !axis.scale && known(axis.from == axis.to)) return x;
-  if (filter >= Filter::SmoothLinear) return smooth(x, axis, filter, align_corners);
-  Tensor positions = input_positions(axis, align_corners, x.dtype());
-  if (filter == Filter::Linear) positions = maximum(positions, 0);
-  return blend(taps_around(append_dims(positions, x.dim() - 1 - axis.dim), filter),
-               [&](const Tensor& position) { return slices_at(x, axis, flatten(position)); });
-}
-
 using Scales = std::vector<std::optional<double>>;
 
 /// ATen's gradient may be that of a slightly different function than its result.
@@ -176,7 +190,8 @@ struct Resampling {
     for (int64_t dim = 2; dim < input.dim(); ++dim)
       keeps_all = keeps_all && input.size(dim) == sizes[dim - 2];
 
-    Tensor x = blends ? widen(input) : input;
+    Tensor x = blends ? formatted(widen(input), is_channels_last(input)) : input;
+    std::vector<Taps> filters;
     for (int64_t dim = input.dim() - 1; dim >= 2; --dim) {
       Axis axis{dim, x.size(dim), sizes[dim - 2]};
       const SymBool keeps = axis.from == axis.to;
@@ -186,9 +201,14 @@ struct Resampling {
         axis.ignores_scale = keeps;
       if (filter == Filter::Cubic && pass == Pass::Backward) axis.ignores_scale = keeps_all;
       if (scales[dim - 2] > 0.0 && !known(axis.ignores_scale)) axis.scale = scales[dim - 2];
-      x = blends ? interpolate(x, axis, filter, align_corners)
-                 : nearest(x, axis, filter == Filter::NearestExact, is_simple);
+      if (!blends) {
+        x = nearest(x, axis, filter == Filter::NearestExact, is_simple);
+      } else if (filter == Filter::Cubic || axis.scale || !known(keeps)) {
+        filters.push_back(taps_along(axis, filter, align_corners, x.dtype()));
+      }
     }
+    if (blends)
+      x = (pass == Pass::Forward ? apply_taps : apply_taps_plainly)(x, std::move(filters));
     return cast_to(x, input.dtype());
   }
 
@@ -284,12 +304,13 @@ struct GridSampler {
     return clamp(minimum(phase, 2 * span - phase) + edge, 0, Tensor(size - 1));
   }
 
-  /// `chosen` holds the positions along the spatial dimensions that are already settled.
-  Tensor sample(const std::vector<prim::Lookup>& chosen = {}) const {
-    const int64_t dim = 2 + std::ssize(chosen);
-    if (dim == x.dim()) {
-      return prim::gather(x, inserted(without_last(grid.sizes(), 1), 1, x.size(1)), chosen,
-                          same_index);
+  /// `chosen` is the position in the spatial dimensions before `dim`, flattened.
+  Tensor sample(int64_t dim = 2, const OptionalTensor& chosen = {}) const {
+    if (chosen && dim == x.dim()) {
+      const Tensor planes = flatten(x, 2);
+      return prim::gather(planes, inserted(without_last(grid.sizes(), 1), 1, x.size(1)),
+                          {{2, shared_positions(*chosen, planes.size(2), x.size(1))}},
+                          [](const Index& i) { return sublist(i, 0, 3); });
     }
     const Sym& size = x.size(dim);
     const Tensor unit = unsqueeze(select(grid, -1, x.dim() - 1 - dim), 1) + 1;
@@ -299,8 +320,8 @@ struct GridSampler {
     return blend(taps_around(is_cubic ? point : fold(point, size), filter), [&](const Tensor& tap) {
       const Tensor position = is_cubic ? fold(tap, size) : tap;
       const Tensor inside = (position >= 0) & (position < size);
-      const prim::Lookup lookup{dim, cast_to(where(inside, position, 0), DType::Int64)};
-      return where(inside, sample(joined(chosen, {lookup})), 0);
+      const Tensor own = cast_to(where(inside, position, 0), DType::Int64);
+      return where(inside, sample(dim + 1, chosen ? *chosen * size + own : own), 0);
     });
   }
 
