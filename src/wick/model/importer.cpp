@@ -12,11 +12,11 @@
 #include "wick/base/overloaded.h"
 #include "wick/formats/pt2/arithmetic.h"
 #include "wick/model/autocast.h"
+#include "wick/model/batching.h"
 #include "wick/model/higher_order.h"
 #include "wick/model/wide_integers.h"
 #include "wick/ops/conversion.h"
 #include "wick/ops/views.h"
-#include "wick/tensor/control_flow.h"
 #include "wick/tensor/primitives.h"
 #include "wick/tensor/recorder.h"
 
@@ -142,7 +142,7 @@ class Frame {
     ir::Value value;
   };
 
-  /// One step of the loop that a vmap becomes.
+  /// One step of a vmap.
   struct Batch {
     Sym position;
     std::vector<const Node*> outputs;
@@ -183,14 +183,14 @@ class Frame {
 
   size_t play_vmap(Nodes nodes) {
     Batch batch;
-    const auto body = [&](const Sym& position, const Tensors& /*carried*/) {
+    const auto body = [&](const Sym& position) {
       batch = {position, {}};
       play(nodes.subspan(1, nodes.size() - 2), &batch);
       Tensors results;
       for (const Node* output : batch.outputs) results.push_back(input<Tensor>(*output, 0));
       return results;
     };
-    const Tensors stacked = prim::loop(input<Sym>(nodes.front(), 0), {}, body);
+    const Tensors stacked = map_in_batch(input<Sym>(nodes.front(), 0), body);
     for (size_t i = 0; i < stacked.size(); ++i) {
       const Node& output = *batch.outputs[i];  // (tensor, level, size, dimension)
       bind(output.outputs, movedim(stacked[i], {0}, {input<int64_t>(output, 3)}));
