@@ -100,10 +100,11 @@ bench: build-all
 	$(PYTHON) bench/precision.py
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/nested.py
+	$(PYTHON) bench/transforms.py
 	$(PYTHON) bench/callers.py
 	$(PYTHON) bench/scaling.py
 	$(PYTHON) bench/soak.py
-	for part in inference training first; do $(PYTHON) bench/torch_compile.py $$part; done
+	for part in inference training overhead first; do $(PYTHON) bench/torch_compile.py $$part; done
 
 architectures: build-all
 	$(PYTHON) -m pytest -q -m architectures

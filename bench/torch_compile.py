@@ -1,6 +1,7 @@
 """Times torch.compile with wick and with Inductor: inference, training, and the first result."""
 
 import argparse
+import functools
 import json
 import os
 import subprocess
@@ -66,6 +67,25 @@ def compare(name: str, make: Callable[[str, str], Call], backends: list[str]) ->
     print(f"| {name} | {cells} | {lead:.2f} |", flush=True)
 
 
+def overhead(name: str) -> None:
+    """Microseconds for a call, beside those of a back end that only returns a stored result."""
+
+    def precomputed(graph: torch.fx.GraphModule, inputs: list[Any]) -> Callable[..., Any]:
+        results = graph(*inputs)
+        return lambda *_: results
+
+    module, inputs = workloads.build(name)
+    models = {
+        "eager": module,
+        "Dynamo alone": torch.compile(module, backend=precomputed, fullgraph=True, dynamic=False),
+        "wick": compiled(module, "wick", trains=False),
+    }
+    with torch.no_grad():
+        calls = {key: functools.partial(model, *inputs) for key, model in models.items()}
+        times = timing.milliseconds(calls, rounds=9, burst_seconds=0.1, settle_seconds=0)
+    print(f"{name}: " + ", ".join(f"{key} {1e3 * ms:.1f} us" for key, ms in times.items()))
+
+
 def first_result(name: str, backend: str) -> float:
     """Seconds in a new process with empty caches."""
     with tempfile.TemporaryDirectory() as folder:
@@ -81,17 +101,20 @@ def first_result(name: str, backend: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["inference", "training", "first", "once"])
+    parser.add_argument("what", choices=["inference", "training", "overhead", "first", "once"])
     parser.add_argument("names", nargs="*", metavar="workload")
     parser.add_argument("--backends", nargs="+", default=["inductor", "wick"])
     args = parser.parse_args()
     timing.keep_freed_memory()
     torch._dynamo.config.recompile_limit = 64
-    for name in args.names or (TRAINED if args.what == "training" else workloads.MODELS):
+    usual = {"training": TRAINED, "overhead": ["policy-mlp"]}.get(args.what, workloads.MODELS)
+    for name in args.names or usual:
         if args.what == "once":
             call, start = inference(name, args.backends[0]), time.perf_counter()
             call()
             print(time.perf_counter() - start)
+        elif args.what == "overhead":
+            overhead(name)
         elif args.what == "first":
             # aot_eager traces as the other two do, and then compiles nothing.
             tracing, theirs, ours = (

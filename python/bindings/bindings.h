@@ -17,6 +17,7 @@ void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class);
 void bind_compile(nb::module_& module);
 void bind_grad(nb::module_& module);
 void bind_torch_backend(nb::module_& module);
+void bind_direct_call(nb::module_& module);
 void bind_storage_marks(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_model(nb::module_& module);

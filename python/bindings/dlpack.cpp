@@ -70,7 +70,8 @@ Imported share_or_copy(nb::handle object) {
   const auto type_name = [object] { return std::string(nb::inst_name(object).c_str()); };
   if (!has_dlpack(object)) fail("expected a tensor or an array, got {}", type_name());
   try {
-    const bool is_torchs = nb::hasattr(object, "resolve_neg");
+    const bool is_torchs =
+        !PyCapsule_CheckExact(object.ptr()) && nb::hasattr(object, "resolve_neg");
     std::optional<Tensor> tensor = is_torchs ? share_from_torch(object) : share(capsule_of(object));
     if (tensor) return {*std::move(tensor)};
     if (is_torchs) {

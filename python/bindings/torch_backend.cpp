@@ -8,12 +8,12 @@
 #include "python/bindings/bindings.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/dlpack.h"
+#include "python/bindings/openmp.h"
 #include "python/bindings/wide_integers.h"
 #include "wick/base/error.h"
 #include "wick/model/importer.h"
 #include "wick/model/precision.h"
 #include "wick/model/programs.h"
-#include "wick/platform/library.h"
 #include "wick/runtime/checksum.h"
 #include "wick/runtime/exec/workers.h"
 #include "wick/tensor/layout.h"
@@ -106,42 +106,12 @@ Model compile_graph(const Graph& graph, const nb::list& inputs, const Generator&
   return model::Programs::compile(std::move(program));
 }
 
-/// The OpenMP threads of a library that is loaded already. Two pools would each spin on the cores
-/// that the other needs.
-class OpenMP {
- public:
-  explicit OpenMP(const std::string& file) {
-    const auto library = platform::Library::if_loaded(file);
-    // LLVM's and Intel's runtimes offer GCC's entry too.
-    parallel_ = library.function<Parallel>("GOMP_parallel");
-    thread_number_ = library.function<int()>("omp_get_thread_num");
-  }
-
-  /// Calls `work` with this many of them. If the library has none, wick's own threads serve.
-  nb::object run(int threads, const nb::callable& work, const nb::list& arguments) const {
-    std::optional<Executor> executor;
-    if (parallel_ != nullptr && thread_number_ != nullptr)
-      executor.emplace(threads, [this, threads](int count, const Executor::Work& each) {
-        fork(threads, count, each);
-      });
-    const runtime::ExecutorScope scope(executor);
-    return work(arguments);
-  }
-
- private:
-  using Parallel = void(void (*)(void*), void*, unsigned, unsigned);
-
-  /// Always the whole team, since GCC's runtime ends the threads that a smaller one leaves out.
-  void fork(int threads, int count, const Executor::Work& work) const {
-    auto job = [&] {
-      if (const int number = thread_number_(); number < count) work(number);
-    };
-    parallel_([](void* data) { (*static_cast<decltype(job)*>(data))(); }, &job, threads, 0);
-  }
-
-  Parallel* parallel_ = nullptr;
-  int (*thread_number_)() = nullptr;
-};
+nb::object run_on(const OpenMP& threads, int count, const nb::callable& work,
+                  const nb::list& arguments) {
+  const std::optional<Executor> executor = threads.executor(count);
+  const runtime::ExecutorScope scope(executor);
+  return work(arguments);
+}
 
 }  // namespace
 
@@ -156,7 +126,8 @@ void bind_torch_backend(nb::module_& module) {
     const nb::gil_scoped_release release;
     return runtime::checksum(bytes);
   });
-  nb::class_<OpenMP>(module, "OpenMP").def(nb::init<std::string>()).def("run", &OpenMP::run);
+  nb::class_<OpenMP>(module, "OpenMP").def(nb::init<std::string>()).def("run", &run_on);
+  bind_direct_call(module);
 }
 
 }  // namespace wick::python

@@ -280,6 +280,23 @@ class OpenMP:
     def __init__(self, library: str, /) -> None: ...
     def run(self, count: int, work: Callable[[list[Any]], Any], arguments: list[Any], /) -> Any: ...
 
+class TorchFunctions:
+    def __init__(self, threads: OpenMP, /, *functions: Callable[..., Any]) -> None: ...
+
+class DirectCall:
+    def __init__(
+        self,
+        torch: TorchFunctions,
+        model: Model,
+        inputs: list[int],
+        weights: list[tuple[int, int]],
+        since: int,
+        /,
+    ) -> None: ...
+    def call(self, arguments: tuple[Any, ...], /) -> list[Any] | None: ...
+
+def markings() -> int: ...
+def count_marking() -> None: ...
 def compile_graph(
     graph: Graph,
     inputs: list[Any],

@@ -226,6 +226,38 @@ def test_instances_share_a_graph_and_are_freed():
     assert memory.expired()
 
 
+def test_a_repeated_call_runs_little_python():
+    net = nn.Sequential(nn.Linear(8, 8), nn.Tanh()).requires_grad_(False)
+    model, x, files = compiled(net), torch.randn(2, 8), []
+    model(torch.randn(2, 8))
+    sys.setprofile(
+        lambda frame, event, _: event == "call" and files.append(frame.f_code.co_filename)
+    )
+    try:
+        got = model(x)
+    finally:
+        sys.setprofile(None)
+    assert_close(got, net(x))
+    assert sum("wick/_torch" in name or "runtime_wrappers" in name for name in files) == 1
+
+
+def test_a_repeated_call_keeps_its_effects():
+    def function(x, table, rows):
+        torch.set_grad_enabled(False)
+        return table[rows] + x
+
+    x, table = torch.randn(3), torch.randn(4, 3)
+    lookup, model = compiled(lambda rows: table[rows] + x), compiled(function)
+    for row in 0, 1, 2:
+        rows = torch.tensor([row])
+        assert_close(lookup(rows), table[rows] + x)
+        with torch.enable_grad():
+            model(x, table, rows)
+            assert not torch.is_grad_enabled()
+    with pytest.raises(wick.Error, match="got 4 for a dimension of size 4"):
+        lookup(torch.tensor([4]))
+
+
 def test_manual_seed_repeats_a_run():
     model = compiled(lambda x: F.dropout(x, 0.5) + torch.rand_like(x))
     x = torch.zeros(100, requires_grad=True)

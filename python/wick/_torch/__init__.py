@@ -15,11 +15,12 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule
 
 from wick import _core, ops
-from wick._torch.compiled import GraphWeights
+from wick._torch.compiled import CompiledGraph, GraphWeights
 from wick._torch.fallback import Fallback
 from wick._torch.outputs import save_images_channels_last
 from wick._torch.precision import Precision
 from wick._torch.resampling import whole_resamplings
+from wick._torch.shortcut import needs_no_wrappers, with_shortcut
 
 _ATTENTION_BACKWARD = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward.default
 
@@ -38,16 +39,20 @@ def backend(
             f"but got {list(options)}"
         )
     fallback = Fallback(strict)
+    plain: CompiledGraph | None = None
 
     def weights_of(graph: GraphModule, trains: bool) -> GraphWeights:
         weights = _weights(graph, trains)
         return GraphWeights(weights, precision.reduction(graph, weights, module, trains))
 
     def compile_graph(graph: GraphModule, _: Any, *, has_weights: bool, trains: bool) -> Any:
+        nonlocal plain
         with unset_fake_temporarily():  # A graph's own constants are real.
             call = fallback.compile(
                 graph, weights_of(graph, trains) if has_weights else GraphWeights({})
             )
+        if not trains and needs_no_wrappers(graph, example_inputs):
+            plain = fallback.whole.get(graph)
         boxed = functools.partial(call)
         boxed._boxed_call = True  # type: ignore[attr-defined]
         return boxed
@@ -60,7 +65,8 @@ def backend(
         decompositions=_decompositions(),
         keep_inference_input_mutations=True,
     )
-    return fallback.attempt(lambda: compiler(module, example_inputs), module.forward)
+    usual = fallback.attempt(lambda: compiler(module, example_inputs), module.forward)
+    return usual if plain is None else with_shortcut(plain, usual)
 
 
 def _weights(graph: GraphModule, trains: bool) -> dict[str, bool]:

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,12 +11,16 @@ from torch.fx import GraphModule, Node
 
 from wick import _core
 from wick._torch.inputs import Inputs, seen_whole
+from wick._torch.marks import is_marked
 from wick._torch.nodes import Translation, arguments_by_name, storage_of, written_storages
 from wick._torch.outputs import Outputs
 from wick._torch.precision import Reduction
-from wick._torch.weights import Weights
+from wick._torch.weights import Weights, address
 
 _threads = _core.OpenMP(torch._C.__file__)
+_torch_functions = _core.TorchFunctions(
+    _threads, torch.get_num_threads, is_marked, address, torch._C._to_dlpack, torch._C._from_dlpack
+)
 
 # After so many sets of weights have come and gone, they are taken for ordinary inputs.
 _MOST_LOST = 16
@@ -89,6 +93,15 @@ class _Program:
         self.model = _core.compile_graph(
             translation.graph, self.inputs.types, self.generator, reduction.precision, kept
         )
+        is_plain = self.outputs.are_plain and not self.is_random
+        self._plain_inputs = self.inputs.plain_positions() if is_plain else None
+
+    def direct(self, weights: Weights) -> _core.DirectCall | None:
+        if self._plain_inputs is None or (addresses := weights.settled_addresses()) is None:
+            return None
+        return _core.DirectCall(
+            _torch_functions, self.model, self._plain_inputs, addresses, weights.markings
+        )
 
     def __call__(self, arguments: list[Any]) -> Any:
         if self.is_random:
@@ -107,9 +120,29 @@ class CompiledGraph:
         self._good_sizes: list[Any] = []
         self._plain: _Program | None = None
         self._lock = threading.Lock()
+        # By the identity of the argument at `first_weight`, or under None if there is none.
+        self.direct_calls: dict[int | None, _core.DirectCall] = {}
+        self.first_weight = next(iter(self._weights), None)
 
     def __call__(self, arguments: list[Any]) -> Any:
         return _threads.run(torch.get_num_threads(), self._run, arguments)
+
+    def note_direct_call(self, arguments: Sequence[Any]) -> None:
+        """After a call with these arguments, prepares any shorter way to repeat it."""
+        key = self._key_of(arguments)
+        with self._lock:
+            weights, program = self._instances.get(key, (Weights({}), None if key else self._plain))
+            self.direct_calls.pop(key[0] if key else None, None)
+            if program is not None and (direct := program.direct(weights)) is not None:
+                self.direct_calls[key[0] if key else None] = direct
+
+    def discard_programs(self) -> None:
+        with self._lock:
+            self._instances, self._plain = {}, None
+            self.direct_calls.clear()
+
+    def _key_of(self, arguments: Sequence[Any]) -> tuple[int, ...]:
+        return tuple(map(id, map(arguments.__getitem__, self._weights)))
 
     def _run(self, arguments: list[Any]) -> Any:
         try:
@@ -150,7 +183,7 @@ class CompiledGraph:
         return True
 
     def _with_constants(self, arguments: list[Any]) -> _Program | None:
-        key = tuple(map(id, map(arguments.__getitem__, self._weights)))
+        key = self._key_of(arguments)
         if key not in self._instances:
             if not key or self._lost > _MOST_LOST:
                 return None
@@ -169,4 +202,5 @@ class CompiledGraph:
 def _forget(reference: "weakref.ref[CompiledGraph]", key: tuple[int, ...]) -> None:
     if (graph := reference()) is not None and key in graph._instances:
         del graph._instances[key]
+        graph.direct_calls.pop(key[0], None)
         graph._lost += 1

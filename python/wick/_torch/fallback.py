@@ -77,6 +77,8 @@ class Fallback:
     def __init__(self, strict: bool) -> None:
         self._strict = strict
         self._announced: set[str] = set()
+        # The graphs that were given to wick whole.
+        self.whole: dict[GraphModule, CompiledGraph] = {}
 
     def attempt(
         self, make: Callable[[], Callable[..., Any]], otherwise: Callable[..., Any]
@@ -111,8 +113,8 @@ class Fallback:
 
     def _until_it_fails(self, module: GraphModule, weights: GraphWeights) -> Call:
         """wick compiles at the first call, and again at some later ones."""
-        whole: Call = CompiledGraph(module, weights)
-        current = whole
+        whole = self.whole[module] = CompiledGraph(module, weights)
+        current: Call = whole
         may_repeat = not self._strict and not written_storages(module)
 
         def call(arguments: list[Any]) -> Any:
@@ -128,6 +130,7 @@ class Fallback:
                     raise
                 error, has_run = fault, True
             current, result = self._recover(module, weights, arguments, error, has_run)
+            whole.discard_programs()
             return result
 
         return call

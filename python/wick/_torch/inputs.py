@@ -69,6 +69,11 @@ class Inputs:
     def __call__(self, arguments: list[Any]) -> list[Any]:
         return [convert(arguments[i]) for i, convert in self._sources]
 
+    def plain_positions(self) -> list[int] | None:
+        """The arguments that the model takes, if each is an integer or crosses as it is."""
+        are_plain = all(convert in (int, to_dlpack) for _, convert in self._sources)
+        return [i for i, _ in self._sources] if are_plain else None
+
     def _extent(self, size: Any, example: int, key: Any = None) -> tuple[str, int]:
         """A size that the others determine is given as its expression, which tells wick more."""
         if isinstance(size, int) and size == example:

@@ -100,6 +100,9 @@ class Outputs:
             for key, group in by_storage.items()
             if key not in input_of and (len(group) > 1 or self._has_offset(nodes[group[0]]))
         ]
+        is_in_order = self._is_flat and self._places == list(range(len(nodes)))
+        # Whether the graph's results are just the model's, each in memory of its own.
+        self.are_plain = is_in_order and not (self._groups or self._of_inputs)
 
     @staticmethod
     def _has_offset(node: Node) -> bool:

@@ -12,19 +12,15 @@ import torch
 from wick import _core
 from wick._torch.marks import is_marked, mark
 
-_address = torch.Tensor.const_data_ptr
-
-# How often marks were set. Another graph's marking may have hidden a write from this one.
-_markings = 0
+address = torch.Tensor.const_data_ptr
 
 
 def _mark(x: torch.Tensor) -> bool:
-    global _markings
     if is_marked(x):
         return True
     if not mark(x):
         return False
-    _markings += 1
+    _core.count_marking()  # It may hide a write from another graph.
     return True
 
 
@@ -49,16 +45,22 @@ class Weights:
         self._addresses: list[int] = []
         self._unmarked: list[int] = []
         self._marked: list[int] = []
-        self._markings = -1
+        self.markings = -1
+
+    def settled_addresses(self) -> list[tuple[int, int]] | None:
+        """Each one's position and address, if all are constants that a mark watches."""
+        if self._varying or self._fresh or self._unmarked:
+            return None
+        return list(zip(self.constants, self._addresses, strict=True))
 
     def update(self, arguments: list[Any]) -> bool:
         """Whether `constants` is now other than it was."""
         watched = list(map(arguments.__getitem__, self.constants))
         if (
             not (self._varying or self._fresh or self._unmarked)
-            and self._markings == _markings
+            and self.markings == _core.markings()
             and all(map(is_marked, watched))
-            and list(map(_address, watched)) == self._addresses
+            and list(map(address, watched)) == self._addresses
         ):
             return False
         changed = self._changed(arguments)
@@ -76,19 +78,19 @@ class Weights:
         return True
 
     def _watch(self, arguments: list[Any]) -> None:
-        self._addresses = [_address(arguments[i]) for i in self.constants]
+        self._addresses = [address(arguments[i]) for i in self.constants]
         self._marked = [i for i in self.constants if _mark(arguments[i])]
         self._unmarked = list(self.constants.keys() - self._marked)
-        self._markings = _markings
+        self.markings = _core.markings()
 
     def _changed(self, arguments: list[Any]) -> set[int]:
-        addresses = [_address(arguments[i]) for i in self.constants]
+        addresses = [address(arguments[i]) for i in self.constants]
         moved: set[int] = set()
         if addresses != self._addresses:
             pairs = zip(self.constants, addresses, self._addresses, strict=True)
             moved = {i for i, now, before in pairs if now != before}
         touched = self._marked
-        if self._markings == _markings:
+        if self.markings == _core.markings():
             touched = [i for i in touched if not is_marked(arguments[i])]
         changed = moved | {
             i
