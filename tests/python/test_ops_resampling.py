@@ -104,6 +104,14 @@ def test_an_exported_resizing(load, layout, antialias):
     assert_same(load(net, x)(x), net(x), rtol=1e-5, atol=1e-4)
 
 
+@pytest.mark.parametrize("factor", [0.3, 0.8, 2, 8])
+def test_resizing_between_convolutions(load, factor):
+    resize = torch.nn.Upsample(scale_factor=factor, mode="bicubic")
+    net = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 1), resize, torch.nn.Conv2d(8, 4, 1))
+    x = randn(2, 3, 11, 14)
+    assert_same(load(net, x)(x), net(x), rtol=1e-5, atol=1e-4)
+
+
 def interpolations(x):
     modes = ["nearest", "nearest-exact", "bilinear", "bicubic"]
     options = [{"mode": mode} for mode in modes] + [{"mode": "bilinear", "antialias": True}]

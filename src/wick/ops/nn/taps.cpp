@@ -51,16 +51,11 @@ Tensor terms_of(const Tensor& x, const Taps& taps) {
   return taps.weights ? kept * spread(*taps.weights) : kept;
 }
 
-/// As a reduction, which the compiler stores if a later pass gathers from it.
-Tensor reduced(const Tensor& x, const Taps& taps) {
-  return drop_dims(reduce_over(ScalarOp::Add, terms_of(x, taps), {taps.dim}), {taps.dim});
-}
-
 /// Pointwise if the taps are few, so that it can fuse with whatever reads it.
-Tensor unrolled(const Tensor& x, const Taps& taps) {
+Tensor summed(const Tensor& x, const Taps& taps) {
   const Sym& count = taps.positions.size(0);
   if (taps.present || !taps.weights || !count.is_constant() || count.value() > most_unrolled_taps)
-    return reduced(x, taps);
+    return drop_dims(reduce_over(ScalarOp::Add, terms_of(x, taps), {taps.dim}), {taps.dim});
   OptionalTensor total;
   for (int64_t tap = 0; tap < count.value(); ++tap) {
     const Taps one{taps.dim, narrow(taps.positions, 0, tap, 1), narrow(*taps.weights, 0, tap, 1)};
@@ -99,23 +94,29 @@ bool is_read_sparsely(const Tensor& x, const Taps& first, const Taps& next, bool
   return shrinkage(x, next) >= (has_gathers ? 1.5 * static_cast<double>(extra_taps) : 1);
 }
 
-/// `layout` is the memory order of what a growing pass reads; by default the compiler chooses.
-Tensor run_passes(Tensor x, std::vector<Taps> filters, bool has_gathers,
-                  const std::optional<DimOrder>& layout) {
+/// `layout` is the memory order of what lies between the passes.
+Tensor run_passes(Tensor x, std::vector<Taps> filters, const DimOrder& layout) {
   order_passes(x, filters);
+  const bool has_gathers = layout.back() == x.dim() - 1;
   for (size_t i = 0; i < filters.size(); ++i) {
-    const Taps taps = as_tables(filters[i], x);
-    if (i + 1 == filters.size() || is_read_sparsely(x, taps, filters[i + 1], has_gathers)) {
-      x = unrolled(x, taps);
-    } else if (layout && shrinkage(x, filters[i + 1]) < 1) {
-      const bool has_runs =
-          taps.dim + 1 == x.dim() && taps.dim == layout->back() && taps.run >= long_run;
-      x = stored(has_runs ? by_runs(x, filters[i]) : unrolled(x, taps), *layout);
-    } else {
-      x = reduced(x, taps);
-    }
+    const Taps& taps = filters[i];
+    const bool fuses =
+        i + 1 == filters.size() || is_read_sparsely(x, taps, filters[i + 1], has_gathers);
+    const bool has_runs = !fuses && taps.dim == layout.back() && taps.run >= long_run;
+    x = has_runs ? by_runs(x, taps) : summed(x, as_tables(taps, x));
+    if (!fuses) x = stored(x, layout);
   }
   return x;
+}
+
+/// Between convolutions an image lies with its channels last, whatever its strides say.
+bool is_likely_a_feature_map(const Tensor& x) {
+  const auto convolves = [](const ir::Node& node) {
+    const auto* composite = node.as<ir::Composite>();
+    return composite != nullptr && std::holds_alternative<ir::Convolution>(composite->op);
+  };
+  return known(x.size(1) % many_channels == 0) &&
+         std::ranges::any_of(Recorder::current().graph, convolves);
 }
 
 /// For a few channels that lie last: each row and its channels become one long dimension.
@@ -133,7 +134,7 @@ Tensor run_on_joined_rows(const Tensor& x, std::vector<Taps> filters) {
     if (taps.present) taps.present = repeated(*taps.present);
     taps.run = 1;
   }
-  const Tensor y = run_passes(rows, std::move(filters), true, ir::row_major(rows.dim()));
+  const Tensor y = run_passes(rows, std::move(filters), ir::row_major(rows.dim()));
   return movedim(unflatten(y, -1, {y.size(-1) / channels, channels}), {-1}, {1});
 }
 
@@ -149,17 +150,15 @@ Tensor apply_taps(const Tensor& x, std::vector<Taps> filters) {
   const bool channels_last = is_channels_last(x);
   if (channels_last && channels.is_constant() && channels.value() < many_channels)
     return run_on_joined_rows(x, std::move(filters));
-  // Inside a network, channels that fill whole vectors lie last whatever their strides say.
-  std::optional<DimOrder> layout;
-  if (sym::estimate(channels) % many_channels != 0)
-    layout = channels_last ? channels_last_order(x.dim()) : ir::row_major(x.dim());
-  return run_passes(x, std::move(filters), !channels_last, layout);
+  return run_passes(x, std::move(filters),
+                    channels_last || is_likely_a_feature_map(x) ? channels_last_order(x.dim())
+                                                                : ir::row_major(x.dim()));
 }
 
 Tensor apply_taps_plainly(const Tensor& x, std::vector<Taps> filters) {
   order_passes(x, filters);
   Tensor y = x;
-  for (const Taps& taps : filters) y = unrolled(y, as_tables(taps, y));
+  for (const Taps& taps : filters) y = summed(y, as_tables(taps, y));
   return y;
 }
 
