@@ -99,6 +99,7 @@ bench: build-all
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/precision.py
 	$(PYTHON) bench/eager.py
+	$(PYTHON) bench/operators.py
 	$(PYTHON) bench/nested.py
 	$(PYTHON) bench/transforms.py
 	$(PYTHON) bench/callers.py

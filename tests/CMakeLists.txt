@@ -20,8 +20,8 @@ if(WICK_SANITIZE)
   # An accelerator's driver is not instrumented, and leaks. A failed allocation is part of a test.
   set(options allocator_may_return_null=1)
   set(settings WICK_TEST_DEVICE=cpu ASAN_OPTIONS=${options} TSAN_OPTIONS=${options}:die_after_fork=0)
-  add_wick_test(compiler Composites.*:Narrow.*:RandomPrograms.* ${settings})
-  add_wick_test(others -Composites.*:Narrow.*:RandomPrograms.* ${settings})
+  add_wick_test(compiler Composites.*:Groups.*:Narrow.*:RandomPrograms.* ${settings})
+  add_wick_test(others -Composites.*:Groups.*:Narrow.*:RandomPrograms.* ${settings})
 else()
   add_wick_test(cpp *)
   # What runs a plan needs nothing of the compiler, or of any layer after it.
@@ -39,7 +39,7 @@ else()
     list(APPEND settings WICK_CPU=avx2 WICK_CPU=sse2)
   endif()
   foreach(setting IN LISTS settings)
-    add_wick_test(${setting} Composites.*:Narrow.*:KernelMath.*:Library.*:RandomPrograms.AgreeWithTheEvaluator/*
+    add_wick_test(${setting} Composites.*:Groups.*:Narrow.*:KernelMath.*:Library.*:RandomPrograms.AgreeWithTheEvaluator/*
       ${setting} WICK_TEST_DEVICE=cpu)
   endforeach()
 endif()

@@ -3,6 +3,7 @@
 #include "wick/ops/shape/segments.h"
 #include "wick/runtime/exec/profile.h"
 #include "wick/transforms/jagged.h"
+#include "wick/tensor/host_target.h"
 
 namespace wick::testing {
 namespace {
@@ -46,8 +47,10 @@ TEST_P(Composites, ProductsWithFewResultsAreCutAlongTheirDepth) {
   });
   if (is_accelerator(device())) return;
   const Tensors operands{ones({4, 65536}), ones({65536, 16})};
-  const Compiled compiled =
-      compile_for(operands, [](const Tensors& x) { return matmul(x[0], x[1]); });
+  const compiler::Target target = never_grouping(host_target(Device::Cpu));
+  Trace trace({.target = &target});
+  for (const Tensor& operand : operands) trace.input(operand);
+  const Compiled compiled = trace.compile(matmul(operands[0], operands[1]));
   const runtime::Profile profile;
   compiled.run(operands);
   EXPECT_GE(std::ranges::max(profile.events, {}, &runtime::Profile::Event::flops).tasks, 32);

@@ -5,6 +5,7 @@
 #include "wick/backends/gpu/source.h"
 #include "wick/compiler/compile.h"
 #include "wick/runtime/devices/drivers.h"
+#include "wick/tensor/host_target.h"
 #include "wick/tensor/recorder.h"
 
 namespace wick::testing {
@@ -58,6 +59,18 @@ std::string device_name(const ::testing::TestParamInfo<Device>& info) {
   std::string name = to_string(info.param);
   std::erase(name, ':');
   return name;
+}
+
+compiler::Target always_grouping(Device device, uint64_t seed) {
+  compiler::Target target = host_target(device);
+  target.threads = Dice(seed).pick<int64_t>({2, 3, 5, 8});
+  target.tuning.groups.shared_byte = 1e6;
+  return target;
+}
+
+compiler::Target never_grouping(compiler::Target target) {
+  target.tuning.groups.most_members = 0;
+  return target;
 }
 
 bool has_nvrtc() try {

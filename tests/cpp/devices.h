@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "support.h"
+#include "wick/compiler/target.h"
 
 namespace wick::testing {
 
@@ -25,6 +26,11 @@ std::string device_name(const ::testing::TestParamInfo<Device>& info);
 #define WICK_ON_EACH_DEVICE(suite) \
   using suite = OnEachDevice;      \
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(present_devices()), device_name)
+
+/// The device's own, but with costs by which kernels share their tiles wherever they can. The seed
+/// picks how many tiles that makes.
+compiler::Target always_grouping(Device device, uint64_t seed);
+compiler::Target never_grouping(compiler::Target target);
 
 bool has_nvrtc();
 /// Compiles a graph's CUDA text for sm_80 and sm_90, if NVRTC is there. That needs no GPU.

@@ -1,5 +1,8 @@
 #include "random_program.h"
 
+#include "wick/tensor/control_flow.h"
+#include "wick/tensor/recorder.h"
+
 namespace wick::testing {
 namespace {
 
@@ -10,6 +13,7 @@ class RandomProgram {
         weight_(operands.weight),
         dtype_(weight_.dtype()),
         most_elements_(most_elements),
+        has_loops_(operands.has_loops),
         pool_{weight_, operands.state} {
     pool_.insert(pool_.end(), operands.inputs.rbegin(), operands.inputs.rend());
   }
@@ -17,7 +21,8 @@ class RandomProgram {
   Tensors run() {
     for (int64_t steps = dice_.between(3, 14); steps > 0; --steps) {
       const Tensor x = any();
-      const Tensor next = dice_.one_in(3) ? with_effect(x) : pure(x);
+      const bool loops = has_loops_ && dice_.one_in(5);
+      const Tensor next = loops ? looped(x) : step_from(x);
       if (next.dim() > 0 && next.dim() <= 5 && sym::estimate(next.numel()) <= most_elements_)
         pool_.push_back(next);
     }
@@ -25,6 +30,7 @@ class RandomProgram {
   }
 
  private:
+  Tensor step_from(const Tensor& x) { return dice_.one_in(3) ? with_effect(x) : pure(x); }
   Tensor any() { return dice_.one_in(2) ? pool_.back() : dice_.pick(pool_); }
   int64_t dim_of(const Tensor& x) { return dice_.below(x.dim()); }
 
@@ -150,6 +156,32 @@ class RandomProgram {
     }
   }
 
+  /// Two carried tensors, one of which may pass through or take the other's place, and a stacked
+  /// one.
+  Tensor looped(const Tensor& x) {
+    const int64_t steps = dice_.between(1, 4);
+    const int64_t dim = dim_of(x);
+    const int64_t kind = dice_.below(3);
+    const bool multiplies = sym::estimate(x.size(-1)) <= 64;
+    const Tensor matrix = multiplies ? fitted(any(), {x.size(-1), x.size(-1)}) : x;
+    const auto body = [&](const Sym& step, const Tensors& state) {
+      const Tensor mixed = multiplies ? fmod(matmul(state[0], matrix), 5) : -state[0];
+      const Tensor next = fmod(mixed + flip(state[1], {dim}) + Scalar(step), 5);
+      const Tensor other = kind == 2 ? amax(next, Ints{dim}, true) - abs(next) : state[kind];
+      return Tensors{next, fmod(other, 5), kind == 0 ? next : mixed};
+    };
+    Tensors results{x, clone(x)};
+    if (Recorder::active() != nullptr) {
+      results = prim::loop(steps, results, body);
+    } else {
+      Tensors history;
+      for (int64_t step = 0; step < steps; ++step)
+        history.push_back((results = body(step, results))[2]);
+      results[2] = stack(history);
+    }
+    return bounded(results[0] - results[1] + sum(results[2], Ints{0}, false, dtype_));
+  }
+
   Tensor added_at_positions(const Tensor& x, int64_t dim) {
     const Tensor positions = positions_along(x, dim);
     return bounded(index_add(x, dim, positions, index_select(x, dim, flip(positions, {0}))));
@@ -194,6 +226,7 @@ class RandomProgram {
   Tensor weight_;
   DType dtype_;
   int64_t most_elements_;
+  bool has_loops_;
   Tensors pool_;
   /// Made of numbers and the weight alone.
   Tensors constants_;

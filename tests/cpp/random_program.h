@@ -1,4 +1,4 @@
-// A random program of views, broadcasts, reductions, products, constants and writes.
+// A random program of views, broadcasts, reductions, products, constants, loops and writes.
 #pragma once
 
 #include "support.h"
@@ -12,6 +12,8 @@ struct Operands {
   Tensor state;
   /// It is never written to.
   Tensor weight;
+  /// The evaluator runs none.
+  bool has_loops = false;
 };
 
 /// The same seed makes the same choices on real and on traced tensors. On small whole numbers every

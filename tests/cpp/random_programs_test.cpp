@@ -4,6 +4,7 @@
 
 #include "devices.h"
 #include "random_program.h"
+#include "wick/tensor/host_target.h"
 #include "wick/tensor/recorder.h"
 
 namespace wick::testing {
@@ -42,7 +43,10 @@ struct Case {
 
   /// With no inputs yet.
   Operands operands() const {
-    return {{}, Dice(~seed, device).tensor(dtype, fixed), Dice(seed << 1).tensor(dtype, fixed)};
+    return {{},
+            Dice(~seed, device).tensor(dtype, fixed),
+            Dice(seed << 1).tensor(dtype, fixed),
+            has_loops};
   }
 
   Tensors run(Operands operands, Tensors inputs) const {
@@ -57,6 +61,7 @@ struct Case {
   /// Of the state and the weight.
   Ints fixed;
   int64_t most_elements;
+  bool has_loops = false;
 };
 
 /// All that a call shows: its results, then the last values of its inputs and of the state.
@@ -78,7 +83,10 @@ Outcome outcome_of(const Tensors& tensors) {
 class Traced {
  public:
   Traced(const Case& given, const Shape& sizes) : operands_(given.operands()) {
-    Trace trace;
+    const compiler::Target target = given.seed % 2 == 0
+                                        ? always_grouping(given.device, given.seed + num_threads())
+                                        : host_target(given.device);
+    Trace trace({.target = &target});
     const Shape second{sizes[0], sizes[2]};
     const Tensors inputs{
         trace.input(given.dtype, sizes, contiguous_strides(sizes), given.device),
@@ -173,7 +181,9 @@ TEST_P(RandomPrograms, AgreeWithTheEvaluator) {
 
 TEST_P(RandomPrograms, AgreeWithEagerExecution) {
   for_each_seed(seeds(40, 1), [](uint64_t seed) {
-    expect_as_eagerly({seed, device(), seed % 10 == 9 ? Scale::Large : Scale::Small});
+    Case given(seed, device(), seed % 10 == 9 ? Scale::Large : Scale::Small);
+    given.has_loops = true;
+    expect_as_eagerly(given);
   });
 }
 

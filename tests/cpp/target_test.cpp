@@ -1,7 +1,7 @@
 // Compiling for other machines than this one.
 #include <set>
 
-#include "support.h"
+#include "devices.h"
 #include "wick/backends/cpu/backend.h"
 #include "wick/runtime/plan/serial.h"
 #include "wick/tensor/compiled_parts.h"
@@ -56,7 +56,7 @@ TEST_F(Targets, ThreeInstructionSetsCompileInOneProcess) {
        {Expected{"avx2", "x86_64", 8}, Expected{"avx512", "x86_64", 16},
         Expected{"neon", "aarch64", 4}}) {
     SCOPED_TRACE(name);
-    const Compiled compiled = compiled_for(named(name));
+    const Compiled compiled = compiled_for(never_grouping(named(name)));
     EXPECT_NE(compiled.kernels_text().find(fmt::format("in {} lanes", lanes)), std::string::npos);
     const runtime::Plan& plan = compiled.parts().plan;
     ASSERT_EQ(plan.steps.size(), 2) << "the packing has run, here";
