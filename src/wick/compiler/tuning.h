@@ -162,8 +162,6 @@ struct Tuning {
     int64_t stream_lead = 1024;
     /// With fewer channels than this, choosing each tap's row would cost more than its products.
     int64_t few_channels = 8;
-    /// Such a convolution unrolls its last taps, up to this many steps along the depth.
-    int64_t unrolled_steps = 32;
     /// In a batch of this many images of at most this many pixels, tiles run across the batch, and
     /// so can skip the taps that see padding.
     int64_t large_batch = 16;

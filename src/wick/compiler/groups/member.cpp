@@ -130,6 +130,22 @@ bool link_operands(Member& member, const Fusion& fusion, size_t dim, const Targe
       [&](const ir::Attention& op) {
         return dim + 2 < rank && !op.ragged && link(fusion.operands.size());
       },
+      [&](const ir::BlockTransform& op) {
+        const auto link_blocks = [&](size_t block_dim) {
+          for (const Operand& blocks : std::span(fusion.operands).first(op.to_image ? 2 : 1)) {
+            if (!blocks.axes[block_dim].is_constant()) member.links.push_back({blocks.axes[block_dim]});
+          }
+          return true;
+        };
+        if (!op.to_image) return dim >= 2 && dim + 1 < rank && link_blocks(dim - 2);
+        if (dim == 0) return link_blocks(0);
+        // A row is a line of blocks.
+        const int64_t side = std::ssize(op.matrix);
+        if (dim + 2 != rank || member.rows % side != 0) return false;
+        member.rows /= side;
+        member.links[0] = {member.links[0].variable, side, 0, side - 1};
+        return link_blocks(1);
+      },
       [](const auto&) { return false; }};
   return std::visit(by_kind, fusion.composite.value().op);
 }
@@ -157,6 +173,8 @@ void estimate_work(Member& member, const Fusion& fusion, const Target& target) {
   } else if (fusion.composite && std::holds_alternative<ir::Attention>(fusion.composite->op)) {
     products = product(sizes) * fusion.operands[1].sizes().end()[-2] * 2;
   }
+  if (fusion.composite && std::holds_alternative<ir::BlockTransform>(fusion.composite->op))
+    cost += static_cast<int>(2 * target.tuning.winograd.cycles_to_transform_a_vector);
   const auto number = [](const Sym& count) { return static_cast<double>(count.value()); };
   member.flops = 2 * products.value();
   // Two vector instructions in each cycle.
@@ -218,9 +236,9 @@ std::optional<Member> member_of(const Draft& draft, size_t step, const Target& t
     if (*dim != 0 || independent_axes(*fusion) == 0) return std::nullopt;
     if (fusion->result.axes.size() == 1) member.fewest_rows = target.lanes;
   }
-  const int64_t pitch = sym::stride_along(fusion->offset, axis).value().value();
-  const Range within = sym::range_of(fusion->offset - axis * pitch);
-  if (within.min >= 0 && within.max < pitch) member.pitch = pitch;
+  const int64_t stride = sym::stride_along(fusion->offset, axis).value().value();
+  const Range within = sym::range_of(fusion->offset - axis * stride);
+  if (within.min >= 0 && within.max < stride) member.pitch = stride * member.links[0].stride;
   for (const Term& term : fusion->terms) {
     const auto* load = term.as<Term::Load>();
     if (load == nullptr) continue;

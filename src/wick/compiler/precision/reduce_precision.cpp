@@ -108,7 +108,7 @@ class Reducer {
   }
 
   /// Not of a cache, all of which would be rounded again at each call. Attention has no name to be
-  /// spared by, so it is whenever anything is.
+  /// spared by, so it stays in float32 whenever any weight does.
   void reduce_attention(ir::Graph& graph, Node& node) const {
     const auto rows = [&](size_t input) { return graph[node.inputs[input]].sizes.end()[-2]; };
     if (precision_ != Precision::BFloat16 || !target_.has(Capability::BFloat16Dot) ||
@@ -145,7 +145,7 @@ class Reducer {
     const Node& table = graph[value];
     return table.sizes.size() == 2 && table.dtype == DType::Float32 && is_weight(graph, value) &&
            known(table.sizes[0] >= tuning_.least_table_rows) &&
-           (table.sizes[1] % (smallest_group)).is(0);
+           (table.sizes[1] % smallest_group).is(0);
   }
 
   /// A table has 8 bits at the least: a call reads few of its rows, and all that follows rests on

@@ -51,6 +51,16 @@ bool has_whole_strides(const Windows& windows) {
   });
 }
 
+/// How many strides a transposed convolution's output of these sizes touches.
+Shape places_of(const Windows& windows, const Shape& sizes) {
+  Shape places;
+  for (int64_t dim = 0; dim < windows.rank(); ++dim) {
+    const int64_t stride = windows.stride[dim];
+    places.push_back(sym::ceil_div(sizes[dim] + windows.padding[dim] % stride, stride));
+  }
+  return places;
+}
+
 /// Each phase of a transposed convolution's output, which is its position within a stride, has a
 /// dense kernel of its own. This is the convolution for the `count` phases from `first` on, whose
 /// kernels are all as long, to [N, group, phase, output, place...] with those three as one.
@@ -87,9 +97,7 @@ Tensor interleave_phases(const Tensor& x, const Tensor& weight, const Windows& w
                          const Shape& sizes, int64_t groups) {
   const int64_t rank = windows.rank();
   const Shape strides(windows.stride.begin(), windows.stride.end());
-  Shape places;
-  for (int64_t dim = 0; dim < rank; ++dim)
-    places.push_back(sym::ceil_div(sizes[dim] + windows.padding[dim] % strides[dim], strides[dim]));
+  const Shape places = places_of(windows, sizes);
   const Shape together = has_whole_strides(windows) ? strides : Shape(rank, 1);
   const Sym each = product(together);
   Tensors parts;
@@ -142,6 +150,13 @@ Tensor spread(const Tensor& x, const Tensor& weight, const Windows& windows, con
     has_phases &=
         stride == 1 || (windows.dilation[dim] == 1 && known(windows.kernel[dim] >= stride));
   }
+  // Windows at the margins multiply padding, which in a small and deep image costs more than to add
+  // up the patches.
+  constexpr int64_t products_to_add_a_patch = 256;
+  const int64_t inputs = sym::estimate(product(last(x.sizes(), windows.rank())));
+  const int64_t wasted = sym::estimate(product(places_of(windows, sizes))) - inputs;
+  const int64_t depth = sym::estimate(weight.size(0) / groups * product(windows.kernel) / phases);
+  has_phases &= wasted * depth <= inputs * products_to_add_a_patch || !x.numel().is_constant();
   return (has_phases ? interleave_phases : add_patches)(x, weight, windows, sizes, groups);
 }
 

@@ -123,10 +123,10 @@ class Steps {
     Shape sizes = claimer_.sizes(left);
     sizes.back() = result_[1];
     const Expr products{&graph_, claimer_.add(ir::Contraction{}, {left, transform_weights(weight)},
-                                              sizes, {ir::row_major(sizes.size()), tile_})};
+                                              sizes, {by_lines(sizes.size(), 1), tile_})};
     at = sym::axes_of(by_block(blocks_[3], result_[1]));
     const Expr blocks = products.view(by_block(blocks_[3], result_[1]),
-                                      {at[4], at[5], column_of(at), at[3], at[6]});
+                                      {at[4], at[5], at[0] * blocks_[1] + at[1], at[2], at[3], at[6]});
     at = sym::axes_of(by_block(blocks_[3], kernel[1]));
     at[3] += at[6] / channels;
     at[6] = at[6] % channels;
@@ -140,9 +140,12 @@ class Steps {
   Shape by_block(const Sym& layers, const Sym& channels) const {
     return {blocks_[0], blocks_[1], blocks_[2], layers, size_, size_, channels};
   }
-  /// Which block it is, whatever its layer.
-  Sym column_of(const sym::Index& at) const {
-    return sym::flatten({at[0], at[1], at[2]}, {blocks_[0], blocks_[1], blocks_[2]});
+  /// For [size, size, line..., rest...]: all that a line of blocks needs lies together, so that the
+  /// three steps can be a group.
+  static ir::DimOrder by_lines(size_t rank, int64_t line_dims) {
+    ir::DimOrder order = ir::row_major(rank);
+    std::rotate(order.begin(), order.begin() + 2, order.begin() + 2 + line_dims);
+    return order;
   }
 
   Expr as_volume(Value x) const {
@@ -164,21 +167,19 @@ class Steps {
                   {at[0], at[6], at[3], at[1] * side_ + at[4], at[2] * side_ + at[5]});
   }
 
-  /// [size, size, block, layer, depth]
+  /// [size, size, line, block, layer, depth]
   Value transform_image(Expr blocks, const Sym& depth) {
     const Sym layers = blocks.sizes()[3];
     const Sym channels = blocks.sizes().back();
-    const Sym columns = blocks_[0] * blocks_[1] * blocks_[2];
-    const Expr transformed{
-        &graph_, claimer_.add(ir::BlockTransform{method_.image}, {blocks.value},
-                              {size_, size_, blocks_[0], blocks_[1], blocks_[2], layers, channels},
-                              {ir::row_major(7)})};
-    const Shape sizes{size_, size_, columns, blocks_[3], depth};
+    const ir::DimOrder order = by_lines(7, 2);
+    const Value transformed =
+        claimer_.add(ir::BlockTransform{method_.image}, {blocks.value},
+                     {size_, size_, blocks_[0], blocks_[1], blocks_[2], layers, channels}, {order});
+    const Shape sizes{size_, size_, blocks_[0] * blocks_[1], blocks_[2], blocks_[3], depth};
     const sym::Index at = sym::axes_of(sizes);
-    return transformed.reshape({size_, size_, columns, layers * channels})
-        .stored()
-        .view(sizes, {at[0], at[1], at[2], at[3] * channels + at[4]})
-        .value;
+    return graph_.view(graph_.stage(transformed, Need::Dense, order), sizes,
+                       {at[0], at[1], at[2] / blocks_[1], at[2] % blocks_[1], at[3],
+                        at[4] + at[5] / channels, at[5] % channels});
   }
 
   /// [size, size, panel, channel, tile], as a product's packed operand.

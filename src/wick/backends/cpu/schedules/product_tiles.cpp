@@ -4,7 +4,6 @@
 // that its stores overlap the next tile's products.
 #include <algorithm>
 #include <bit>
-#include <ranges>
 
 #include "wick/backends/cpu/schedules/product.h"
 #include "wick/backends/cpu/schedules/register_tile.h"
@@ -59,8 +58,8 @@ class Tile {
                   return task_.weight(panel_, first_tap_ + tap, first_k_ + k, column);
                 });
           };
-          if (const int64_t run = unrolled_taps(); run > 1) {
-            for_each_step(run, step);
+          if (has_short_taps()) {
+            for_each_step(step);
           } else {
             for_each_tap([&](const Sym& tap, const Rows& left) {
               tile.loop(depth_, blocking_.chunk_depth, [&](const Sym& k, int64_t steps) {
@@ -76,29 +75,24 @@ class Tile {
   }
 
  private:
-  /// Where a tap has few steps, finding its rows would take longer than they do.
-  int64_t unrolled_taps() const {
-    const Tuning::Products& tuning = task_.target.tuning.products;
-    if (problem_.is_padded() || !blocking_.chunks.is(1) || !depth_.is_constant()) return 1;
-    Sym run = 1;
-    for (const Sym& taps : std::views::reverse(problem_.tap_axes)) {
-      if (!taps.is_constant() || (run * taps * depth_).value() > tuning.unrolled_steps) break;
-      run *= taps;
-    }
-    return run.value();
+  /// Then working out a tap's place from its number would take longer than its steps do.
+  bool has_short_taps() const {
+    return !problem_.taps.is(1) && !problem_.is_padded() && blocking_.chunks.is(1) &&
+           depth_.is_constant() && depth_.value() <= task_.target.tuning.products.few_channels;
   }
 
-  void for_each_step(int64_t run,
-                     const std::function<void(const Rows&, const Sym&, const Sym&)>& step) const {
-    builder_.loop(problem_.taps / run, [&](const Sym& i) {
-      for (int64_t tap = 0; tap < run; ++tap) {
-        const Rows left = task_.locate(rows_, i * run + tap);
-        for (int64_t k = 0; k < depth_.value(); ++k) {
-          builder_.fence();
-          step(left, i * run + tap, k);
-        }
-      }
-    });
+  /// With a loop for each dimension of the window, from `dim` on, so that addresses move by strides.
+  void for_each_step(const std::function<void(const Rows&, const Sym&, const Sym&)>& step,
+                     size_t dim = 0, const Sym& tap = 0) const {
+    if (dim < problem_.tap_axes.size()) {
+      const Sym& count = problem_.tap_axes[dim];
+      return builder_.loop(count, [&](const Sym& i) { for_each_step(step, dim + 1, tap * count + i); });
+    }
+    const Rows left = task_.locate(rows_, tap);
+    for (int64_t k = 0; k < depth_.value(); ++k) {
+      if (k > 0) builder_.fence();
+      step(left, tap, k);
+    }
   }
 
   void for_each_tap(const std::function<void(const Sym& tap, const Rows&)>& body) const {

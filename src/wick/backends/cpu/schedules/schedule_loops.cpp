@@ -39,6 +39,8 @@ struct Scope {
   int64_t lanes = 0;
   /// How often this point is reached in all tasks together.
   Sym visits = 1;
+  /// How many copies of this point unrolling has made.
+  int64_t copies = 1;
   /// Terms that an earlier loop left in scratch memory, with that loop's variable.
   std::map<TermId, std::pair<Value, Sym>> kept;
 
@@ -345,7 +347,7 @@ class Scheduler {
     const Value start =
         builder_.constant(identity(reduction.combiner, two_level ? DType::Float64 : term.dtype));
     const bool unrolled =
-        in_vector && steps.is_constant() && steps.value() <= tuning_.most_unrolled_steps;
+        in_vector && steps.is_constant() && steps.value() * scope.copies <= tuning_.most_unrolled_steps;
     Nest nest{reduction, body,      lanes,
               unrolled,  two_level, builder_.declare(start, std::max(lanes, scope.lanes))};
     if (reduction.variables.size() == 1 && !in_vector) {
@@ -368,6 +370,7 @@ class Scheduler {
     const auto run = [&](const Sym& start, const Sym& count, const Sym& most, Value sum) {
       const auto step = [&](const Sym& i) {
         Scope inner = scope.with(variable, start + i, lanes);
+        if (nest.unrolled) inner.copies *= count.value();
         innermost ? accumulate(inner, nest, sum)
                   : loop_over_reduced(std::move(inner), nest, depth + 1);
       };
