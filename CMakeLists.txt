@@ -72,10 +72,20 @@ function(wick_add_part name)
 endfunction()
 
 file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/wick/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/c/runtime_only/")
+# All that runs a compiled file: the first four layers, and those files of the later ones that need
+# neither operators nor a compiler.
 set(runtime_sources ${sources})
-set(runtime_layers "^src/wick/(base|platform|sym|runtime)/")
-list(FILTER runtime_sources INCLUDE REGEX ${runtime_layers})
-list(FILTER sources EXCLUDE REGEX ${runtime_layers})
+string(JOIN "|" runtime_pattern
+  "(base|platform|sym|runtime|c)/"
+  "ir/dim_order\\."
+  "tensor/(argument|compiled|generator|layout|mirror|plain_copy|scalar|tensor)\\."
+  "tensor/(trace_cache|transfer|write_protection)\\."
+  "formats/(dlpack|file)\\."
+  "model/(executable|input_checker|input_layout|overlap|precision|session|value)\\."
+  "model/compiled/(contents|load)\\.")
+list(FILTER runtime_sources INCLUDE REGEX "^src/wick/(${runtime_pattern})")
+list(REMOVE_ITEM sources ${runtime_sources})
 if(WICK_CPU_BACKEND)
   find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
   llvm_map_components_to_libnames(llvm_libraries X86CodeGen AArch64CodeGen)
@@ -91,9 +101,9 @@ set_source_files_properties(src/wick/runtime/host/simd/avx2.cpp
   src/wick/runtime/host/simd/baseline.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 wick_add_part(wick_runtime SOURCES ${runtime_sources}
-  LIBRARIES Eigen3::Eigen ZLIB::ZLIB ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
+  LIBRARIES Eigen3::Eigen ${CMAKE_DL_LIBS})
 wick_add_part(wick_internals SOURCES ${sources}
-  LIBRARIES nlohmann_json::nlohmann_json ${llvm_libraries})
+  LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB ${DEFLATE_LIBRARY} ${llvm_libraries})
 wick_add_part(wick_cli SOURCES ${cli_sources} LIBRARIES CLI11::CLI11)
 target_link_libraries(wick_internals INTERFACE wick_runtime)
 target_link_options(wick_runtime INTERFACE
@@ -121,6 +131,8 @@ target_link_libraries(wick PUBLIC fmt::fmt PRIVATE wick_internals wick_cli)
 wick_export_only(wick ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 # It rises with each release in which an exported symbol goes, or a public type's layout changes.
 set_target_properties(wick PROPERTIES SOVERSION 1)
+
+include(cmake/runtime.cmake)
 
 add_executable(wick_command cli/main.cpp)
 set_target_properties(wick_command PROPERTIES OUTPUT_NAME wick)

@@ -4,7 +4,7 @@
 # make lint                 checks format, style, types and the order of the layers
 # make sanitize             runs the C++ tests under ASan with UBSan, and under ThreadSanitizer
 # make fuzz                 fuzzes each reader of files for ten minutes; SECONDS=N for another time
-# make package              builds and checks the wheel, an archive and a Debian package, in dist/
+# make package              builds and checks the wheel, a Debian package and two archives, in dist/
 # make architectures        exports dozens of small models of many kinds, and checks wick on them
 # make conformance          replays all of PyTorch's operator test database on wick
 # make aarch64              cross-builds the compiler's tests for Arm, and runs them under qemu-user
@@ -43,7 +43,7 @@ BUILD := cmake --build build --parallel $(JOBS)
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	$(CONFIGURE)
-	$(BUILD) --target wick_command read_digits
+	$(BUILD) --target wick_command wick_rt wick_rt_static read_digits
 
 run: build
 ifdef MODEL
@@ -79,7 +79,7 @@ sanitized-%:
 	cmake --build build/$* --target wick_tests --parallel $(JOBS)
 
 SECONDS := 600
-fuzz: sanitized-address environment
+fuzz: sanitized-address build-all
 	cmake --build build/address --target wick_fuzz --parallel $(JOBS)
 	$(PYTHON) tests/fuzz/run.py build/address --seconds $(SECONDS) --jobs $(JOBS)
 
@@ -88,6 +88,8 @@ package: build-all
 	@scripts/install-packages dpkg-dev file
 	rm -rf dist
 	cpack --config build/CPackConfig.cmake -B dist
+	cpack --config build/CPackConfig.cmake -B dist -G TGZ -D CPACK_PACKAGE_FILE_NAME=wick-rt \
+	  -D "CPACK_INSTALL_CMAKE_PROJECTS=$(CURDIR)/build;wick;rt;/"
 	$(VENV)/bin/pip wheel . --quiet --disable-pip-version-check --no-deps --no-build-isolation \
 	  --wheel-dir dist -Cbuild-dir=.wheel $(addprefix -Ccmake.args=,$(TOOLCHAIN)) \
 	  -Ccmake.args=$(RELEASE)

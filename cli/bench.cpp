@@ -7,6 +7,7 @@
 #include "cli/profile.h"
 #include "cli/shapes.h"
 #include "cli/tensor_files.h"
+#include "wick/model/executable.h"
 #include "wick/model/programs.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
@@ -25,7 +26,7 @@ class Stopwatch {
 
 /// Each call starts from the same state, since a cache that fills up would stop the benchmark.
 double time_call(const Model& model, const std::vector<Tensor>& inputs) {
-  const Device device = model::Programs::of(model).device;
+  const Device device = model::Programs::executable_of(model).checker().device();
   model.reset();
   synchronize(device);
   const Stopwatch watch;
@@ -54,7 +55,7 @@ void bench_model(const Options& options) {
   constexpr size_t profiled_calls = 9;
   constexpr size_t most_calls = 10'000'000;
   const Stopwatch loading;
-  const Model model = load(options.model, options.loading);
+  const Model model = load_model(options);
   print_line(fmt::format("load        {}", duration_text(loading.seconds())));
 
   const std::vector<Tensor> inputs = options.shapes.empty()

@@ -31,10 +31,7 @@ void add_parsed_option(CLI::App& command, const std::string& name,
   command.add_option_function<std::string>(name, checked, description);
 }
 
-void add_model_options(CLI::App& command, Options& options) {
-  command.add_option("model", options.model, "An archive written by torch.export.save")
-      ->required()
-      ->type_name("FILE");
+void add_precision_options(CLI::App& command, Options& options) {
   add_parsed_option(
       command, "--precision",
       [&](const std::string& name) { options.loading.precision = model::parse_precision(name); },
@@ -44,6 +41,46 @@ void add_model_options(CLI::App& command, Options& options) {
                   "Spare the weights with such names, as in 'lm_head.*'; may be given again")
       ->type_name("PATTERN")
       ->allow_extra_args(false);
+}
+
+void add_model_options(CLI::App& command, Options& options) {
+  command
+      .add_option("model", options.model,
+                  "An archive written by torch.export.save, or a .wick file that you trust")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("--program", options.loading.program, "Which one, of a file with several")
+      ->type_name("NAME");
+  add_precision_options(command, options);
+}
+
+void add_compile_command(CLI::App& app, Options& options) {
+  CLI::App& command = *app.add_subcommand("compile", "Write a file that runs with no compiler");
+  command.add_option("model", options.model, "An archive written by torch.export.save")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("-o,--output", options.output, "The .wick file to write")
+      ->required()
+      ->type_name("FILE");
+  add_precision_options(command, options);
+  command
+      .add_option("--cpu", options.compiling.cpus,
+                  "The processors, as in avx2,avx512,neon or by LLVM's names, or native "
+                  "(default: the usual ones of this architecture)")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option("--threads", options.compiling.threads,
+                  "How many threads to divide the work for; any number can run it")
+      ->capture_default_str()
+      ->check(CLI::Range(1, runtime::most_threads));
+  command
+      .add_option("--shared-state", options.compiling.shared_state,
+                  "A buffer that the archive's programs share; may be given again")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.callback([&] { compile_model(options); });
 }
 
 void add_threads_option(CLI::App& command) {
@@ -104,6 +141,8 @@ void add_commands(CLI::App& app, Options& options) {
   bench.add_option("--trace", options.trace, "Write the steps of a call as a Chrome trace")
       ->type_name("FILE");
   bench.callback([&] { bench_model(options); });
+
+  add_compile_command(app, options);
 
   app.add_subcommand("devices", "List the devices that were found")->callback(list_devices);
 

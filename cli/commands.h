@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "wick/model/model.h"
+#include "wick/model/compiled.h"
 
 namespace wick::cli {
 
@@ -16,6 +16,7 @@ struct Options {
   std::vector<std::string> shapes;
   std::string output;
   LoadOptions loading;
+  ArchiveOptions compiling;
   bool graph = false;
   bool kernels = false;
   /// Empty for this machine's.
@@ -26,6 +27,11 @@ struct Options {
   std::string pattern;
 };
 
+/// Machine code runs only from a file whose name says that it holds some.
+bool names_compiled_file(const Options& options);
+Model load_model(const Options& options);
+
+void compile_model(const Options& options);
 void run_model(const Options& options);
 void inspect_model(const Options& options);
 void bench_model(const Options& options);

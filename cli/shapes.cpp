@@ -6,9 +6,9 @@
 
 #include "cli/tensor_files.h"
 #include "wick/base/excerpt.h"
+#include "wick/model/executable.h"
 #include "wick/model/input_layout.h"
 #include "wick/model/programs.h"
-#include "wick/model/symbolic_inputs.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/indexing.h"
 #include "wick/ops/pointwise.h"
@@ -88,13 +88,13 @@ Tensor resized(Tensor tensor, const Sizes& sizes) {
 }
 
 /// For an archive that has no samples.
-std::vector<Tensor> inputs_like_the_export(const formats::Program& program) {
+std::vector<Tensor> inputs_like_the_export(const model::InputChecker& checker) {
   std::vector<Tensor> inputs;
-  for (const formats::UserInput& input : program.user_inputs) {
+  for (const model::ExportedInput& input : checker.exported()) {
     Sizes sizes;
-    for (const formats::Extent& size : input.sizes) sizes.push_back(size.example.value_or(2));
-    inputs.push_back(input.is_integer ? model::number_tensor(sizes[0])
-                                      : made_up(sizes, input.dtype));
+    for (const std::optional<int64_t>& size : input.example) sizes.push_back(size.value_or(2));
+    inputs.push_back(checker.is_integer(inputs.size()) ? model::number_tensor(sizes[0])
+                                                       : made_up(sizes, input.info.dtype));
   }
   return inputs;
 }
@@ -103,25 +103,25 @@ std::vector<Tensor> inputs_like_the_export(const formats::Program& program) {
 
 std::vector<Tensor> shaped_inputs(const Model& model, const std::vector<std::string>& files,
                                   const std::vector<std::string>& shapes) {
-  const formats::Program& program = model::Programs::of(model);
-  const std::vector<Shape> exported =
-      model::read_symbolic_inputs(program, model::Signature(program)).sizes;
+  const model::Executable& executable = model::Programs::executable_of(model);
+  const model::InputChecker& checker = executable.checker();
+  const std::vector<Shape>& exported = checker.symbolic().sizes;
   const std::map<size_t, Sizes> asked = parse_shapes(shapes, model.inputs(), exported);
-  std::vector<Tensor> inputs = files.empty() && program.sample_inputs.size() == 0
-                                   ? inputs_like_the_export(program)
+  std::vector<Tensor> inputs = files.empty() && !executable.sample_inputs()
+                                   ? inputs_like_the_export(checker)
                                    : read_inputs(model, files);
   sym::Bindings values;
   for (const auto& [index, sizes] : asked) solve(exported[index], sizes, values);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const bool is_integer = program.user_inputs[i].is_integer;
+    const bool is_integer = checker.is_integer(i);
     solve(exported[i], is_integer ? Sizes{item(inputs[i]).to_int()} : inputs[i].shape(), values);
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const formats::UserInput& input = program.user_inputs[i];
     const Sizes sizes = asked.contains(i) ? asked.at(i) : values.evaluate(exported[i]);
     // In the export's order, so that no call spends time on a copy.
-    inputs[i] = input.is_integer ? model::number_tensor(sizes[0])
-                                 : model::copy_in_order(resized(inputs[i], sizes), input.order);
+    inputs[i] = checker.is_integer(i) ? model::number_tensor(sizes[0])
+                                      : executable.copy_in_order(resized(inputs[i], sizes),
+                                                                 checker.exported()[i].order);
   }
   return inputs;
 }

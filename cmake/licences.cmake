@@ -1,8 +1,14 @@
-# Installs the notices of what is linked into wick, where the system keeps them as Debian does.
+# What is linked into libwick_rt, and into the whole of wick.
+set(runtime_packages libdlpack-dev libeigen3-dev libfmt-dev libxxhash-dev)
+set(linked_packages ${runtime_packages}
+  llvm-19-dev libcli11-dev libdeflate-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+
+# Installs their notices, where the system keeps them as Debian does.
 function(wick_install_licences destination)
-  foreach(package llvm-19-dev libcli11-dev libdeflate-dev libdlpack-dev libeigen3-dev libfmt-dev
-                  libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" COMPONENT PACKAGES)
+  list(TRANSFORM given_COMPONENT PREPEND "COMPONENT;")
+  foreach(package IN LISTS given_PACKAGES)
     install(FILES /usr/share/doc/${package}/copyright DESTINATION ${destination}
-      RENAME ${package}.txt OPTIONAL)
+      RENAME ${package}.txt OPTIONAL ${given_COMPONENT})
   endforeach()
 endfunction()

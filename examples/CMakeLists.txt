@@ -9,3 +9,6 @@ target_link_libraries(finetune PRIVATE wick::wick)
 
 add_executable(run_from_c c/run.c)
 target_link_libraries(run_from_c PRIVATE wick::wick)
+
+add_executable(run_compiled c/run.c)
+target_link_libraries(run_compiled PRIVATE wick::rt)

@@ -71,11 +71,23 @@ wick_status wick_options_set_precision(wick_options* options, const char* precis
  * float32. A load fails if it matches none. */
 wick_status wick_options_keep_float32(wick_options* options, const char* pattern);
 
+/* Which program of a file with several. */
+wick_status wick_options_set_program(wick_options* options, const char* name);
+
 /* `options` may be null. */
 wick_status wick_load_file(const char* path, const wick_options* options, wick_model** model);
 /* From a copy of an archive's bytes. */
 wick_status wick_load_bytes(const void* bytes, size_t size, const wick_options* options,
                             wick_model** model);
+
+/* Opens a file from `wick compile`. It holds machine code, so it must be trusted as a shared
+ * library would be. These two are the only ways in which libwick_rt loads a model. `options` may be
+ * null. */
+wick_status wick_load_compiled(const char* path, const wick_options* options, wick_model** model);
+/* The programs with these `count` names, which share the state that they were compiled to. */
+wick_status wick_load_compiled_programs(const char* path, const wick_options* options,
+                                        const char* const* names, size_t count,
+                                        wick_model** models);
 
 /* A model that shares this one's weights and code, and has fresh state. Either may be freed first.
  */
@@ -99,7 +111,8 @@ wick_status wick_output_info(const wick_model* model, size_t index, wick_tensor_
 wick_status wick_run(wick_model* model, const DLTensor* inputs, size_t input_count,
                      DLManagedTensor** outputs, size_t output_count);
 
-/* The `wick` command, which prints to the standard streams. Returns its exit status. */
+/* The `wick` command, which prints to the standard streams. Returns its exit status. It is not in
+ * libwick_rt. */
 int wick_main(int argc, char** argv);
 
 #ifdef __GNUC__

@@ -44,7 +44,7 @@ if(SKBUILD)
   install(RUNTIME_DEPENDENCY_SET bundled DESTINATION wick
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
   install(FILES ${stubs} DESTINATION wick)
-  wick_install_licences(wick/licences)
+  wick_install_licences(wick/licences PACKAGES ${linked_packages})
   file(GLOB notices ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
   install(FILES ${notices} DESTINATION wick/licences RENAME nanobind.txt)
 endif()

@@ -24,10 +24,10 @@ if(WICK_SANITIZE)
   add_wick_test(others -Composites.*:Groups.*:Narrow.*:RandomPrograms.* ${settings})
 else()
   add_wick_test(cpp *)
-  # What runs a plan needs nothing of the compiler, or of any layer after it.
+  # What runs a compiled file needs nothing of the compiler, not even in code that it never reaches.
   add_library(wick_runtime_alone MODULE)
   target_link_libraries(wick_runtime_alone PRIVATE
-    wick_runtime -Wl,--no-undefined,--no-gc-sections)
+    wick_runtime wick_runtime_only -Wl,--no-undefined,--no-gc-sections)
 
   # For bench/scaling.py.
   add_executable(wick_scaling ${PROJECT_SOURCE_DIR}/bench/scaling.cpp)

@@ -1,6 +1,13 @@
-/* Describes a model, runs it on inputs of zeros, and prints the start of each float32 output. */
+/* Describes a model, runs it on inputs of zeros, and prints the start of each float32 output.
+ * For a compiled file it needs only the small runtime:
+ *
+ *   wick compile model.pt2 -o model.wick
+ *   cc run.c $(pkg-config --cflags --libs wick_rt) -o run
+ *   ./run model.wick
+ */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <wick.h>
 
 static void check(wick_status status) {
@@ -48,11 +55,15 @@ static void show(const char* name, const DLTensor* tensor) {
 
 int main(int argc, char** argv) {
   if (argc != 2) {
-    fprintf(stderr, "usage: run_from_c model.pt2\n");
+    fprintf(stderr, "usage: run model.pt2 | model.wick\n");
     return 2;
   }
   wick_model* model = NULL;
-  check(wick_load(argv[1], "cpu", &model));
+  /* A .wick holds machine code, so the name must say that it is one. */
+  const char* extension = strrchr(argv[1], '.');
+  check(extension != NULL && strcmp(extension, ".wick") == 0
+            ? wick_load_compiled(argv[1], NULL, &model)
+            : wick_load(argv[1], "cpu", &model));
 
   wick_tensor_info info;
   const size_t input_count = wick_input_count(model);

@@ -6,6 +6,7 @@
 #include "wick/formats/npy.h"
 #include "wick/formats/print.h"
 #include "wick/formats/safetensors.h"
+#include "wick/model/compiled.h"
 #include "wick/model/custom_operator.h"
 #include "wick/model/model.h"
 #include "wick/ops/ops.h"

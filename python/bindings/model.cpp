@@ -2,6 +2,7 @@
 #include "wick/model/model.h"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
@@ -13,6 +14,7 @@
 #include "python/bindings/convert.h"
 #include "python/bindings/dlpack.h"
 #include "wick/base/error.h"
+#include "wick/model/compiled.h"
 #include "wick/model/precision.h"
 #include "wick/model/programs.h"
 #include "wick/ops/conversion.h"
@@ -24,6 +26,18 @@ namespace {
 using namespace nb::literals;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using Patterns = std::vector<std::string>;
+using OneOrMore = std::variant<std::string, Patterns>;
+using MaybeText = std::optional<std::string>;
+using std::filesystem::path;
+
+std::vector<std::string> as_list(const OneOrMore& given) {
+  const auto* one = std::get_if<std::string>(&given);
+  return one != nullptr ? Patterns{*one} : std::get<Patterns>(given);
+}
+
+std::optional<Precision> precision_named(const MaybeText& name) {
+  return name ? model::parse_precision(*name) : std::nullopt;
+}
 
 /// `label` is the argument's position or keyword.
 template <class Label>
@@ -86,9 +100,12 @@ nb::dict extra_files(const Model& model) {
 }
 
 /// The archive, the device, the weights that were replaced, the state, the threads if it has its
-/// own, the precision and the patterns. Earlier versions wrote only the first four or five.
+/// own, the precision, the patterns and the program. Earlier versions wrote only the first four or
+/// five.
 nb::tuple pickled(const Model& model) {
   const formats::Program& program = model::Programs::of(model);
+  check<UnsupportedError>(program.shared_state.empty(),
+                          "cannot pickle a model that shares its state with other programs");
   NamedTensors replaced;
   for (const formats::Weight& weight : program.weights) {
     const auto is_tied = [&](const auto& other) {
@@ -101,7 +118,7 @@ nb::tuple pickled(const Model& model) {
       nb::bytes(program.archive.data(), program.archive.size()), to_string(program.device),
       to_dict(replaced), to_dict(model.state()),
       program.executor ? std::optional(program.executor->threads()) : std::nullopt,
-      std::string(model::name_of(program.precision)), program.keep_float32);
+      std::string(model::name_of(program.precision)), program.keep_float32, program.name);
 }
 
 /// Bytes without a zero are a path, as they are to `open`. Every archive has zeros.
@@ -111,19 +128,17 @@ bool is_archive(nb::handle source) {
   return std::string_view(bytes.c_str(), bytes.size()).find('\0') != std::string_view::npos;
 }
 
-Model load_from(nb::handle source, const std::string& device,
-                const std::optional<std::string>& precision,
-                const std::variant<std::string, Patterns>& keep_float32,
-                std::optional<int> threads) {
-  const auto* pattern = std::get_if<std::string>(&keep_float32);
-  const LoadOptions options{
-      .device = parse_device(device),
-      .threads = threads,
-      .precision = precision ? model::parse_precision(*precision) : std::nullopt,
-      .keep_float32 = pattern != nullptr ? Patterns{*pattern} : std::get<Patterns>(keep_float32)};
-  if (std::filesystem::path path; !is_archive(source) && nb::try_cast(source, path)) {
+Model load_from(nb::handle source, const std::string& device, const MaybeText& precision,
+                const OneOrMore& keep_float32, std::optional<int> threads,
+                const MaybeText& program) {
+  const LoadOptions options{.device = parse_device(device),
+                            .threads = threads,
+                            .precision = precision_named(precision),
+                            .keep_float32 = as_list(keep_float32),
+                            .program = program};
+  if (path file; !is_archive(source) && nb::try_cast(source, file)) {
     const nb::gil_scoped_release release;
-    return load(path, options);
+    return load(file, options);
   }
   if (PyObject_CheckBuffer(source.ptr()) == 0) {
     throw nb::type_error(fmt::format("load: expected a path or an archive's bytes, but got {}",
@@ -147,6 +162,7 @@ void unpickle(Model& self, const nb::tuple& saved) {
     options.precision = model::parse_precision(nb::cast<std::string>(saved[5]));
     options.keep_float32 = nb::cast<Patterns>(saved[6]);
   }
+  if (saved.size() > 7) options.program = nb::cast<std::string>(saved[7]);
   Model model =
       load(std::span(static_cast<const std::byte*>(archive.data()), archive.size()), options);
   if (!replaced.empty()) model = with_parameters(model, nb::borrow<nb::mapping>(replaced));
@@ -182,10 +198,54 @@ void bind_model(nb::module_& module) {
 
   module.def(
       "load", &load_from, "path"_a, "device"_a = "cpu", "precision"_a = nb::none(), nb::kw_only(),
-      "keep_float32"_a = nb::tuple(), "threads"_a = nb::none(),
+      "keep_float32"_a = nb::tuple(), "threads"_a = nb::none(), "program"_a = nb::none(),
       "Reads and compiles an archive written by torch.export.save, from its path or its bytes.\n\n"
       "`precision` reduces float32 weights to \"bfloat16\", \"int8\" or \"int4\", but for those "
       "whose names match a shell-style pattern in `keep_float32`.");
+  module.def(
+      "load_programs",
+      [](const path& file, const OneOrMore& shared_state, const std::string& device,
+         const MaybeText& precision, const OneOrMore& keep_float32, std::optional<int> threads) {
+        return load_programs(file, as_list(shared_state),
+                             {.device = parse_device(device),
+                              .threads = threads,
+                              .precision = precision_named(precision),
+                              .keep_float32 = as_list(keep_float32)});
+      },
+      "path"_a, "shared_state"_a = nb::tuple(), nb::kw_only(), "device"_a = "cpu",
+      "precision"_a = nb::none(), "keep_float32"_a = nb::tuple(), "threads"_a = nb::none(),
+      WithoutGil(),
+      "Every program of an archive, by name. Their buffers named in `shared_state` are one tensor "
+      "each.");
+  module.def(
+      "compile_archive",
+      [](const path& archive, const path& output, const MaybeText& precision,
+         const OneOrMore& keep_float32, const OneOrMore& cpus, int threads,
+         const OneOrMore& shared_state) {
+        return compile_archive(archive, output,
+                               {precision_named(precision), as_list(keep_float32), as_list(cpus),
+                                threads, as_list(shared_state)});
+      },
+      "archive"_a, "output"_a, "precision"_a = nb::none(), nb::kw_only(),
+      "keep_float32"_a = nb::tuple(), "cpus"_a = nb::tuple(),
+      "threads"_a = ArchiveOptions().threads, "shared_state"_a = nb::tuple(), WithoutGil(),
+      "Writes the file that `load_compiled` opens. Returns the conditions on dynamic sizes, if "
+      "there are any, under which it will refuse a call.");
+  module.def(
+      "load_compiled",
+      [](const path& file, std::optional<int> threads, const MaybeText& program) {
+        return load_compiled(file, {.threads = threads, .program = program});
+      },
+      "path"_a, nb::kw_only(), "threads"_a = nb::none(), "program"_a = nb::none(), WithoutGil(),
+      "Opens a file from `wick compile`. It holds machine code, so it must be trusted as a shared "
+      "library would be.");
+  module.def(
+      "load_compiled_programs",
+      [](const path& file, std::optional<int> threads) {
+        return load_compiled_programs(file, {.threads = threads});
+      },
+      "path"_a, nb::kw_only(), "threads"_a = nb::none(), WithoutGil(),
+      "Likewise all its programs, by name. They share the state that they were compiled to.");
 }
 
 }  // namespace wick::python

@@ -222,7 +222,33 @@ def load(
     *,
     keep_float32: str | Sequence[str] = (),
     threads: int | None = None,
+    program: str | None = None,
 ) -> Model: ...
+def load_programs(
+    path: str | os.PathLike[str],
+    shared_state: str | Sequence[str] = (),
+    *,
+    device: str = "cpu",
+    precision: str | None = None,
+    keep_float32: str | Sequence[str] = (),
+    threads: int | None = None,
+) -> dict[str, Model]: ...
+def compile_archive(
+    archive: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    precision: str | None = None,
+    *,
+    keep_float32: str | Sequence[str] = (),
+    cpus: str | Sequence[str] = (),
+    threads: int = 8,
+    shared_state: str | Sequence[str] = (),
+) -> list[str]: ...
+def load_compiled(
+    path: str | os.PathLike[str], *, threads: int | None = None, program: str | None = None
+) -> Model: ...
+def load_compiled_programs(
+    path: str | os.PathLike[str], *, threads: int | None = None
+) -> dict[str, Model]: ...
 def define_operator(
     schema: str,
     function: Callable[..., Any],

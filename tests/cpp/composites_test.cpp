@@ -2,8 +2,8 @@
 #include "devices.h"
 #include "wick/ops/shape/segments.h"
 #include "wick/runtime/exec/profile.h"
-#include "wick/transforms/jagged.h"
 #include "wick/tensor/host_target.h"
+#include "wick/transforms/jagged.h"
 
 namespace wick::testing {
 namespace {

@@ -1,7 +1,6 @@
 // Kernels that share a loop over tiles must give the very bits that they give apart.
 #include "devices.h"
-#include "wick/runtime/bytes.h"
-#include "wick/runtime/plan/serial.h"
+#include "plan_files.h"
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/host_target.h"
 
@@ -125,7 +124,8 @@ TEST(Groups, GiveTheBitsOfTheirKernelsApart) {
     const Tensor x = input_for(seed);
     const Compiled together = compiled(seed, x, always_grouping(Device::Cpu, seed));
     const auto got = together.run({{x}}).to<Tensors>();
-    const auto expected = compiled(seed, x, never_grouping(host_target(Device::Cpu))).run({{x}}).to<Tensors>();
+    const auto expected =
+        compiled(seed, x, never_grouping(host_target(Device::Cpu))).run({{x}}).to<Tensors>();
     for (size_t i = 0; i < got.size(); ++i) {
       EXPECT_TRUE(agree(elements_of(got[i]), elements_of(expected[i])))
           << to_string(together.parts().plan);
@@ -162,7 +162,7 @@ TEST_F(WidePerceptron, IsOneGroupThatRunsOnceReadBack) {
     for (const runtime::ArrayId array : step.arrays)
       EXPECT_LT(parts.plan.arrays[array].count.value(), ids.numel().value() * 256);
   }
-  parts.plan = runtime::plan_from_bytes(copy_bytes(plan_to_bytes(parts.plan)));
+  parts.plan = plan_from_bytes(plan_to_bytes(parts.plan));
   const Compiled read(std::make_shared<Compiled::Parts>(parts));
   EXPECT_TRUE(agree(elements_of(read.run({{ids}}).to<Tensor>()), elements_of(layers(ids))));
 }

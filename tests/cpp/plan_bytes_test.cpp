@@ -1,7 +1,6 @@
 // A plan is data: it can be written out, read back and run.
 #include "devices.h"
-#include "wick/runtime/bytes.h"
-#include "wick/runtime/plan/serial.h"
+#include "plan_files.h"
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/control_flow.h"
 
@@ -25,16 +24,14 @@ Tensor by_hand(const Tensor& x, const Tensor& weight) {
   return item(sum(x) > 0).to_bool() ? mixed * 2 : narrow(mixed, 0, 0, 1) - 1;
 }
 
-WICK_ON_EACH_DEVICE(PlanBytes);
-
-TEST_P(PlanBytes, ALoopABranchAndASortRunOnceReadBack) {
+TEST(PlanBytes, ALoopABranchAndASortRunOnceReadBack) {
   const auto new_weight = [] { return Dice(1).tensor(DType::Float32, {20, 20}); };
   const Sym rows = Sym::symbol("rows", {.min = 2}, 9);
   Compiled::Parts parts;
   {
     const Tensor weight = new_weight();
-    Trace trace({.device = device()});
-    const Tensor x = trace.input(DType::Float32, {rows, 20}, {20, 1}, device());
+    Trace trace;
+    const Tensor x = trace.input(DType::Float32, {rows, 20}, {20, 1});
     trace.constant(weight);
     parts = trace.compile(program(x, weight)).parts();
     // From here on the plan alone has the weight.
@@ -45,9 +42,7 @@ TEST_P(PlanBytes, ALoopABranchAndASortRunOnceReadBack) {
     EXPECT_NE(text.find(step), std::string::npos) << text;
   const std::string bytes = plan_to_bytes(std::exchange(parts.plan, {}));
 
-  const int64_t built = stats().kernels_built;
-  parts.plan = runtime::plan_from_bytes(copy_bytes(bytes));
-  EXPECT_GT(stats().kernels_built, built) << "the first plan's code had gone";
+  parts.plan = plan_from_bytes(bytes);
   EXPECT_EQ(to_string(parts.plan), text);
   EXPECT_TRUE(plan_to_bytes(parts.plan) == bytes);
 
@@ -56,14 +51,14 @@ TEST_P(PlanBytes, ALoopABranchAndASortRunOnceReadBack) {
     const Tensor x = Dice(count).tensor(DType::Float32, {count, 20}) + shift;
     sym::Bindings bindings;
     bindings.bind(rows, count);
-    EXPECT_TRUE(agree(elements_of(read.run({{copy_of(x, device())}}, bindings).to<Tensor>()),
+    EXPECT_TRUE(agree(elements_of(read.run({{x}}, bindings).to<Tensor>()),
                       elements_of(by_hand(x, new_weight()))));
   }
 
   std::string damaged = bytes;
   damaged[damaged.size() / 2] ^= 1;
   for (const std::string& bad : {damaged, bytes.substr(0, 100), bytes.substr(0, 8), std::string()})
-    EXPECT_THROW(runtime::plan_from_bytes(copy_bytes(bad)), Error);
+    EXPECT_THROW(plan_from_bytes(bad), Error);
 }
 
 TEST(CustomOperators, AreNamesInAPlan) {
@@ -81,7 +76,7 @@ TEST(CustomOperators, AreNamesInAPlan) {
     return compile_for({x}, call).parts();
   };
   const auto parts = std::make_shared<Compiled::Parts>(parts_with({}));
-  parts->plan = runtime::plan_from_bytes(copy_bytes(plan_to_bytes(parts->plan)));
+  parts->plan = plan_from_bytes(plan_to_bytes(parts->plan));
   EXPECT_EQ(to_string(Compiled(parts).run({{x}}).to<Tensor>()), "tensor([1.5000, 1.5000])");
   EXPECT_THROW(plan_to_bytes(parts_with(Generator(1)).plan), UnsupportedError);
 }

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "devices.h"
+#include "plan_files.h"
 #include "wick/backends/cpu/backend.h"
-#include "wick/runtime/plan/serial.h"
 #include "wick/tensor/compiled_parts.h"
 #include "wick/tensor/host_target.h"
 

@@ -16,10 +16,14 @@ namespace {
 using namespace wick;
 
 const auto target =
-    std::map<std::string, void (*)(std::string_view)>{
-        {"archive", fuzz::archive},    {"graph", fuzz::graph}, {"expression", fuzz::expression},
-        {"pickle", fuzz::pickle},      {"npy", fuzz::npy},     {"safetensors", fuzz::safetensors},
-        {"operators", fuzz::operators}}
+    std::map<std::string, void (*)(std::string_view)>{{"archive", fuzz::archive},
+                                                      {"graph", fuzz::graph},
+                                                      {"expression", fuzz::expression},
+                                                      {"pickle", fuzz::pickle},
+                                                      {"npy", fuzz::npy},
+                                                      {"safetensors", fuzz::safetensors},
+                                                      {"operators", fuzz::operators},
+                                                      {"compiled", fuzz::compiled}}
         .at(setting("WICK_FUZZ").value_or("archive"));
 
 constexpr auto odd_numbers = std::to_array<std::string_view>(

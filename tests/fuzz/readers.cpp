@@ -5,9 +5,11 @@
 #include "wick/formats/pt2/expression.h"
 #include "wick/formats/pt2/program_json.h"
 #include "wick/formats/pt2/pt2.h"
+#include "wick/model/compiled/load.h"
 #include "wick/model/programs.h"
 #include "wick/model/sample_inputs.h"
 #include "wick/runtime/bytes.h"
+#include "wick/runtime/checksum.h"
 #include "wick/sym/bindings.h"
 #include "wick/wick.h"
 
@@ -85,6 +87,25 @@ void graph(std::string_view bytes) {
     inputs.push_back(input.is_integer ? Tensor(sizes[0].value()) : ones(sizes, input.dtype));
   }
   run_if_small(model, inputs);
+}
+
+void compiled(std::string_view bytes) {
+  constexpr size_t size_at = 16;
+  constexpr size_t checked_from = 32;
+  std::string sealed(bytes);
+  if (bytes.size() > checked_from) {
+    sealed.replace(
+        size_at, checked_from - size_at,
+        to_bytes(bytes.size()) + to_bytes(runtime::checksum(exactly(bytes.substr(checked_from)))));
+  }
+  const model::CompiledFile file(exactly(sealed));
+  for (const model::StoredProgram& program : file.contents().programs) {
+    const Model model = file.load(program, std::nullopt);
+    join(model.inputs());
+    model.reset();
+    model.extra_files();
+    model.sample_inputs();
+  }
 }
 
 void expression(std::string_view bytes) {

@@ -4,13 +4,17 @@ import functools
 import io
 import json
 import random
+import tempfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 import torch
 import torch.nn.functional as F
 from torch import nn
+
+import wick
 
 
 class Function(nn.Module):
@@ -106,6 +110,16 @@ def archive():
     return [*map(zipped, entries), zipped(entries[0], zipfile.ZIP_DEFLATED)]
 
 
+def compiled():
+    modules = [Stateful(), Function(FUNCTIONS[2]), Function(FUNCTIONS[5]), Function(scanned)]
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "model.pt2"), Path(folder, "model.wick")
+        for module in modules:
+            source.write_bytes(zipped(exported(module, True, False)[0]))
+            wick.compile_archive(source, output, cpus="native")
+            yield output.read_bytes()
+
+
 def expression():
     return [
         b"Add(Mul(Integer(4), Symbol('s6', positive=True, integer=True)), Integer(-1))",
@@ -160,6 +174,7 @@ def operators():
 SEEDS = {
     "archive": archive,
     "graph": graph,
+    "compiled": compiled,
     "expression": expression,
     "pickle": pickle,
     "npy": npy,

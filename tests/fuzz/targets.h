@@ -12,6 +12,8 @@ inline constexpr int64_t most_elements = 4096;
 void archive(std::string_view bytes);
 /// The JSON of a program that has no weights.
 void graph(std::string_view bytes);
+/// A compiled file, whose size and checksum are made to fit. Nothing in it is run.
+void compiled(std::string_view bytes);
 void expression(std::string_view bytes);
 void pickle(std::string_view bytes);
 void npy(std::string_view bytes);

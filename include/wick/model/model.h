@@ -106,6 +106,8 @@ struct LoadOptions {
   /// Shell-style patterns for the exported names of the weights that stay in float32, such as
   /// "lm_head.*". Each must match one. A tied weight stays under any of its names.
   std::vector<std::string> keep_float32;
+  /// Which program of a file with several. Without a name it is the only one, or else "model".
+  std::optional<std::string> program;
 };
 
 /// Reads and compiles an archive written by `torch.export.save`. The weights are mapped, not
@@ -113,7 +115,13 @@ struct LoadOptions {
 Model load(const std::filesystem::path& path, const LoadOptions& options);
 Model load(const std::filesystem::path& path, Device device = Device::Cpu);
 
-/// Likewise from an archive's bytes, which the model keeps, and which must not change.
+/// Every program of an archive, by name. Their buffers with the names in `shared_state` are one
+/// tensor each, so what one program writes there the others read, and their calls take turns.
+std::map<std::string, Model> load_programs(const std::filesystem::path& path,
+                                           const std::vector<std::string>& shared_state = {},
+                                           const LoadOptions& options = {});
+
+/// As `load`, from an archive's bytes, which the model keeps, and which must not change.
 Model load(const Buffer& archive, const LoadOptions& options = {});
 /// Likewise from a copy of them.
 Model load(std::span<const std::byte> archive, const LoadOptions& options = {});

@@ -14,6 +14,7 @@ namespace {
 
 const compiler::Backend& backend() { refuse(); }
 compiler::Processor processor_named(std::string_view) { refuse(); }
+compiler::Processor portable(const compiler::Processor&) { refuse(); }
 compiler::Processor own_processor(std::string_view) { refuse(); }
 Peaks measure_peaks(const compiler::Target&) { refuse(); }
 

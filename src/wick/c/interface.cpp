@@ -1,13 +1,15 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <numeric>
 
 #include "wick.h"
-#include "wick/base/error.h"
+#include "wick/base/excerpt.h"
 #include "wick/formats/dlpack.h"
-#include "wick/model/model.h"
+#include "wick/model/compiled.h"
+#include "wick/model/executable.h"
 #include "wick/model/precision.h"
-#include "wick/ops/conversion.h"
+#include "wick/model/programs.h"
 #include "wick/runtime/threads.h"
 #include "wick/tensor/transfer.h"
 
@@ -112,6 +114,15 @@ bool is_shared(const Tensor& result) {
          result.storage()->buffer.value_or(Buffer()).owner().use_count() == 0;
 }
 
+Tensor for_the_caller(const Tensor& result, const Model& model) {
+  if (result.is_contiguous())
+    return result.device() == Device::Cpu && !is_shared(result) ? result
+                                                                : copy_of(result, Device::Cpu);
+  DimOrder order(result.dim());
+  std::iota(order.begin(), order.end(), 0);
+  return on_host(model::Programs::executable_of(model).copy_in_order(result, order));
+}
+
 }  // namespace
 }  // namespace wick
 
@@ -188,6 +199,10 @@ wick_status wick_options_keep_float32(wick_options* options, const char* pattern
       [&] { given(options, "options").keep_float32.emplace_back(&given(pattern, "pattern")); });
 }
 
+wick_status wick_options_set_program(wick_options* options, const char* name) {
+  return status_of([&] { given(options, "options").program = &given(name, "name"); });
+}
+
 wick_status wick_load_file(const char* path, const wick_options* options, wick_model** model) {
   return status_of([&] {
     given(model, "model") = nullptr;
@@ -202,6 +217,31 @@ wick_status wick_load_bytes(const void* bytes, size_t size, const wick_options* 
     given(model, "model") = nullptr;
     const std::span archive(&given(static_cast<const std::byte*>(bytes), "bytes"), size);
     *model = new wick_model{wick::load(archive, options != nullptr ? *options : wick_options())};
+  });
+}
+
+wick_status wick_load_compiled(const char* path, const wick_options* options, wick_model** model) {
+  return status_of([&] {
+    given(model, "model") = nullptr;
+    *model = new wick_model{
+        wick::load_compiled(&given(path, "path"), options != nullptr ? *options : wick_options())};
+  });
+}
+
+wick_status wick_load_compiled_programs(const char* path, const wick_options* options,
+                                        const char* const* names, size_t count,
+                                        wick_model** models) {
+  return status_of([&] {
+    std::fill_n(&given(models, "models"), count, nullptr);
+    const std::map all = wick::load_compiled_programs(
+        &given(path, "path"), options != nullptr ? *options : wick_options());
+    std::vector<std::unique_ptr<wick_model>> chosen;
+    for (const char* name : std::span(&given(names, "names"), count)) {
+      const auto found = all.find(&given(name, "names"));
+      wick::check(found != all.end(), "{}: has no program '{}'", path, wick::excerpt(name));
+      chosen.emplace_back(new wick_model{found->second});
+    }
+    for (size_t i = 0; i < count; ++i) models[i] = chosen[i].release();
   });
 }
 
@@ -246,11 +286,8 @@ wick_status wick_run(wick_model* model, const DLTensor* inputs, size_t input_cou
     const std::vector<Tensor> results = callee(views_of(callee, {inputs, input_count}));
     std::vector<std::unique_ptr<Lent>> lent;
     lent.reserve(results.size());
-    for (const Tensor& result : results) {
-      const bool serves = result.device() == Device::Cpu && !is_shared(result);
-      lent.push_back(std::make_unique<Lent>(serves ? contiguous(result)
-                                                   : copy_of(contiguous(result), Device::Cpu)));
-    }
+    for (const Tensor& result : results)
+      lent.push_back(std::make_unique<Lent>(for_the_caller(result, callee)));
     for (size_t i = 0; i < lent.size(); ++i) outputs[i] = &lent[i].release()->managed;
   });
 }

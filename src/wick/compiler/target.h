@@ -1,6 +1,7 @@
 // All that code may depend on about the machine that it is for.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct Processor {
   /// float32 elements in a vector register. Vectors of every dtype have a multiple of this.
   int64_t lanes = 4;
   int64_t registers = 16;
+  /// For a compiled file: what `platform::cpu_features` must list where the code is to run.
+  std::vector<std::string> needs;
 };
 
 struct Target {
@@ -50,6 +53,8 @@ struct Target {
   std::vector<Capability> capabilities;
   int64_t lanes = 4;
   int64_t registers = 16;
+  /// If several targets are to share their packed weights, the one whose tiles those suit.
+  std::optional<Processor> packs_for;
   int64_t cache_line = 64;
   int64_t l2_bytes = 1 << 20;
   /// How many are likely to share a launch. Any number gets the same results.

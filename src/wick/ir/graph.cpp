@@ -132,22 +132,6 @@ std::optional<Value> Graph::simplify_view(const Node& node) {
   return view(input.inputs[0], node.sizes, std::move(composed));
 }
 
-DimOrder row_major(size_t rank) {
-  DimOrder order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
-
-Shape dense_strides(const Shape& sizes, const DimOrder& order) {
-  Shape strides(sizes.size());
-  Sym step = 1;
-  for (size_t i = order.size(); i-- > 0;) {
-    strides[order[i]] = step;
-    if (!sizes[order[i]].is(0)) step *= sizes[order[i]];
-  }
-  return strides;
-}
-
 bool is_reshape(const Graph& graph, const Node& node) {
   if (!node.is_view()) return false;
   const Shape& from = graph[node.inputs[0]].sizes;

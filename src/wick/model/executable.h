@@ -1,31 +1,42 @@
-// An exported program with its compiled code: everything about a model but its state.
+// Everything about a model but its state, wherever its code comes from.
 #pragma once
 
+#include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "wick/model/input_checker.h"
 #include "wick/model/specialisation.h"
-#include "wick/tensor/layout.h"
 
 namespace wick::model {
 
 /// Safe to use from many threads.
 class Executable {
  public:
-  /// Compiles for the sizes of the export's example.
-  explicit Executable(formats::Program program);
+  struct Parts {
+    Signature signature;
+    InputChecker checker;
+    /// The weights that a call writes to, as they begin.
+    NamedTensors state;
+    /// The code for the export's example. It is kept apart from any other, so that the usual call
+    /// takes no lock.
+    Specialisation first;
+    /// Its threads, if not the process's.
+    std::optional<Executor> executor;
+  };
+
+  explicit Executable(Parts parts) : parts_(std::move(parts)) {}
   /// Also frees the workspaces that threads have kept, which may have grown for this one alone.
-  ~Executable();
+  virtual ~Executable();
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
 
-  const formats::Program& program() const { return program_; }
-  const Signature& signature() const { return signature_; }
-  const std::vector<TensorInfo>& inputs() const { return checker_.inputs(); }
-  const std::vector<TensorInfo>& outputs() const { return first_.outputs; }
+  const Signature& signature() const { return parts_.signature; }
+  const InputChecker& checker() const { return parts_.checker; }
+  const Specialisation& first() const { return parts_.first; }
+  const std::optional<Executor>& executor() const { return parts_.executor; }
 
-  bool has_state() const { return !first_.state.empty(); }
   /// New copies of the weights that a call writes to.
   NamedTensors initial_state() const;
   /// Gives such copies the weights' values again.
@@ -33,37 +44,35 @@ class Executable {
 
   /// The inputs, in their exported dtypes wherever `is_converted` allows.
   std::vector<Tensor> converted(std::vector<Tensor> inputs) const;
+  Tensor copy_in_order(const Tensor& tensor, const DimOrder& order) const;
 
   /// Returns the list of the result's leaves.
   Argument run(std::span<const Tensor> inputs, const NamedTensors& state) const;
   /// Likewise, but adds the program's operators to the open trace. `replaced` stand for the weights
   /// of their names, and include the state.
-  Argument trace(std::span<const Tensor> inputs, const NamedTensors& replaced) const;
+  virtual Argument trace(std::span<const Tensor> inputs, const NamedTensors& replaced) const = 0;
 
-  /// Compiles once more, keeping the text that a load does not spend time on.
-  Compiled compile_with_text(const compiler::Target* target = nullptr) const;
+  /// Nothing if there are none.
+  virtual std::optional<Call> sample_inputs() const = 0;
+  virtual std::map<std::string, std::string> extra_files() const = 0;
 
- private:
+ protected:
   using Shared = std::shared_ptr<const Specialisation>;
 
-  const DimOrder& order_of(size_t input) const { return program_.user_inputs[input].order; }
-  Shared find_or_add_other(const Example& call) const;
+ private:
+  /// The code for a call that the first does not accept.
+  virtual Shared other_for(const Example& call) const = 0;
+  virtual void copy(const Tensor& destination, const Tensor& source) const = 0;
+  virtual Tensor convert(const Tensor& tensor, DType dtype) const = 0;
+
+  const DimOrder& order_of(size_t input) const { return checker().exported()[input].order; }
   bool passes_as_is(const Specialisation& code, std::span<const Tensor> inputs) const;
   Argument run(const Specialisation& code, sym::Bindings bindings, Example call,
                std::span<const Tensor> inputs, const NamedTensors& state) const;
   Overlap overlap_of(const Specialisation& code, std::span<const Tensor> inputs,
                      const NamedTensors& state) const;
 
-  formats::Program program_;
-  Signature signature_;
-  InputChecker checker_;
-  /// The packed weights, which all the specialisations share.
-  std::shared_ptr<compiler::FoldedConstants> folded_;
-
-  /// Kept apart from the others, so that the usual call takes no lock.
-  Specialisation first_;
-  mutable TraceCache<Specialisation> others_{most_traces};
-  mutable std::mutex compile_mutex_;
+  Parts parts_;
 };
 
 }  // namespace wick::model

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "wick/base/error.h"
-#include "wick/ops/sizes.h"
 #include "wick/sym/assumptions.h"
 #include "wick/sym/index.h"
 #include "wick/tensor/transfer.h"
@@ -30,16 +29,19 @@ int64_t integer_value(const Tensor& tensor) {
 
 }  // namespace
 
-InputChecker::InputChecker(const formats::Program& program, const Signature& signature)
-    : device_(program.device), symbolic_(read_symbolic_inputs(program, signature)) {
-  for (size_t i = 0; i < program.user_inputs.size(); ++i) {
-    const formats::UserInput& input = program.user_inputs[i];
-    inputs_.push_back(
-        {signature.input_names()[i], input.dtype, input.is_integer ? Shape() : sizes(i)});
-  }
+InputChecker::InputChecker(std::vector<ExportedInput> exported, SymbolicInputs symbolic,
+                           Device device)
+    : device_(device), exported_(std::move(exported)), symbolic_(std::move(symbolic)) {
+  const auto fits = [](const ExportedInput& input, const Shape& sizes) {
+    return input.example.size() == sizes.size();
+  };
+  check(std::ranges::equal(exported_, symbolic_.sizes, fits) &&
+            symbolic_.ranges.size() == symbolic_.symbols.size(),
+        "the inputs do not fit their sizes");
+  for (const ExportedInput& input : exported_) inputs_.push_back(input.info);
   for (size_t i = 0; i < symbolic_.symbols.size(); ++i) {
     const Source& source = sources_.emplace_back(find_source(symbolic_.symbols[i]));
-    const std::optional<int64_t> size = program.user_inputs[source.input].sizes[source.dim].example;
+    const std::optional<int64_t> size = exported_[source.input].example[source.dim];
     const int64_t example = size ? ((Sym(*size) - source.offset) / source.scale).value() : 2;
     const sym::Range range = symbolic_.ranges[i];
     check(range.min <= range.max, "the range of {} is empty", symbolic_.symbols[i]);
@@ -81,10 +83,26 @@ std::vector<int64_t> InputChecker::solve(std::span<const Tensor> given) const {
   return values;
 }
 
-void InputChecker::require_valid(std::span<const Tensor> given) const {
+bool InputChecker::allows(std::span<const int64_t> values) const {
+  sym::Bindings bindings;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i] < symbolic_.ranges[i].min || values[i] > symbolic_.ranges[i].max) return false;
+    bindings.bind(symbolic_.symbols[i], values[i]);
+  }
+  const auto is_negative = [&](const Sym& size) { return bindings.evaluate(size) < 0; };
+  return std::ranges::none_of(inputs_,
+                              [&](const TensorInfo& input) {
+                                return std::ranges::any_of(input.sizes, is_negative);
+                              }) &&
+         std::ranges::all_of(symbolic_.conditions,
+                             [&](const Condition& each) { return bindings.holds(each.holds); });
+}
+
+void InputChecker::require_valid(std::span<const Tensor> given,
+                                 const std::function<Sym(const Tensor&)>& integer_in) const {
   check_types(given);
   const auto size_of_input = [&](size_t input, size_t dim) {
-    return is_integer(input) ? item(given[input]).to_sym() : given[input].sizes()[dim];
+    return is_integer(input) ? integer_in(given[input]) : given[input].sizes()[dim];
   };
   const auto as_given = [&](const Sym& expression) {
     return sym::replace_symbols(expression, [&](const Sym& symbol) -> std::optional<Sym> {

@@ -1,18 +1,32 @@
 // Checks a call's inputs against the export, and finds the values of its symbols.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "wick/model/model.h"
 #include "wick/model/symbolic_inputs.h"
+#include "wick/tensor/layout.h"
 
 namespace wick::model {
 
+/// One user input, as it was exported.
+struct ExportedInput {
+  TensorInfo info;
+  DimOrder order;
+  /// The example's sizes, where they were recorded.
+  std::vector<std::optional<int64_t>> example;
+};
+
 class InputChecker {
  public:
-  InputChecker(const formats::Program& program, const Signature& signature);
+  InputChecker(std::vector<ExportedInput> exported, SymbolicInputs symbolic, Device device);
 
+  const std::vector<ExportedInput>& exported() const { return exported_; }
+  const SymbolicInputs& symbolic() const { return symbolic_; }
+  Device device() const { return device_; }
+  bool is_integer(size_t input) const { return inputs_[input].sizes.size() != sizes(input).size(); }
   const std::vector<TensorInfo>& inputs() const { return inputs_; }
 
   /// The symbols' values during the export.
@@ -22,7 +36,11 @@ class InputChecker {
   std::vector<int64_t> solve(std::span<const Tensor> given) const;
 
   /// The same checks in an open trace, where sizes may be symbolic.
-  void require_valid(std::span<const Tensor> given) const;
+  void require_valid(std::span<const Tensor> given,
+                     const std::function<Sym(const Tensor&)>& integer_in) const;
+
+  /// Whether some inputs would be solved to these values.
+  bool allows(std::span<const int64_t> values) const;
 
  private:
   /// A size that is `scale * symbol + offset`, and so gives the symbol its value.
@@ -42,10 +60,10 @@ class InputChecker {
   [[noreturn]] void refuse(size_t input, size_t dim, const Tensor& given,
                            std::string_view rule) const;
   [[noreturn]] void refuse(const Condition& condition, std::span<const Tensor> given) const;
-  bool is_integer(size_t input) const { return inputs_[input].sizes.size() != sizes(input).size(); }
   const Shape& sizes(size_t input) const { return symbolic_.sizes[input]; }
 
   Device device_;
+  std::vector<ExportedInput> exported_;
   SymbolicInputs symbolic_;
   std::vector<TensorInfo> inputs_;
   /// One for each symbol.

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "wick/ops/conversion.h"
+#include "wick/base/element.h"
 #include "wick/runtime/devices/accelerator.h"
 
 namespace wick::model {
@@ -23,14 +23,23 @@ bool lies_in_order(const Tensor& tensor, const DimOrder& order) {
   return dense || count == 0;
 }
 
-Tensor copy_in_order(const Tensor& tensor, const DimOrder& order) {
+Tensor empty_in_order(const Tensor& tensor, const DimOrder& order) {
   const int64_t bytes = tensor.numel().value() * size_of(tensor.dtype());
   const Device device = is_accelerator(tensor.device()) ? tensor.device() : Device::Cpu;
-  Tensor copy(
-      std::make_shared<Storage>(Storage{device, bytes, runtime::allocate_on(device, bytes)}),
-      tensor.dtype(), tensor.sizes(), dense_strides(tensor.sizes(), order));
-  copy_(copy, tensor);
-  return copy;
+  return {std::make_shared<Storage>(Storage{device, bytes, runtime::allocate_on(device, bytes)}),
+          tensor.dtype(), tensor.sizes(), dense_strides(tensor.sizes(), order)};
+}
+
+Tensor number_tensor(const Scalar& number) {
+  if (!number.is_constant()) return number;
+  const DType dtype = number.dtype();
+  if (is_complex(dtype)) {
+    const std::complex<double> value = number.to_complex();
+    return Tensor::copy_of(&value, dtype, {});
+  }
+  const uint64_t bits = is_floating(dtype) ? Element::from_double(number.to_double(), dtype).bits()
+                                           : Element::from_int(number.to_int(), dtype).bits();
+  return Tensor::copy_of(&bits, dtype, {});
 }
 
 }  // namespace wick::model

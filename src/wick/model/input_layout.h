@@ -12,6 +12,10 @@ bool is_converted(DType given, DType input);
 /// As `is_dense`, for a real tensor, and cheap enough for every call.
 bool lies_in_order(const Tensor& tensor, const DimOrder& order);
 
-Tensor copy_in_order(const Tensor& tensor, const DimOrder& order);
+/// Room for a copy of the tensor.
+Tensor empty_in_order(const Tensor& tensor, const DimOrder& order);
+
+/// A number as a tensor with no dimensions.
+Tensor number_tensor(const Scalar& number);
 
 }  // namespace wick::model

@@ -1,5 +1,7 @@
-// The program behind a model, for the parts of wick that make or store one without a file.
+// What lies behind a model, for the parts of wick that make or store one.
 #pragma once
+
+#include <filesystem>
 
 #include "wick/formats/pt2/program.h"
 #include "wick/model/model.h"
@@ -10,11 +12,30 @@ struct Target;
 
 namespace wick::model {
 
+class Executable;
+
 struct Programs {
   static Model compile(formats::Program program);
+  /// Throws for a model from a compiled file.
   static const formats::Program& of(const Model& model);
   /// As the model's own, for any CPU.
   static std::string kernels_text(const Model& model, const compiler::Target& target);
+
+  static Model with_fresh_state(std::shared_ptr<const Executable> executable);
+  static const Executable& executable_of(const Model& model);
+  /// Gives new models one tensor for each of these names, and makes their calls take turns.
+  static void share_state(const std::map<std::string, Model>& models,
+                          const std::vector<std::string>& names);
 };
+
+/// Of each name, gives every program's state the tensor of the first that has one.
+void share_tensors(const std::map<std::string, NamedTensors*>& states,
+                   const std::vector<std::string>& names);
+
+/// The one that the options ask for, if any.
+std::optional<Executor> executor_of(const LoadOptions& options);
+
+/// What errors call a file.
+std::string place_of(const std::filesystem::path& path);
 
 }  // namespace wick::model

@@ -71,7 +71,7 @@ std::vector<Weight> with_replacements(std::vector<Weight> weights,
       continue;
     }
     // A copy, since the caller may go on writing to the tensor.
-    const Tensor copy = on_host(copy_in_order(tensor, memory_order(old)));
+    const Tensor copy = on_host(copy_(empty_in_order(tensor, memory_order(old)), tensor));
     for (Weight& tied : weights) {
       if (is_same_view(tied.tensor, old)) tied.tensor = copy;
     }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "wick/base/element.h"
 #include "wick/base/error.h"
 #include "wick/base/excerpt.h"
 #include "wick/model/containers.h"
+#include "wick/model/input_layout.h"
 
 namespace wick::model {
 namespace {
@@ -83,68 +83,72 @@ void check_container(const Value& pattern, const Value& given) {
 
 }  // namespace
 
-Signature::Signature(const formats::Program& program) {
+Signature signature_of(const formats::Program& program) {
+  Signature signature;
   size_t leaf_count = 0;
   const Value pair = pattern_of(program.arguments, leaf_count);
   check(pair.items().size() == 2 && pair[1].kind() == Dict &&
             leaf_count == program.argument_leaves.size(),
         "the nesting of the arguments does not fit the graph's inputs");
   std::vector<Value> items = pair[0].items();
-  positional_count_ = items.size();
+  signature.positional_count = items.size();
   std::vector<Value::Key> names;
-  for (size_t i = 0; i < positional_count_; ++i) {
+  for (size_t i = 0; i < signature.positional_count; ++i) {
     const bool recorded = i < program.argument_names.size();
     names.emplace_back(recorded ? program.argument_names[i] : fmt::format("arg{}", i));
   }
   for (const std::string& name : labels(pair[1])) names.emplace_back(name);
   items.insert(items.end(), pair[1].items().begin(), pair[1].items().end());
-  arguments_ = Value(NamedTuple, std::move(items), std::move(names));
+  signature.arguments = Value(NamedTuple, std::move(items), std::move(names));
 
   std::vector<std::string> leaf_names;
-  collect_names(arguments_, "", leaf_names);
+  collect_names(signature.arguments, "", leaf_names);
   check(leaf_names.size() == leaf_count, "the positional arguments are not a tuple");
   for (size_t i = 0; i < leaf_count; ++i) {
     const size_t position = program.argument_leaves[i];
-    const size_t next = input_names_.size();
+    const size_t next = signature.input_names.size();
     if (next < program.user_inputs.size() && program.user_inputs[next].position == position) {
-      slots_.push_back({.input = next, .is_integer = program.user_inputs[next].is_integer});
-      input_names_.push_back(leaf_names[i]);
+      signature.slots.push_back(
+          {.input = next, .is_integer = program.user_inputs[next].is_integer});
+      signature.input_names.push_back(leaf_names[i]);
     } else {
       const auto* fixed = std::get_if<Argument>(&program.graph.inputs[position].value);
       if (fixed == nullptr) fail<UnsupportedError>("input '{}' has an unknown type", leaf_names[i]);
-      slots_.push_back({.fixed = *fixed});
+      signature.slots.push_back({.fixed = *fixed});
     }
   }
 
   leaf_count = 0;
-  result_ = pattern_of(program.result, leaf_count);
+  signature.result = pattern_of(program.result, leaf_count);
   check(leaf_count == program.result_leaves.size(),
         "the nesting of the result does not fit the graph's outputs");
-  collect_names(result_, result_.keys().empty() ? "output" : "", result_names_);
+  collect_names(signature.result, signature.result.keys().empty() ? "output" : "",
+                signature.result_names);
+  return signature;
 }
 
 std::vector<Tensor> Signature::flatten(const Call& call) const {
-  const size_t count = arguments_.items().size();
-  if (call.args.size() > positional_count_) {
+  const size_t count = arguments.items().size();
+  if (call.args.size() > positional_count) {
     fail("expected at most {} positional arguments, but got {}; the model takes {}",
-         positional_count_, call.args.size(), join(labels(arguments_)));
+         positional_count, call.args.size(), join(labels(arguments)));
   }
   for (const auto& [name, value] : call.kwargs) {
     const auto name_of = [](const Value::Key& key) -> auto& { return std::get<std::string>(key); };
     const size_t index =
-        std::ranges::find(arguments_.keys(), name, name_of) - arguments_.keys().begin();
+        std::ranges::find(arguments.keys(), name, name_of) - arguments.keys().begin();
     if (index == count) {
-      fail("unexpected argument '{}'; the model takes {}", excerpt(name), join(labels(arguments_)));
+      fail("unexpected argument '{}'; the model takes {}", excerpt(name), join(labels(arguments)));
     }
     check(index >= call.args.size(), "the argument '{}' is given twice", name);
   }
-  std::vector<Tensor> inputs(input_names_.size());
+  std::vector<Tensor> inputs(input_names.size());
   for (size_t i = 0; i < count; ++i) {
     const Value& given = argument(call, i);
     try {
-      gather(arguments_.items()[i], given, inputs);
+      gather(arguments.items()[i], given, inputs);
     } catch (Error& error) {
-      error.add_context(fmt::format("input '{}'", label_at(arguments_, i)));
+      error.add_context(fmt::format("input '{}'", label_at(arguments, i)));
       throw;
     }
   }
@@ -153,17 +157,17 @@ std::vector<Tensor> Signature::flatten(const Call& call) const {
 
 const Value& Signature::argument(const Call& call, size_t index) const {
   if (index < call.args.size()) return call.args[index];
-  const auto& wanted = std::get<std::string>(arguments_.keys()[index]);
+  const auto& wanted = std::get<std::string>(arguments.keys()[index]);
   for (const auto& [name, value] : call.kwargs) {
     if (name == wanted) return value;
   }
-  fail("the argument '{}' is missing; the model takes {}", wanted, join(labels(arguments_)));
+  fail("the argument '{}' is missing; the model takes {}", wanted, join(labels(arguments)));
 }
 
 void Signature::gather(const Value& pattern, const Value& given,
                        std::vector<Tensor>& inputs) const {
   if (pattern.kind() == Leaf) {
-    gather_leaf(slots_[index_of(pattern)], given, inputs);
+    gather_leaf(slots[index_of(pattern)], given, inputs);
     return;
   }
   check_container(pattern, given);
@@ -187,12 +191,12 @@ void Signature::gather_leaf(const Slot& slot, const Value& given, std::vector<Te
   }
 }
 
-Value Signature::nest(const Argument::List& leaves) const { return fill(result_, leaves); }
+Value Signature::nest(const Argument::List& leaves) const { return fill(result, leaves); }
 
 std::optional<size_t> Signature::find_input(std::span<const Value::Key>& path) const {
   if (path.empty()) return std::nullopt;
   const auto* root = std::get_if<std::string>(path.data());
-  const Value* node = arguments_.find(path[0]);
+  const Value* node = arguments.find(path[0]);
   path = path.subspan(1);
   if (node == nullptr && root != nullptr && !path.empty()) {
     // The root is `*args`, `**kwargs`, or the list of all leaves that a strict export speaks of.
@@ -200,27 +204,15 @@ std::optional<size_t> Signature::find_input(std::span<const Value::Key>& path) c
     path = path.subspan(1);
     const auto* index = std::get_if<int64_t>(&key);
     if (index != nullptr && *root == "flat_args") {
-      return *index >= 0 && *index < std::ssize(slots_) ? slots_[*index].input : std::nullopt;
+      return *index >= 0 && *index < std::ssize(slots) ? slots[*index].input : std::nullopt;
     }
-    node = arguments_.find(index != nullptr ? fmt::format("{}_{}", *root, *index) : key);
+    node = arguments.find(index != nullptr ? fmt::format("{}_{}", *root, *index) : key);
   }
   for (; node != nullptr && node->kind() != Leaf && !path.empty(); path = path.subspan(1)) {
     node = node->find(path[0]);
   }
   if (node == nullptr || node->kind() != Leaf) return std::nullopt;
-  return slots_[index_of(*node)].input;
-}
-
-Tensor number_tensor(const Scalar& number) {
-  if (!number.is_constant()) return number;
-  const DType dtype = number.dtype();
-  if (is_complex(dtype)) {
-    const std::complex<double> value = number.to_complex();
-    return Tensor::copy_of(&value, dtype, {});
-  }
-  const uint64_t bits = is_floating(dtype) ? Element::from_double(number.to_double(), dtype).bits()
-                                           : Element::from_int(number.to_int(), dtype).bits();
-  return Tensor::copy_of(&bits, dtype, {});
+  return slots[index_of(*node)].input;
 }
 
 }  // namespace wick::model

@@ -11,14 +11,14 @@
 
 namespace wick::model {
 
-class Signature {
- public:
-  explicit Signature(const formats::Program& program);
-
-  /// One name for each of the program's user inputs, and one for each leaf of the result. A name is
-  /// the path to the leaf: "batch.images.0".
-  const std::vector<std::string>& input_names() const { return input_names_; }
-  const std::vector<std::string>& result_names() const { return result_names_; }
+struct Signature {
+  /// What one leaf of the arguments is.
+  struct Slot {
+    /// The user input that it is, unless export fixed its value.
+    std::optional<size_t> input;
+    bool is_integer = false;
+    Argument fixed;
+  };
 
   /// One tensor for each user input. Refuses another nesting, and a change to a fixed value.
   std::vector<Tensor> flatten(const Call& call) const;
@@ -29,30 +29,23 @@ class Signature {
   /// user input. Returns that input's index, and leaves the rest in `path`.
   std::optional<size_t> find_input(std::span<const Value::Key>& path) const;
 
- private:
-  /// What one leaf of the arguments is.
-  struct Slot {
-    /// The user input that it is, unless export fixed its value.
-    std::optional<size_t> input;
-    bool is_integer = false;
-    Argument fixed;
-  };
+  // The patterns hold each leaf's index.
+  /// The positional arguments and then the keyword ones, by name.
+  Value arguments;
+  size_t positional_count = 0;
+  Value result;
+  std::vector<Slot> slots;
+  /// One name for each of the program's user inputs, and one for each leaf of the result. A name is
+  /// the path to the leaf: "batch.images.0".
+  std::vector<std::string> input_names;
+  std::vector<std::string> result_names;
 
+ private:
   const Value& argument(const Call& call, size_t index) const;
   void gather(const Value& pattern, const Value& given, std::vector<Tensor>& inputs) const;
   static void gather_leaf(const Slot& slot, const Value& given, std::vector<Tensor>& inputs);
-
-  // The patterns hold each leaf's index.
-  /// The positional arguments and then the keyword ones, by name.
-  Value arguments_;
-  size_t positional_count_ = 0;
-  Value result_;
-  std::vector<Slot> slots_;
-  std::vector<std::string> input_names_;
-  std::vector<std::string> result_names_;
 };
 
-/// A number as a tensor with no dimensions.
-Tensor number_tensor(const Scalar& number);
+Signature signature_of(const formats::Program& program);
 
 }  // namespace wick::model

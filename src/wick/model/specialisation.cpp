@@ -101,7 +101,7 @@ std::vector<size_t> written_inputs(const Trace& trace, const Program& program,
 std::vector<TensorInfo> describe_outputs(const Signature& signature, const Argument::List& leaves) {
   std::vector<TensorInfo> outputs;
   for (size_t i = 0; i < leaves.size(); ++i) {
-    const std::string& name = signature.result_names()[i];
+    const std::string& name = signature.result_names[i];
     if (const auto* tensor = leaves[i].get_if<Tensor>()) {
       outputs.push_back({name, tensor->dtype(), tensor->sizes()});
     } else if (const auto* number = leaves[i].get_if<Scalar>()) {

@@ -10,7 +10,7 @@ namespace wick::model {
 
 /// Something that the exported graph takes for granted.
 struct Condition {
-  SymBool holds;
+  SymBool holds = true;
   /// As the archive spells it.
   std::string text;
 };

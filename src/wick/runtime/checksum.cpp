@@ -1,44 +1,48 @@
 #include "wick/runtime/checksum.h"
 
 #define XXH_INLINE_ALL
-#include <libdeflate.h>
 #include <xxhash.h>
-#include <zlib.h>
 
-#include <algorithm>
 #include <atomic>
-#include <vector>
 
+#include "wick/runtime/bytes.h"
 #include "wick/runtime/exec/parallel.h"
 
 namespace wick::runtime {
+namespace {
+
+constexpr int64_t piece_bytes = 128 << 10;
+
+uint64_t share_of(std::string_view piece, int64_t number) {
+  return XXH3_64bits(piece.data(), piece.size()) * (2 * number + 1);
+}
+
+}  // namespace
 
 uint64_t checksum(const Buffer& bytes) {
-  constexpr int64_t piece = 128 << 10;
   std::atomic<uint64_t> total = 0;
-  parallel_for((bytes.size() + piece - 1) / piece, 1, [&](int64_t begin, int64_t end) {
+  parallel_for((bytes.size() + piece_bytes - 1) / piece_bytes, 1, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i)
-      total += XXH3_64bits(bytes.data() + i * piece, std::min(piece, bytes.size() - i * piece)) *
-               (2 * i + 1);
+      total += share_of(as_text(bytes).substr(i * piece_bytes, piece_bytes), i);
   });
   return total;
 }
 
-// libdeflate reads at the speed of memory, several times as fast as zlib, but cannot join results.
-uint32_t crc32(std::string_view bytes, uint32_t before) {
-  constexpr size_t piece = 256 << 10;
-  const auto piece_at = [&](size_t i) { return bytes.substr(i * piece, piece); };
-  std::vector<uint32_t> sums((bytes.size() + piece - 1) / piece);
-  parallel_for(std::ssize(sums), 1, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const std::string_view part = piece_at(i);
-      sums[i] = libdeflate_crc32(0, part.data(), part.size());
+uint64_t checksum(std::span<const std::string_view> parts) {
+  uint64_t total = 0;
+  int64_t number = 0;
+  std::string piece;
+  for (std::string_view rest : parts) {
+    while (!rest.empty()) {
+      const std::string_view taken = rest.substr(0, piece_bytes - piece.size());
+      piece += taken;
+      rest.remove_prefix(taken.size());
+      if (piece.size() < piece_bytes) continue;
+      total += share_of(piece, number++);
+      piece.clear();
     }
-  });
-  uint32_t total = before;
-  for (size_t i = 0; i < sums.size(); ++i)
-    total = crc32_combine(total, sums[i], std::ssize(piece_at(i)));
-  return total;
+  }
+  return piece.empty() ? total : total + share_of(piece, number);
 }
 
 }  // namespace wick::runtime

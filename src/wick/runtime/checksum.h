@@ -1,17 +1,18 @@
-// Checksums of large blocks of memory, for which the threads share the reading.
+// A 64-bit hash of large blocks of memory. Compiled files store it, so it must not change.
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "wick/runtime/buffer.h"
 
 namespace wick::runtime {
 
-/// A 64-bit hash, which tells whether memory that someone else owns has changed.
+/// The threads share the reading.
 uint64_t checksum(const Buffer& bytes);
 
-/// The CRC-32 of zip files. It goes on from that of any bytes that come before these.
-uint32_t crc32(std::string_view bytes, uint32_t before = 0);
+/// The same as that of all the parts joined.
+uint64_t checksum(std::span<const std::string_view> parts);
 
 }  // namespace wick::runtime

@@ -81,6 +81,12 @@ Shape evaluate(Shape expressions, const sym::Bindings& bindings) {
 
 }  // namespace
 
+void RandomStream::draw(sym::Bindings& bindings) const {
+  const Generator::Position position = generator.advance(draws);
+  bindings.bind(seed, static_cast<int64_t>(position.seed));
+  bindings.bind(offset, static_cast<int64_t>(position.offset));
+}
+
 bool Compiled::accepts(const sym::Bindings& bindings) const {
   return std::ranges::all_of(parts_->guards,
                              [&](const SymBool& guard) { return bindings.holds(guard); });

@@ -35,8 +35,14 @@ Target chosen_cpu(const std::string& wanted) {
 bool wants_wide_indices() { return setting("WICK_INDEX_BITS") == "64"; }
 
 Target cpu_target() {
-  Target target = chosen_cpu(setting("WICK_CPU").value_or("native"));
+  Target target = with_settings(chosen_cpu(setting("WICK_CPU").value_or("native")));
   target.l2_bytes = platform::second_cache_bytes().value_or(target.l2_bytes);
+  return target;
+}
+
+}  // namespace
+
+Target with_settings(Target target) {
   target.wide_indices = wants_wide_indices();
   const std::string winograd = setting("WICK_WINOGRAD").value_or("1");
   check(winograd == "0" || winograd == "1", R"(WICK_WINOGRAD: expected 0 or 1, but got "{}")",
@@ -44,8 +50,6 @@ Target cpu_target() {
   target.tuning.winograd.is_allowed = winograd == "1";
   return target;
 }
-
-}  // namespace
 
 Target host_target(Device device) {
   if (is_accelerator(device)) {

@@ -8,4 +8,7 @@ namespace wick {
 /// For the threads of the present executor. It opens an accelerator, or throws.
 compiler::Target host_target(Device device);
 
+/// A CPU, with what the settings say of code for any.
+compiler::Target with_settings(compiler::Target target);
+
 }  // namespace wick

@@ -5,9 +5,10 @@
 
 #include "wick/platform/fork.h"
 #include "wick/runtime/devices/accelerator.h"
-#include "wick/tensor/eager.h"
-#include "wick/tensor/primitives.h"
+#include "wick/tensor/layout.h"
+#include "wick/tensor/plain_copy.h"
 #include "wick/tensor/transfer.h"
+#include "wick/tensor/write_protection.h"
 
 namespace wick {
 namespace {
@@ -18,13 +19,11 @@ Tensor spanned_by(const Tensor& x) {
 }
 
 void copy_span(const Tensor& to, const Tensor& from) {
-  static constexpr char identity = 0;
-  run_eagerly(&identity, {spanned_by(to), spanned_by(from)},
-              [](const Argument::List& spans) {
-                prim::write(spans[0].to<Tensor>(), spans[1].to<Tensor>());
-                return Argument();
-              },
-              {.offsets = true});
+  if (to.device() == Device::Cpu) return copy_plainly(spanned_by(to), spanned_by(from));
+  const Tensor here = copy_of(spanned_by(from), Device::Cpu);
+  copy_plainly(here.mirrored(to.is_mirrored() != from.is_mirrored()), here);
+  runtime::copy_memory(to.device(), address_of(to), Device::Cpu, address_of(here),
+                       bytes_spanned(here));
 }
 
 ForkSafeMutex reflecting;
@@ -41,7 +40,10 @@ Tensor copy_mirrored(const Tensor& x, bool is_mirrored) {
   return copy;
 }
 
-void copy_back(const Tensor& x, const Tensor& copy) { copy_span(x, copy); }
+void copy_back(const Tensor& x, const Tensor& copy) {
+  check_writable(*x.storage());
+  if (x.device() != Device::Meta) copy_span(x, copy);
+}
 
 void* reflection_of(const Tensor& x) {
   const Tensor plain = copy_mirrored(x, false);

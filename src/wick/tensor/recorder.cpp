@@ -8,8 +8,6 @@
 namespace wick {
 namespace {
 
-thread_local Recorder* innermost = nullptr;
-
 /// Each view operator checks its arguments. This keeps a slip in one from reaching a kernel.
 void check_inside_storage(const Tensor& x) {
   const auto are_constant = [](const Shape& shape) {
@@ -35,13 +33,7 @@ ir::Value with_sign_of(const Tensor& view, ir::Graph& graph, ir::Value value) {
 
 }  // namespace
 
-void RandomStream::draw(sym::Bindings& bindings) const {
-  const Generator::Position position = generator.advance(draws);
-  bindings.bind(seed, static_cast<int64_t>(position.seed));
-  bindings.bind(offset, static_cast<int64_t>(position.offset));
-}
-
-Recorder::Recorder(Recorder* parent) : parent_(parent), previous_(std::exchange(innermost, this)) {
+Recorder::Recorder(Recorder* parent) : parent_(parent), previous_(std::exchange(innermost_, this)) {
   if (parent == nullptr) return;
   device = parent->device;
   generator = parent->generator;
@@ -54,14 +46,12 @@ bool Recorder::is_constant(const std::shared_ptr<Storage>& storage) const {
 }
 
 void Recorder::stop() {
-  if (innermost == this) innermost = previous_;
+  if (innermost_ == this) innermost_ = previous_;
 }
 
-Recorder* Recorder::active() { return innermost; }
-
 Recorder& Recorder::current() {
-  if (innermost == nullptr) fail("a primitive can be called only inside an operator's definition");
-  return *innermost;
+  if (innermost_ == nullptr) fail("a primitive can be called only inside an operator's definition");
+  return *innermost_;
 }
 
 void Recorder::declare_input(const Tensor& tensor) {

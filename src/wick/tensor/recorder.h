@@ -52,7 +52,7 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   void stop();
 
-  static Recorder* active();
+  static Recorder* active() { return innermost_; }
   /// Throws outside a trace.
   static Recorder& current();
 
@@ -104,6 +104,7 @@ class Recorder {
   sym::Index locate(const Tensor& tensor, const Contents& contents) const;
   ir::Value reinterpret(ir::Value value, DType dtype);
 
+  static inline thread_local Recorder* innermost_ = nullptr;
   Recorder* parent_;
   Recorder* previous_;
   std::unordered_map<const Storage*, Contents> contents_;

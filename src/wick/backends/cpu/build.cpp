@@ -9,7 +9,7 @@
 #include "wick/runtime/disk_cache.h"
 #include "wick/runtime/exec/loader.h"
 #include "wick/runtime/exec/parallel.h"
-#include "wick/runtime/plan/serial.h"
+#include "wick/runtime/plan/coding.h"
 
 namespace wick::cpu {
 namespace {

@@ -133,7 +133,8 @@ bool link_operands(Member& member, const Fusion& fusion, size_t dim, const Targe
       [&](const ir::BlockTransform& op) {
         const auto link_blocks = [&](size_t block_dim) {
           for (const Operand& blocks : std::span(fusion.operands).first(op.to_image ? 2 : 1)) {
-            if (!blocks.axes[block_dim].is_constant()) member.links.push_back({blocks.axes[block_dim]});
+            if (!blocks.axes[block_dim].is_constant())
+              member.links.push_back({blocks.axes[block_dim]});
           }
           return true;
         };

@@ -7,9 +7,9 @@
 #include <memory>
 #include <new>
 
+#include "wick/formats/containers/crc32.h"
 #include "wick/formats/containers/zip_records.h"
 #include "wick/runtime/bytes.h"
-#include "wick/runtime/checksum.h"
 
 namespace wick::formats {
 namespace {
@@ -82,7 +82,7 @@ Buffer inflate_entry(std::string_view stored, uint64_t size) {
 
 void verify(const Buffer& contents, uint32_t recorded) {
   if (recorded == no_checksum) return;
-  const uint32_t actual = runtime::crc32(as_text(contents));
+  const uint32_t actual = crc32(as_text(contents));
   contents.release_pages();  // Else all of an embedding table would be resident, used or not.
   check(actual == recorded, "is damaged: expected the checksum {:08x}, but its bytes give {:08x}",
         recorded, actual);

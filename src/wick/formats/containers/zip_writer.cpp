@@ -4,10 +4,10 @@
 #include <deque>
 #include <set>
 
+#include "wick/formats/containers/crc32.h"
 #include "wick/formats/containers/zip_records.h"
 #include "wick/formats/file.h"
 #include "wick/runtime/bytes.h"
-#include "wick/runtime/checksum.h"
 
 namespace wick::formats {
 namespace {
@@ -74,7 +74,7 @@ void write_zip(const std::filesystem::path& path, std::span<const ZipEntry> entr
     uint32_t checksum = 0;
     for (const std::string_view part : entry.parts) {
       size += part.size();
-      checksum = runtime::crc32(part, checksum);
+      checksum = crc32(part, checksum);
     }
     const std::string local = extension(size, size);
     headers.push_back(fmt::format("{}{}{}{}", local_signature, description(entry, checksum, local),

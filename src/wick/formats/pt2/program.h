@@ -139,6 +139,10 @@ struct Program {
   Buffer sample_inputs;
   /// The whole file; empty if the program did not come from one.
   Buffer archive;
+  /// Which of that file's programs it is.
+  std::string name;
+  /// The weights that are state even if it only reads them, since other programs write to them.
+  std::vector<std::string> shared_state;
   /// What it draws random numbers from, if not the default generator.
   std::optional<Generator> generator;
   /// Where it is to run. Its weights stay in the host's memory, and are copied from there.

@@ -9,10 +9,12 @@
 #include "wick/formats/file.h"
 #include "wick/formats/pt2/operands.h"
 #include "wick/formats/pt2/program_json.h"
+#include "wick/formats/pt2/program_name.h"
 #include "wick/formats/pt2/saved_tensors.h"
 #include "wick/formats/pt2/subclasses.h"
 #include "wick/formats/safetensors.h"
 #include "wick/runtime/bytes.h"
+#include "wick/runtime/plan/file.h"
 
 namespace wick::formats {
 namespace {
@@ -34,6 +36,9 @@ constexpr std::string_view weights_only = "Load the weights into the model, and 
   if (data.starts_with("version https://git-lfs")) {
     fail("is a Git LFS pointer, not the archive itself; fetch that with `git lfs pull`");
   }
+  check(!runtime::is_compiled_file(file),
+        "is a compiled model, which holds machine code. If you trust it, open it with "
+        "`load_compiled`, or give the command a name that ends in .wick");
   if (data.starts_with("\x80\x02")) refuse_kind(saved_by_torch, weights_only);
   if (is_safetensors(file)) refuse_kind("a .safetensors file", weights_only);
   refuse_kind("a file that is not a zip archive");
@@ -65,7 +70,13 @@ struct Layout {
   std::string sample_inputs;
 };
 
-std::vector<std::string> program_names(const Zip& zip, const std::string& folder) {
+constexpr std::string_view old_graph = "serialized_exported_program.json";  // Before 2.8.
+
+std::vector<std::string> program_names(const Zip& zip) {
+  if (zip.folder_of(old_graph)) return {"model"};
+  const std::optional<std::string> root = zip.folder_of("archive_format");
+  if (!root) refuse_other_zip(zip);
+  const std::string folder = *root + "models/";
   constexpr std::string_view extension = ".json";
   std::vector<std::string> names;
   for (std::string_view entry : zip.names()) {
@@ -73,31 +84,25 @@ std::vector<std::string> program_names(const Zip& zip, const std::string& folder
     entry.remove_suffix(extension.size());
     names.emplace_back(entry.substr(folder.size()));
   }
+  if (names.empty()) refuse_other_zip(zip);
   return names;
 }
 
-Layout find_layout(const Zip& zip) {
-  if (const auto root = zip.folder_of("serialized_exported_program.json")) {  // Before 2.8.
-    return {*root + "serialized_exported_program.json",
+Layout find_layout(const Zip& zip, const std::string& name) {
+  if (const auto root = zip.folder_of(old_graph)) {
+    return {*root + std::string(old_graph),
             {*root + "serialized_state_dict.pt", *root + "serialized_constants.pt"},
             *root + "serialized_example_inputs.pt"};
   }
-  const std::optional<std::string> root = zip.folder_of("archive_format");
-  if (!root) refuse_other_zip(zip);
-  const std::vector<std::string> names = program_names(zip, *root + "models/");
-  if (names.empty()) refuse_other_zip(zip);
-  check_byte_order(zip, *root);
-  check(names.size() == 1 || std::ranges::count(names, "model") > 0,
-        "expected one program, or one named 'model', but the archive holds {}", join(names));
-  const std::string name = names.size() == 1 ? names[0] : "model";
-
+  const std::string root = zip.folder_of("archive_format").value_or("");
+  check_byte_order(zip, root);
   const auto weights = [&](std::string_view kind) {
-    const std::string table = fmt::format("{0}data/{1}/{2}_{1}_config.json", *root, kind, name);
-    return zip.contains(table) ? table : fmt::format("{}data/{}/{}.pt", *root, kind, name);
+    const std::string table = fmt::format("{0}data/{1}/{2}_{1}_config.json", root, kind, name);
+    return zip.contains(table) ? table : fmt::format("{}data/{}/{}.pt", root, kind, name);
   };
-  return {fmt::format("{}models/{}.json", *root, name),
+  return {fmt::format("{}models/{}.json", root, name),
           {weights("weights"), weights("constants")},
-          fmt::format("{}data/sample_inputs/{}.pt", *root, name)};
+          fmt::format("{}data/sample_inputs/{}.pt", root, name)};
 }
 
 /// The names of all that the graph reads, returns or overwrites.
@@ -127,10 +132,16 @@ void read_weights(Program& program, SavedTensors& saved) {
   }
 }
 
-Program read_archive(const Buffer& data) {
+Zip open_zip(const Buffer& data) {
   if (!Zip::recognises(data)) refuse_other_file(data);
-  const Zip zip(data);
-  const Layout layout = find_layout(zip);
+  return Zip(data);
+}
+
+Program read_archive(const Buffer& data, const std::optional<std::string>& wanted) {
+  const Zip zip = open_zip(data);
+  const std::vector<std::string> names = program_names(zip);
+  const std::string& name = names[choose_program(names, wanted)];
+  const Layout layout = find_layout(zip, name);
 
   const Buffer graph = zip.read(layout.graph);
   Program program =
@@ -142,13 +153,18 @@ Program read_archive(const Buffer& data) {
   read_weights(program, saved);
   if (zip.contains(layout.sample_inputs)) program.sample_inputs = zip.read(layout.sample_inputs);
   program.archive = data;
+  program.name = name;
   return program;
 }
 
 }  // namespace
 
-Program parse_pt2(const Buffer& data) {
-  return with_brief_errors([&] { return read_archive(data); });
+Program parse_pt2(const Buffer& data, const std::optional<std::string>& name) {
+  return with_brief_errors([&] { return read_archive(data, name); });
+}
+
+std::vector<std::string> programs_in(const Buffer& data) {
+  return with_brief_errors([&] { return program_names(open_zip(data)); });
 }
 
 }  // namespace wick::formats

@@ -7,6 +7,9 @@ namespace wick::formats {
 
 /// The weights are views of `data` wherever they are stored uncompressed and aligned. For a file of
 /// another kind, the error says what it is and how to export the model.
-Program parse_pt2(const Buffer& data);
+Program parse_pt2(const Buffer& data, const std::optional<std::string>& name = {});
+
+/// The names of an archive's programs. `torch.export.save` writes one, called "model".
+std::vector<std::string> programs_in(const Buffer& data);
 
 }  // namespace wick::formats

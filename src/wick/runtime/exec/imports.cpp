@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "wick/base/error.h"
+#include "wick/base/excerpt.h"
 
 namespace wick::runtime {
 namespace {
@@ -58,7 +58,7 @@ std::optional<uintptr_t> find_in(const auto& table, std::string_view wanted) {
 uintptr_t address_of_import(std::string_view name) {
   if (const auto address = find_in(of_one, name)) return *address;
   if (const auto address = find_in(of_two, name)) return *address;
-  internal_error(fmt::format("a kernel calls {}, which is not among the imports", name));
+  fail<UnsupportedError>("a kernel calls {}, which is not among the imports", excerpt(name));
 }
 
 }  // namespace wick::runtime

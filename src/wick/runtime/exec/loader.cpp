@@ -3,8 +3,10 @@
 #include <bit>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "wick/base/error.h"
+#include "wick/platform/cpu_features.h"
 #include "wick/platform/fork.h"
 #include "wick/platform/memory.h"
 #include "wick/runtime/counters.h"
@@ -13,14 +15,6 @@
 
 namespace wick::runtime {
 namespace {
-
-#if defined(__x86_64__)
-constexpr std::string_view own_architecture = "x86_64";
-#elif defined(__aarch64__)
-constexpr std::string_view own_architecture = "aarch64";
-#else
-constexpr std::string_view own_architecture;
-#endif
 
 class Loaded {
  public:
@@ -59,13 +53,17 @@ Loaded& loaded() {
 /// No page is ever writable and executable at once.
 void map_into_memory(Code& code) {
   const Object& object = code.object;
-  if (object.architecture != own_architecture) return;
+  if (object.architecture != platform::architecture) return;
   const int64_t size = std::ssize(object.bytes);
+  check(object.bytes.size() > object.imports.size() * sizeof(uintptr_t), "a kernel has no code");
   const std::shared_ptr<std::byte> pages = platform::map_pages(size);
   check<OutOfMemoryError>(pages != nullptr, "cannot allocate {} bytes for a kernel", size);
   std::memcpy(pages.get(), object.bytes.data(), size);
-  auto* slot = reinterpret_cast<uintptr_t*>(pages.get() + size) - object.imports.size();
-  for (const std::string& name : object.imports) *slot++ = address_of_import(name);
+  std::byte* slot = pages.get() + size - object.imports.size() * sizeof(uintptr_t);
+  for (const std::string& name : object.imports) {
+    const uintptr_t address = address_of_import(name);
+    std::memcpy(std::exchange(slot, slot + sizeof address), &address, sizeof address);
+  }
   check(platform::make_executable(pages.get(), size),
         "the system does not let this process run the code that it has generated");
   code.entry = std::bit_cast<Code::Entry>(pages.get());
@@ -88,6 +86,12 @@ void build_on(Device device, std::vector<Code>& kernels) {
 
 std::shared_ptr<const Code> find_code(Device device, const std::string& name) {
   return loaded().find(device, name);
+}
+
+std::shared_ptr<const Code> load_stored_code(Object object) {
+  Code code{std::move(object)};
+  map_into_memory(code);
+  return std::make_shared<const Code>(std::move(code));
 }
 
 std::vector<std::shared_ptr<const Code>> load_code(Device device, std::vector<Object> objects) {

@@ -6,6 +6,27 @@ namespace wick::cpu {
 
 using ir::Value;
 
+namespace {
+
+int64_t best_width(bool generic, const Sym& columns, DType accumulator, int64_t spare_vectors,
+                   const Target& target) {
+  const int64_t usual = usual_vectors(target, accumulator);
+  if (generic || !columns.is_constant()) return usual * target.lanes;
+  const Tuning::Tile& tuning = target.tuning.tile;
+  const auto cost = [&](int64_t vectors) {
+    const int64_t panels = sym::ceil_div(columns, vectors * target.lanes).value();
+    return static_cast<double>(panels) *
+           (static_cast<double>(vectors) +
+            (vectors > usual ? tuning.wide_panel_cost : tuning.panel_cost));
+  };
+  int64_t best = usual;
+  for (int64_t vectors = usual + spare_vectors; vectors > 0; --vectors)
+    best = cost(vectors) < cost(best) ? vectors : best;
+  return best * target.lanes;
+}
+
+}  // namespace
+
 ir::DimOrder with_innermost(size_t rank, int64_t dim) {
   ir::DimOrder order = ir::row_major(rank);
   std::rotate(order.begin() + dim, order.begin() + dim + 1, order.end());
@@ -19,20 +40,13 @@ Value Claimer::add(decltype(ir::Composite::op) op, std::vector<Value> operands, 
 }
 
 int64_t Claimer::tile_width(const Sym& columns, const Microkernel& microkernel) const {
-  const int64_t usual = usual_vectors(target, microkernel.types.accumulator);
-  if (generic || !columns.is_constant()) return usual * target.lanes;
-  const Tuning::Tile& tuning = target.tuning.tile;
-  const auto cost = [&](int64_t vectors) {
-    const int64_t panels = sym::ceil_div(columns, vectors * target.lanes).value();
-    return static_cast<double>(panels) *
-           (static_cast<double>(vectors) +
-            (vectors > usual ? tuning.wide_panel_cost : tuning.panel_cost));
-  };
-  int64_t best = usual;
-  const int64_t widest = usual + microkernel.spare_vectors;
-  for (int64_t vectors = widest; vectors > 0; --vectors)
-    best = cost(vectors) < cost(best) ? vectors : best;
-  return best * target.lanes;
+  const DType accumulator = microkernel.types.accumulator;
+  if (!target.packs_for || !is_weight(node.inputs[2]))
+    return best_width(generic, columns, accumulator, microkernel.spare_vectors, target);
+  // Processors differ in their microkernels for integers, and must agree on a width.
+  return best_width(generic, columns, accumulator,
+                    is_floating(accumulator) ? microkernel.spare_vectors : 0,
+                    Target::of(*target.packs_for));
 }
 
 Value Claimer::without_repeats(Value value, size_t kept,

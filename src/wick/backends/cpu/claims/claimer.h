@@ -31,7 +31,7 @@ struct Claimer {
   /// Whether whatever is done to the value alone is done once, at load.
   bool is_weight(ir::Value value) const { return !generic && graph.is_constant(value); }
 
-  /// That of the usual tile, unless another wastes markedly less on the last panel.
+  /// A panel's: that of the usual tile, unless another wastes markedly less on the last panel.
   int64_t tile_width(const Sym& columns, const Microkernel& microkernel) const;
 
   /// Applies `prepare` with the broadcast dimensions, but for the last `kept`, shrunk to size 1.

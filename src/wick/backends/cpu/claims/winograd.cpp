@@ -125,8 +125,9 @@ class Steps {
     const Expr products{&graph_, claimer_.add(ir::Contraction{}, {left, transform_weights(weight)},
                                               sizes, {by_lines(sizes.size(), 1), tile_})};
     at = sym::axes_of(by_block(blocks_[3], result_[1]));
-    const Expr blocks = products.view(by_block(blocks_[3], result_[1]),
-                                      {at[4], at[5], at[0] * blocks_[1] + at[1], at[2], at[3], at[6]});
+    const Expr blocks =
+        products.view(by_block(blocks_[3], result_[1]),
+                      {at[4], at[5], at[0] * blocks_[1] + at[1], at[2], at[3], at[6]});
     at = sym::axes_of(by_block(blocks_[3], kernel[1]));
     at[3] += at[6] / channels;
     at[6] = at[6] % channels;

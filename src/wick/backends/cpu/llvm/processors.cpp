@@ -60,12 +60,40 @@ struct Alias {
   std::string_view name;
   std::string_view architecture;
   std::string_view processor;
+  std::string_view features;
 };
 constexpr auto aliases = std::to_array<Alias>({
     {"sse2", x86, "x86-64"},
     {"avx2", x86, "x86-64-v3"},
+    {"avx2-vnni", x86, "x86-64-v3", "+avxvnni"},
     {"avx512", x86, "x86-64-v4"},
+    {"avx512-vnni", x86, "x86-64-v4", "+avx512vnni"},
+    {"avx512-bf16", x86, "x86-64-v4", "+avx512vnni,+avx512bf16"},
     {"neon", arm, "generic"},
+    {"neon-dotprod", arm, "generic", "+dotprod"},
+    {"neon-bf16", arm, "generic", "+dotprod,+i8mm,+bf16"},
+});
+
+/// All that a compiled file may use: the first level that fits, and any of the extensions.
+struct Level {
+  std::string_view architecture;
+  std::string_view features;
+  std::string_view name;
+};
+constexpr auto levels = std::to_array<Level>({
+    {x86, avx512, "x86-64-v4"},
+    {x86, "+avx2,+fma,+f16c,+bmi2", "x86-64-v3"},
+    {x86, "+sse4.2,+popcnt", "x86-64-v2"},
+    {x86, "+64bit", "x86-64"},
+    {arm, "+neon", "generic"},
+});
+constexpr auto extensions = std::to_array<Level>({
+    {x86, "+avxvnni", "avxvnni"},
+    {x86, "+avx512vnni", "avx512vnni"},
+    {x86, "+avx512bf16", "avx512bf16"},
+    {arm, "+dotprod", "dotprod"},
+    {arm, "+i8mm", "i8mm"},
+    {arm, "+bf16", "bf16"},
 });
 
 bool start_llvm() {
@@ -115,22 +143,47 @@ std::optional<Processor> describe(std::string_view architecture, std::string_vie
   return processor;
 }
 
-}  // namespace
-
-bool has_fast_gathers(const Processor& processor) {
-  if (!processor.triple.starts_with(x86)) return false;
+bool has_features(const Processor& processor, std::string_view features) {
   std::string problem;
   const std::unique_ptr<llvm::MCSubtargetInfo> details(
       llvm::TargetRegistry::lookupTarget(processor.triple, problem)
           ->createMCSubtargetInfo(processor.triple, processor.name, processor.features));
-  return details->checkFeatures("+avx512f") || details->checkFeatures("+avx2,+fast-gather");
+  return details->checkFeatures(features);
+}
+
+}  // namespace
+
+bool has_fast_gathers(const Processor& processor) {
+  return processor.triple.starts_with(x86) &&
+         (has_features(processor, "+avx512f") || has_features(processor, "+avx2,+fast-gather"));
+}
+
+Processor portable(const Processor& processor) {
+  const auto fits = [&](const Level& row) {
+    return processor.triple.starts_with(row.architecture) && has_features(processor, row.features);
+  };
+  const Level& level = *std::ranges::find_if(levels, fits);
+  std::vector<std::string> needs;
+  if (level.name.starts_with("x86-64-v")) needs.emplace_back(level.name);
+  std::vector<std::string_view> features;
+  for (const Level& extension : extensions) {
+    if (!fits(extension)) continue;
+    needs.emplace_back(extension.name);
+    features.push_back(extension.features);
+  }
+  Processor result =
+      describe(level.architecture, level.name, join(features, ",")).value_or(processor);
+  result.needs = std::move(needs);
+  return result;
 }
 
 Processor processor_named(std::string_view name) {
   const auto* alias = std::ranges::find(aliases, name, &Alias::name);
-  for (const std::string_view architecture : {x86, arm}) {
-    if (alias != aliases.end() && alias->architecture != architecture) continue;
-    if (auto found = describe(architecture, alias != aliases.end() ? alias->processor : name, ""))
+  const auto choices = alias != aliases.end()
+                           ? std::vector{*alias}
+                           : std::vector<Alias>{{name, x86, name}, {name, arm, name}};
+  for (const Alias& choice : choices) {
+    if (auto found = describe(choice.architecture, choice.processor, std::string(choice.features)))
       return *found;
   }
   fail(

@@ -1,6 +1,7 @@
 #include "wick/backends/cpu/schedules/blocking.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "wick/backends/cpu/groups.h"
 #include "wick/backends/cpu/schedules/register_tile.h"
@@ -90,6 +91,11 @@ bool shares_out_rows(const Contraction& problem, const Blocking& blocking, const
          known(weights <= target.l2_bytes / 2 && weights <= 2 * (inputs + results));
 }
 
+int64_t strip_of(int64_t width, const Contraction& problem, const Target& target) {
+  const int64_t usual = usual_vectors(target, problem.types.accumulator) * target.lanes;
+  return width <= usual + target.lanes ? width : std::gcd(width, usual);
+}
+
 }  // namespace
 
 Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const Target& target) {
@@ -97,9 +103,11 @@ Blocking choose_blocking(const Contraction& problem, const Fusion& fusion, const
   const int64_t width = fusion.claim().tile;
   const int64_t each =
       problem.grouping ? GroupLayout(*problem.grouping, target).right_words : problem.step;
+  const int64_t strip = strip_of(width, problem, target);
   Blocking blocking{.width = width,
+                    .strip = strip,
                     .pitch = width * each,
-                    .tile_rows = tile_rows(target, problem.types.accumulator, width),
+                    .tile_rows = tile_rows(target, problem.types.accumulator, strip),
                     .panels = sym::ceil_div(problem.columns, width)};
   // A task's chunk, the next one and the rows must all stay in the L2 cache.
   const int64_t steps = target.l2_bytes / 4 / (blocking.pitch * size_of(problem.types.right));

@@ -8,7 +8,9 @@ namespace wick::cpu {
 
 /// No choice here changes the order of a sum, so all may depend on the number of threads.
 struct Blocking {
+  /// A panel's, and a register tile's. They differ where the panels suit a wider processor.
   int64_t width;
+  int64_t strip;
   /// The elements of a panel that each step along the depth reads.
   int64_t pitch;
   int64_t tile_rows;

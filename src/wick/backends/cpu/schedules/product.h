@@ -50,9 +50,11 @@ struct ProductTask {
   /// A place in `sums`.
   Sym cell(const Panel& panel, const Sym& row, const Sym& column) const;
   void clear_sums(const Panel& panel, const Shape& rows) const;
+  /// With the number of each strip of the panel that has any column.
+  void for_each_strip(const Panel& panel, const std::function<void(const Sym&)>& body) const;
   /// With a grouping: adds the products of each of `left` to the sums of that one of `rows`.
-  void add_group(const Panel& panel, const Rows& left, const Shape& rows, const Sym& tap,
-                 const Sym& k) const;
+  void add_group(const Panel& panel, const Sym& strip, const Rows& left, const Shape& rows,
+                 const Sym& tap, const Sym& k) const;
   /// Takes a finished sum from a register.
   void deliver(const Panel& panel, const Sym& row, const Sym& column, kir::Value sum) const;
   /// To the sums of this many neighbouring panels.

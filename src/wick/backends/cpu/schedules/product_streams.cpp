@@ -80,7 +80,9 @@ void stream_groups(const ProductTask& task) {
           prefetch(task, panel, k, ahead);
           const auto [scales, offset] = task.scales(panel, 0, k);
           builder.prefetch(scales, offset + ahead / size_of(scales.dtype));
-          task.add_group(panel, left, Shape(parts, row), 0, k);
+          task.for_each_strip(panel, [&](const Sym& strip) {
+            task.add_group(panel, strip, left, Shape(parts, row), 0, k);
+          });
         });
       });
     });

@@ -14,16 +14,18 @@ namespace {
 using kir::Value;
 using Rows = ProductTask::Rows;
 
-/// One tile of rows, over one chunk of one panel.
+/// One tile of rows, over one chunk of one strip of a panel.
 class Tile {
  public:
   /// `number` counts from the block's first tile.
-  Tile(const ProductTask& task, ProductTask::Panel panel, const Sym& chunk, Shape rows, Sym number)
+  Tile(const ProductTask& task, ProductTask::Panel panel, Sym strip, const Sym& chunk, Shape rows,
+       Sym number)
       : task_(task),
         problem_(task.problem),
         blocking_(task.blocking),
         builder_(task.builder),
         panel_(std::move(panel)),
+        strip_(std::move(strip)),
         chunk_(chunk),
         rows_(std::move(rows)),
         number_(std::move(number)),
@@ -33,29 +35,31 @@ class Tile {
                                    : problem_.depth) {}
 
   void multiply_groups() const {
-    builder_.when(chunk_ == 0, [&] { task_.clear_sums(panel_, rows_); });
+    builder_.when(chunk_ == 0 && strip_ == 0, [&] { task_.clear_sums(panel_, rows_); });
     for_each_tap([&](const Sym& tap, const Rows& left) {
       builder_.loop(depth_, blocking_.chunk_depth, [&](const Sym& k) {
         prefetch(tap, k, 1);
-        task_.add_group(panel_, left, rows_, first_tap_ + tap, first_k_ + k);
+        task_.add_group(panel_, strip_, left, rows_, first_tap_ + tap, first_k_ + k);
       });
     });
   }
 
   void multiply() const {
+    const Sym first = strip_ * blocking_.strip;
     const auto initial = [&](int64_t row, const Sym& column) {
       return chunk_.is(0)
                  ? task_.zero()
-                 : builder_.load(task_.sums, task_.cell(panel_, rows_[row], column), chunk_ > 0);
+                 : builder_.load(task_.sums, task_.cell(panel_, rows_[row], first + column),
+                                 chunk_ > 0);
     };
     RegisterTile::with(
-        builder_, task_.target, task_.microkernel, std::ssize(rows_), blocking_.width, initial,
+        builder_, task_.target, task_.microkernel, std::ssize(rows_), blocking_.strip, initial,
         [&](RegisterTile& tile) {
           const auto step = [&](const Rows& left, const Sym& tap, const Sym& k) {
             tile.multiply_add(
                 [&](int64_t row) { return left.element(row, (first_k_ + k) * problem_.step); },
                 [&](const Sym& column) {
-                  return task_.weight(panel_, first_tap_ + tap, first_k_ + k, column);
+                  return task_.weight(panel_, first_tap_ + tap, first_k_ + k, first + column);
                 });
           };
           if (has_short_taps()) {
@@ -69,7 +73,7 @@ class Tile {
             });
           }
           tile.for_each([&](int64_t row, const Sym& column, Value sum) {
-            task_.deliver(panel_, rows_[row], column, sum);
+            task_.deliver(panel_, rows_[row], first + column, sum);
           });
         });
   }
@@ -81,12 +85,14 @@ class Tile {
            depth_.is_constant() && depth_.value() <= task_.target.tuning.products.few_channels;
   }
 
-  /// With a loop for each dimension of the window, from `dim` on, so that addresses move by strides.
+  /// With a loop for each dimension of the window, from `dim` on, so that addresses move by
+  /// strides.
   void for_each_step(const std::function<void(const Rows&, const Sym&, const Sym&)>& step,
                      size_t dim = 0, const Sym& tap = 0) const {
     if (dim < problem_.tap_axes.size()) {
       const Sym& count = problem_.tap_axes[dim];
-      return builder_.loop(count, [&](const Sym& i) { for_each_step(step, dim + 1, tap * count + i); });
+      return builder_.loop(count,
+                           [&](const Sym& i) { for_each_step(step, dim + 1, tap * count + i); });
     }
     const Rows left = task_.locate(rows_, tap);
     for (int64_t k = 0; k < depth_.value(); ++k) {
@@ -114,14 +120,16 @@ class Tile {
         sym::min(blocking_.chunk_taps * blocking_.chunk_depth, problem_.taps * problem_.depth);
     const Sym tiles =
         sym::ceil_div(sym::min(problem_.rows, blocking_.block_rows), blocking_.tile_rows);
-    const Sym share = sym::ceil_div(blocking_.pitch, tiles);
-    const Sym step = number_ * steps + tap * blocking_.chunk_depth + k;
+    const int64_t strips = blocking_.width / blocking_.strip;
+    const Sym share = sym::ceil_div(blocking_.pitch, tiles * strips);
+    const Sym step = (number_ * strips + strip_) * steps + tap * blocking_.chunk_depth + k;
     const Sym offset = start + steps * blocking_.group * blocking_.pitch + step * share;
     const int64_t line = task_.target.cache_line / size_of(array.dtype);
     // These are enough for a share that is not known, unless there are very few tiles.
     const Sym length = share * run;
-    const int64_t count = length.is_constant() ? sym::ceil_div(length, line).value()
-                                               : std::max<int64_t>(blocking_.pitch / line / 4, 2);
+    const int64_t count = length.is_constant()
+                              ? sym::ceil_div(length, line).value()
+                              : std::max<int64_t>(blocking_.pitch / strips / line / 4, 2);
     for (int64_t i = 0; i < count; ++i) builder_.prefetch(array, offset + length * i / count);
   }
 
@@ -130,6 +138,7 @@ class Tile {
   const Blocking& blocking_;
   kir::Builder& builder_;
   ProductTask::Panel panel_;
+  Sym strip_;
   Sym chunk_;
   Shape rows_;
   Sym number_;
@@ -147,11 +156,14 @@ void multiply_chunk(const ProductTask& task, const Sym& chunk) {
     task.builder.loop(count, blocking.most_rows / height, [&](const Sym& i) {
       Shape tile_rows{task.builder.named(first + i * height, blocking.most_rows - height + 1)};
       while (std::ssize(tile_rows) < height) tile_rows.push_back(tile_rows.back() + 1);
-      task.builder.loop(
-          part(blocking.panels, first_panel, blocking.group), blocking.group, [&](const Sym& slot) {
-            const Tile tile(task, {first_panel + slot, slot}, chunk, tile_rows, number + i);
-            task.problem.grouping ? tile.multiply_groups() : tile.multiply();
-          });
+      task.builder.loop(part(blocking.panels, first_panel, blocking.group), blocking.group,
+                        [&](const Sym& slot) {
+                          const ProductTask::Panel panel{first_panel + slot, slot};
+                          task.for_each_strip(panel, [&](const Sym& strip) {
+                            const Tile tile(task, panel, strip, chunk, tile_rows, number + i);
+                            task.problem.grouping ? tile.multiply_groups() : tile.multiply();
+                          });
+                        });
     });
     first += count * height;
     number += count;

@@ -346,8 +346,8 @@ class Scheduler {
         !known(steps <= target_.tuning.splitting.exact_steps * std::max<int64_t>(lanes, 1));
     const Value start =
         builder_.constant(identity(reduction.combiner, two_level ? DType::Float64 : term.dtype));
-    const bool unrolled =
-        in_vector && steps.is_constant() && steps.value() * scope.copies <= tuning_.most_unrolled_steps;
+    const bool unrolled = in_vector && steps.is_constant() &&
+                          steps.value() * scope.copies <= tuning_.most_unrolled_steps;
     Nest nest{reduction, body,      lanes,
               unrolled,  two_level, builder_.declare(start, std::max(lanes, scope.lanes))};
     if (reduction.variables.size() == 1 && !in_vector) {

@@ -110,25 +110,33 @@ void ProductTask::clear_sums(const Panel& panel, const Shape& rows) const {
   });
 }
 
-void ProductTask::add_group(const Panel& panel, const Rows& left, const Shape& rows, const Sym& tap,
-                            const Sym& k) const {
+void ProductTask::for_each_strip(const Panel& panel,
+                                 const std::function<void(const Sym&)>& body) const {
+  if (blocking.strip == blocking.width) return body(0);
+  const Sym columns = part(problem.columns, panel.number * blocking.width, blocking.width);
+  builder.loop(sym::ceil_div(columns, blocking.strip), blocking.width / blocking.strip, body);
+}
+
+void ProductTask::add_group(const Panel& panel, const Sym& strip, const Rows& left,
+                            const Shape& rows, const Sym& tap, const Sym& k) const {
+  const Sym first = strip * blocking.strip;
   const GroupOperands operands{
       [&](int64_t row, int64_t word) { return left.element(row, k * problem.step + word); },
       [&](int64_t word, const Sym& column) {
-        return weight(panel, tap, k, word * blocking.width + column);
+        return weight(panel, tap, k, word * blocking.width + first + column);
       },
       [&](const Sym& column) {
         const auto [array, offset] = scales(panel, tap, k);
-        return builder.load(array, offset + column);
+        return builder.load(array, offset + first + column);
       }};
   // The floats lie in memory, which leaves the registers to the integers.
   const auto add = [&](int64_t row, const Sym& column, Value a, Value b) {
-    if (has_one_group(problem)) return deliver(panel, rows[row], column, a * b);
-    const Sym place = cell(panel, rows[row], column);
+    if (has_one_group(problem)) return deliver(panel, rows[row], first + column, a * b);
+    const Sym place = cell(panel, rows[row], first + column);
     builder.store(sums, place, fma(a, b, builder.load(sums, place)));
   };
   multiply_group(builder, target, {problem.grouping.value(), target}, std::ssize(rows),
-                 blocking.width, operands, add);
+                 blocking.strip, operands, add);
 }
 
 void ProductTask::deliver(const Panel& panel, const Sym& row, const Sym& column, Value sum) const {

@@ -1,0 +1,119 @@
+// From an archive to a compiled file.
+#include <algorithm>
+
+#include "wick/base/excerpt.h"
+#include "wick/compiler/plan/folded_constants.h"
+#include "wick/formats/file.h"
+#include "wick/formats/pt2/extra_files.h"
+#include "wick/formats/pt2/pt2.h"
+#include "wick/model/compiled.h"
+#include "wick/model/compiled/cases.h"
+#include "wick/model/compiled/contents.h"
+#include "wick/model/compiled/cpus.h"
+#include "wick/model/precision.h"
+#include "wick/model/programs.h"
+#include "wick/model/sample_inputs.h"
+#include "wick/model/traced_executable.h"
+#include "wick/runtime/bytes.h"
+#include "wick/runtime/exec/workers.h"
+
+namespace wick {
+namespace model {
+namespace {
+
+std::vector<formats::Program> read_programs(const Buffer& archive, const ArchiveOptions& options) {
+  std::vector<formats::Program> programs;
+  for (const std::string& name : formats::programs_in(archive)) {
+    formats::Program& program = programs.emplace_back(formats::parse_pt2(archive, name));
+    program.shared_state = options.shared_state;
+    program.precision = options.precision;
+    program.keep_float32 = options.keep_float32;
+  }
+  return programs;
+}
+
+/// A model runs without its samples, so those that cannot be read are left out.
+Buffer samples_of(const formats::Program& program, runtime::FileWriter& file) {
+  try {
+    return write_section(file, read_sample_inputs(program));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+StoredProgram compile_program(const formats::Program& program,
+                              const std::vector<NamedTarget>& targets, runtime::FileWriter& file) {
+  StoredProgram stored{.name = program.name};
+  for (const NamedTarget& each : targets) {
+    compiler::FoldedConstants folded;
+    const Trace::Options options{.folded = &folded, .target = &each.target};
+    const Executable::Parts parts = compile_first(program, options);
+    const Cases cases = all_cases(parts.first, parts.checker, [&](const Example& call) {
+      return specialise_other(program, parts.signature, parts.first, call, options);
+    });
+    stored.code.push_back(write_section(file, cases.code));
+    // No target changes these.
+    stored.signature = parts.signature;
+    stored.inputs = parts.checker.exported();
+    stored.symbolic = parts.checker.symbolic();
+    stored.outputs = parts.first.outputs;
+    stored.state = parts.state;
+    stored.refusals = cases.refusals;
+  }
+  stored.samples = samples_of(program, file);
+  return stored;
+}
+
+Contents compile_all(const Buffer& archive, const ArchiveOptions& options,
+                     runtime::FileWriter& file) {
+  const std::vector<formats::Program> programs = read_programs(archive, options);
+  const std::vector<NamedTarget> targets = targets_for(options.cpus, programs, options.threads);
+  Contents contents{.writer = WICK_VERSION,
+                    .precision = std::string(name_of(options.precision)),
+                    .shared_state = options.shared_state};
+  for (const auto& [name, target] : targets) {
+    const std::string& triple = target.processor.triple;
+    contents.cpus.push_back({name, triple.substr(0, triple.find('-')), target.processor.needs});
+  }
+  std::vector<NamedTensors> states;
+  for (const formats::Program& program : programs) {
+    const auto compile = [&] { return compile_program(program, targets, file); };
+    contents.programs.push_back(programs.size() == 1 ? compile()
+                                                     : within(excerpt(program.name), compile));
+    states.push_back(contents.programs.back().state);
+  }
+  std::map<std::string, NamedTensors*> by_program;
+  for (size_t i = 0; i < states.size(); ++i) by_program[programs[i].name] = &states[i];
+  share_tensors(by_program, options.shared_state);  // Refuses now what a load would.
+  for (const auto& [name, text] : formats::read_extra_files(archive))
+    contents.extra_files.emplace_back(name, copy_bytes(text));
+  return contents;
+}
+
+}  // namespace
+}  // namespace model
+
+std::vector<std::string> compile_archive(const std::filesystem::path& archive,
+                                         const std::filesystem::path& output,
+                                         const ArchiveOptions& options) {
+  check(options.threads >= 1 && options.threads <= runtime::most_threads,
+        "expected 1 to {} threads, but got {}", runtime::most_threads, options.threads);
+  std::error_code absent;
+  check(!std::filesystem::equivalent(archive, output, absent),
+        "{}: the compiled file would replace its archive", model::place_of(output));
+  runtime::FileWriter file;
+  const model::Contents contents = within(model::place_of(archive), [&] {
+    return model::compile_all(formats::map_file(archive), options, file);
+  });
+  within(model::place_of(output),
+         [&] { formats::write_file(output, file.finish(model::write_section(file, contents))); });
+
+  std::vector<std::string> refusals;
+  for (const model::StoredProgram& program : contents.programs) {
+    const std::string place = contents.programs.size() > 1 ? program.name + ": " : "";
+    for (const std::string& refusal : program.refusals) refusals.push_back(place + refusal);
+  }
+  return refusals;
+}
+
+}  // namespace wick
