@@ -100,6 +100,7 @@ bench: build-all
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-bench.txt
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/precision.py
+	$(PYTHON) bench/compiled.py
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/operators.py
 	$(PYTHON) bench/nested.py

@@ -72,7 +72,10 @@ void add_compile_command(CLI::App& app, Options& options) {
       ->allow_extra_args(false);
   command
       .add_option("--threads", options.compiling.threads,
-                  "How many threads to divide the work for; any number can run it")
+                  "The numbers of threads to divide the work for; any number can run the file")
+      ->type_name("N,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
       ->capture_default_str()
       ->check(CLI::Range(1, runtime::most_threads));
   command

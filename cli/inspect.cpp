@@ -84,7 +84,8 @@ void inspect_compiled(const Options& options) {
     std::ranges::for_each(contents.programs, print_program);
   }
   if (!contents.shared_state.empty()) print_section("shared state", contents.shared_state);
-  print_line(fmt::format("compiled\n  by wick {}, in {}", contents.writer, contents.precision));
+  print_line(fmt::format("compiled\n  by wick {}, in {}, for {} threads", contents.writer,
+                         contents.precision, join(contents.threads)));
   for (size_t i = 0; i < contents.cpus.size(); ++i)
     print_line(
         fmt::format("  for {}{}", contents.cpus[i], file.best_cpu() == i ? ", used here" : ""));

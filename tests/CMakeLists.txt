@@ -32,6 +32,9 @@ else()
   # For bench/scaling.py.
   add_executable(wick_scaling ${PROJECT_SOURCE_DIR}/bench/scaling.cpp)
   target_link_libraries(wick_scaling PRIVATE wick_internals)
+  # For bench/compiled.py.
+  add_executable(wick_first_result ${PROJECT_SOURCE_DIR}/bench/first_result.cpp)
+  target_link_libraries(wick_first_result PRIVATE wick::rt)
 
   # The compiler's tests again, with other processors' schedules and with the wide indices.
   set(settings WICK_CPU=like-avx512 WICK_CPU=like-neon WICK_INDEX_BITS=64)

@@ -220,7 +220,7 @@ void bind_model(nb::module_& module) {
   module.def(
       "compile_archive",
       [](const path& archive, const path& output, const MaybeText& precision,
-         const OneOrMore& keep_float32, const OneOrMore& cpus, int threads,
+         const OneOrMore& keep_float32, const OneOrMore& cpus, const std::vector<int>& threads,
          const OneOrMore& shared_state) {
         return compile_archive(archive, output,
                                {precision_named(precision), as_list(keep_float32), as_list(cpus),

@@ -240,7 +240,7 @@ def compile_archive(
     *,
     keep_float32: str | Sequence[str] = (),
     cpus: str | Sequence[str] = (),
-    threads: int = 8,
+    threads: Sequence[int] = (2, 8, 32),
     shared_state: str | Sequence[str] = (),
 ) -> list[str]: ...
 def load_compiled(

@@ -15,8 +15,9 @@ struct ArchiveOptions {
   /// Such as "avx2", "neon", "znver4" or "native". Without any, the usual ones of this machine's
   /// architecture.
   std::vector<std::string> cpus;
-  /// How many threads the work is divided for. Any number may run it, with the same results.
-  int threads = 8;
+  /// The work is divided for each of these numbers of threads, and a load picks the least that is
+  /// enough. Any number may run any of them, with the same results.
+  std::vector<int> threads{2, 8, 32};
   /// As `load_programs` takes it.
   std::vector<std::string> shared_state;
 };

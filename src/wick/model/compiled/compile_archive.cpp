@@ -1,5 +1,6 @@
 // From an archive to a compiled file.
 #include <algorithm>
+#include <set>
 
 #include "wick/base/excerpt.h"
 #include "wick/compiler/plan/folded_constants.h"
@@ -42,11 +43,10 @@ Buffer samples_of(const formats::Program& program, runtime::FileWriter& file) {
 }
 
 StoredProgram compile_program(const formats::Program& program,
-                              const std::vector<NamedTarget>& targets, runtime::FileWriter& file) {
+                              const std::vector<NamedTarget>& targets,
+                              const std::vector<int>& threads, runtime::FileWriter& file) {
   StoredProgram stored{.name = program.name};
-  for (const NamedTarget& each : targets) {
-    compiler::FoldedConstants folded;
-    const Trace::Options options{.folded = &folded, .target = &each.target};
+  const auto add_code = [&](const Trace::Options& options) {
     const Executable::Parts parts = compile_first(program, options);
     const Cases cases = all_cases(parts.first, parts.checker, [&](const Example& call) {
       return specialise_other(program, parts.signature, parts.first, call, options);
@@ -59,6 +59,13 @@ StoredProgram compile_program(const formats::Program& program,
     stored.outputs = parts.first.outputs;
     stored.state = parts.state;
     stored.refusals = cases.refusals;
+  };
+  for (NamedTarget each : targets) {
+    compiler::FoldedConstants folded;
+    for (const int count : threads) {
+      each.target.threads = count;
+      add_code({.folded = &folded, .target = &each.target});
+    }
   }
   stored.samples = samples_of(program, file);
   return stored;
@@ -67,9 +74,11 @@ StoredProgram compile_program(const formats::Program& program,
 Contents compile_all(const Buffer& archive, const ArchiveOptions& options,
                      runtime::FileWriter& file) {
   const std::vector<formats::Program> programs = read_programs(archive, options);
-  const std::vector<NamedTarget> targets = targets_for(options.cpus, programs, options.threads);
+  const std::vector<NamedTarget> targets = targets_for(options.cpus, programs);
+  const std::set threads(options.threads.begin(), options.threads.end());
   Contents contents{.writer = WICK_VERSION,
                     .precision = std::string(name_of(options.precision)),
+                    .threads = {threads.begin(), threads.end()},
                     .shared_state = options.shared_state};
   for (const auto& [name, target] : targets) {
     const std::string& triple = target.processor.triple;
@@ -77,7 +86,7 @@ Contents compile_all(const Buffer& archive, const ArchiveOptions& options,
   }
   std::vector<NamedTensors> states;
   for (const formats::Program& program : programs) {
-    const auto compile = [&] { return compile_program(program, targets, file); };
+    const auto compile = [&] { return compile_program(program, targets, contents.threads, file); };
     contents.programs.push_back(programs.size() == 1 ? compile()
                                                      : within(excerpt(program.name), compile));
     states.push_back(contents.programs.back().state);
@@ -96,8 +105,10 @@ Contents compile_all(const Buffer& archive, const ArchiveOptions& options,
 std::vector<std::string> compile_archive(const std::filesystem::path& archive,
                                          const std::filesystem::path& output,
                                          const ArchiveOptions& options) {
-  check(options.threads >= 1 && options.threads <= runtime::most_threads,
-        "expected 1 to {} threads, but got {}", runtime::most_threads, options.threads);
+  const auto is_valid = [](int count) { return count >= 1 && count <= runtime::most_threads; };
+  check(!options.threads.empty() && std::ranges::all_of(options.threads, is_valid),
+        "expected numbers of threads from 1 to {}, but got {}", runtime::most_threads,
+        to_string(options.threads));
   std::error_code absent;
   check(!std::filesystem::equivalent(archive, output, absent),
         "{}: the compiled file would replace its archive", model::place_of(output));

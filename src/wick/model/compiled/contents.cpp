@@ -228,7 +228,7 @@ struct Coding<StoredProgram>
 
 template <>
 struct Coding<Contents>
-    : Fields<Contents, &Contents::writer, &Contents::precision, &Contents::cpus,
+    : Fields<Contents, &Contents::writer, &Contents::precision, &Contents::cpus, &Contents::threads,
              &Contents::programs, &Contents::shared_state, &Contents::extra_files> {};
 
 }  // namespace wick::runtime
@@ -250,9 +250,10 @@ Buffer write_section(runtime::FileWriter& file, const std::vector<Specialisation
 Contents read_contents(const Buffer& file) {
   auto contents = runtime::from_section<Contents>(file, runtime::checked_root(file));
   const auto has_all_code = [&](const StoredProgram& program) {
-    return program.code.size() == contents.cpus.size();
+    return program.code.size() == contents.cpus.size() * contents.threads.size();
   };
-  check(std::ranges::all_of(contents.programs, has_all_code), "is damaged: some code is missing");
+  check(!contents.threads.empty() && std::ranges::all_of(contents.programs, has_all_code),
+        "is damaged: some code is missing");
   return contents;
 }
 

@@ -25,7 +25,7 @@ struct StoredProgram {
   std::vector<std::string> refusals;
   /// A section with a `Call`, or nothing.
   Buffer samples;
-  /// For each CPU, a section with the specialisations.
+  /// For each CPU, and then each number of threads, a section with the specialisations.
   std::vector<Buffer> code;
 };
 
@@ -36,6 +36,8 @@ struct Contents {
   std::string precision;
   /// The best first.
   std::vector<StoredCpu> cpus;
+  /// Ascending.
+  std::vector<int> threads;
   std::vector<StoredProgram> programs;
   std::vector<std::string> shared_state;
   std::vector<std::pair<std::string, Buffer>> extra_files;

@@ -56,7 +56,7 @@ std::vector<std::string> usual_names(const std::vector<formats::Program>& progra
 }  // namespace
 
 std::vector<NamedTarget> targets_for(std::vector<std::string> names,
-                                     const std::vector<formats::Program>& programs, int threads) {
+                                     const std::vector<formats::Program>& programs) {
   if (names.empty()) names = usual_names(programs);
   std::vector<NamedTarget> targets;
   for (const std::string& name : names) {
@@ -68,7 +68,6 @@ std::vector<NamedTarget> targets_for(std::vector<std::string> names,
     };
     if (std::ranges::any_of(targets, is_same)) continue;
     compiler::Target target = with_settings(compiler::Target::of(processor));
-    target.threads = threads;
     // The least that such processors have, but for Intel's oldest.
     target.l2_bytes = target.lanes > 8 ? 1 << 20 : 512 << 10;
     targets.push_back({name, target});

@@ -14,6 +14,6 @@ struct NamedTarget {
 /// The best first, and all with the packing that suits that one. Without names, they are the usual
 /// ones of this machine's architecture, with the dot products that the programs can use.
 std::vector<NamedTarget> targets_for(std::vector<std::string> names,
-                                     const std::vector<formats::Program>& programs, int threads);
+                                     const std::vector<formats::Program>& programs);
 
 }  // namespace wick::model

@@ -12,6 +12,7 @@
 #include "wick/platform/fork.h"
 #include "wick/runtime/bytes.h"
 #include "wick/runtime/exec/workers.h"
+#include "wick/runtime/threads.h"
 #include "wick/tensor/plain_copy.h"
 
 namespace wick {
@@ -145,8 +146,11 @@ Model CompiledFile::load(const StoredProgram& program,
     fail<UnsupportedError>("has no code for {}, only for {}", own,
                            excerpt(join(contents_.cpus), 600));
   }
+  const std::vector<int>& threads = contents_.threads;
+  const auto enough = std::lower_bound(threads.begin(), threads.end() - 1, num_threads());
+  const Buffer& code = program.code[*cpu * threads.size() + (enough - threads.begin())];
   return Programs::with_fresh_state(std::make_shared<StoredExecutable>(
-      bytes_, contents_, program, read_code(bytes_, program.code[*cpu]), executor));
+      bytes_, contents_, program, read_code(bytes_, code), executor));
 }
 
 }  // namespace model

@@ -16,7 +16,7 @@ class CompiledFile {
   /// The position of the best CPU whose code runs here.
   std::optional<size_t> best_cpu() const;
 
-  /// Maps that CPU's code, and runs none of it.
+  /// Maps that CPU's code for the present number of threads, and runs none of it.
   Model load(const StoredProgram& program, const std::optional<Executor>& executor) const;
 
  private:

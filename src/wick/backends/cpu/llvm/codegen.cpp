@@ -12,6 +12,7 @@
 
 #include "wick/backends/cpu/llvm/indices.h"
 #include "wick/backends/cpu/llvm/link.h"
+#include "wick/backends/cpu/llvm/pass_gate.h"
 #include "wick/backends/cpu/strides.h"
 #include "wick/base/settings.h"
 #include "wick/sym/assumptions.h"
@@ -496,6 +497,8 @@ runtime::Object compile_object(const kir::Kernel& kernel, const std::string& nam
     fmt::print(stderr, "{}",
                emit(own(LLVMCloneModule(module.get()), LLVMDisposeModule).get(), target.processor,
                     LLVMAssemblyFile));
+  // That pass takes a third of the time, and pays for it only in the loops of products.
+  if (kernel.flops.is(0)) skip_strength_reduction(context.get());
   return link(emit(module.get(), target.processor, LLVMObjectFile), name);
 }
 
