@@ -13,6 +13,7 @@ from includes import ROOT
 MODEL = ROOT / "examples/digits/digits.pt2"
 MOST_WHEEL_BYTES = 20_000_000
 MOST_LIBRARY_BYTES = 45_000_000
+MOST_RUNTIME_BYTES = 2_000_000
 RUNTIMES = ("ld-linux", "libc.so", "libm.so", "libgcc_s.so", "libstdc++.so")
 
 JOB = f"""
@@ -67,13 +68,27 @@ def check_tree(prefix: Path) -> None:
     check_command(prefix / "bin/wick")
 
 
+def check_runtime(prefix: Path, command: Path) -> None:
+    (library,) = prefix.glob("lib*/**/libwick_rt.so.1")
+    check_size(library, MOST_RUNTIME_BYTES)
+    needed = [line.split()[0] for line in run("ldd", library).splitlines() if "=>" in line]
+    expect(all(name.startswith(RUNTIMES) for name in needed), f"it needs only {needed}")
+    run(command, "compile", MODEL, "-o", prefix / "digits.wick")
+    source = ROOT / "examples/c/run.c"
+    run("cc", source, f"-I{prefix}/include", library, f"-Wl,-rpath,{library.parent}", "-o", prefix / "run")
+    shown = run(prefix / "run", prefix / "digits.wick")
+    expect("output [2, 10]" in shown, "a C program runs a compiled model with it")
+
+
 def main(dist: Path, scratch: Path) -> None:
     (wheel,) = dist.glob("*.whl")
     check_wheel(wheel, scratch / "venv")
-    (archive,) = dist.glob("*.tar.gz")
-    with tarfile.open(archive) as tar:
-        tar.extractall(scratch)
-    check_tree(scratch / archive.name.removesuffix(".tar.gz"))
+    for archive in dist.glob("*.tar.gz"):
+        with tarfile.open(archive) as tar:
+            tar.extractall(scratch)
+    (tree,) = scratch.glob("wick-*-linux-*")
+    check_tree(tree)
+    check_runtime(scratch / "wick-rt", tree / "bin/wick")
     for package in dist.glob("*.deb"):
         run("dpkg-deb", "--extract", package, scratch / "deb")
         check_tree(scratch / "deb/usr")

@@ -43,10 +43,10 @@ def build_and_run(installed, tmp_path):
     def run(*words):
         return subprocess.check_output(words, env=environment, cwd=tmp_path, text=True)
 
-    def build(text, language, *arguments):
+    def build(text, language, *arguments, library="wick"):
         (tmp_path / f"main.{language}").write_text(text)
         compiler = {"c": "cc -std=c99 -pedantic -Wall -Werror", "cpp": "c++ -std=c++20"}[language]
-        flags = run("pkg-config", "--cflags", "--libs", "wick")
+        flags = run("pkg-config", "--cflags", "--libs", library)
         run(*compiler.split(), f"main.{language}", *flags.split(), "-o", "main")
         return run("./main", *arguments)
 

@@ -60,6 +60,7 @@ batches = [x, x]
 }
 # Where a sample only defines something, this calls it.
 AFTER = {
+    "compiled.md": "assert scores.shape == (2, 3)",
     "README.md": "assert scores.shape == (2, 3)",
     "models.md": """
 assert wick.ops.mylib.scale(wick.ones(2), 3.0).tolist() == [1.5, 1.5]
@@ -119,9 +120,10 @@ def test_cpp(build_and_run):
 
 def test_the_readmes_command(tmp_path):
     lines = [line for sample in samples("README.md", "sh") for line in sample.splitlines()]
-    (line,) = [line for line in lines if line.startswith("wick ")]
-    command(*shlex.split(line)[1:])
+    for line in (line for line in lines if line.startswith("wick ")):
+        command(*shlex.split(line, comments=True)[1:])
     assert (tmp_path / "outputs.safetensors").exists()
+    assert (tmp_path / "model.wick").exists()
 
 
 def test_the_commands_transcripts():

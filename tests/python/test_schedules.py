@@ -16,6 +16,8 @@ CONVOLUTIONS = {
     ),
     "volume of flat windows": lambda: (nn.Conv3d(32, 16, (1, 3, 3)), (1, 32, 3, 20, 20)),
     "one channel": lambda: (nn.Conv3d(1, 12, 3, padding=1), (1, 1, 6, 9, 10)),
+    "groups of 2": lambda: (nn.Conv2d(22, 22, (3, 5), 1, 2, 2, groups=11), (1, 22, 9, 19)),
+    "groups of 8": lambda: (nn.Conv2d(40, 40, 3, 1, 1, groups=5), (2, 40, 7, 20)),
     "groups of 4": lambda: (nn.Conv2d(32, 32, 3, 2, 1, groups=8), (2, 32, 15, 13)),
     "three results": lambda: (nn.Conv1d(16, 3, 5, dilation=2), (2, 16, 90)),
     "3 by 3 transposed": lambda: (nn.ConvTranspose2d(16, 10, 3, 2, 1, 1), (2, 16, 9, 11)),
@@ -79,7 +81,7 @@ def test_colliding_rows_are_added_in_their_order(load):
 def test_top_k_of_long_rows(load, count, kinds):
     x = torch.randint(kinds, (9, 2501)).float()
     x[0, 5], x[1, -1] = torch.nan, torch.inf
-    values, positions = load(program(lambda _, x: x.topk(count)), x)(x)
+    values, positions = load(program(lambda _, x: tuple(x.topk(count))), x)(x)
     want = x.sort(descending=True, stable=True)
     torch.testing.assert_close(torch.from_dlpack(values), want.values[:, :count], equal_nan=True)
     assert_same(positions, want.indices[:, :count])

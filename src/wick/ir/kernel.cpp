@@ -42,6 +42,7 @@ std::string head_text(const Instruction& instruction) {
                                    "bfloat16s"};
         return value(fmt::format("dot of {}", names.at(static_cast<size_t>(i.of))));
       },
+      [&](const Pick& i) { return value(fmt::format("pick {} of {}", i.position, i.size)); },
       [&](const Fold& i) { return value(fmt::format("fold {}", i.combiner)); },
       [&](const Load& i) {
         return value(fmt::format("load [{}]{}", i.offset, guard_text(i.guard)));

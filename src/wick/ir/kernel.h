@@ -68,6 +68,11 @@ struct Dot {
   };
   Of of;
 };
+/// In each set of `size` neighbouring lanes, all get the element of the one at `position`.
+struct Pick {
+  int64_t size;
+  int64_t position;
+};
 /// Combines the lanes of its operand into one element.
 struct Fold {
   ScalarOp combiner;
@@ -143,9 +148,9 @@ struct If {
 };
 
 struct Instruction {
-  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Dot, Fold, Load, Store,
-               Transpose, Prefetch, Fence, Thread, Barrier, Variable, Read, Assign, Bind, Check,
-               For, If>
+  std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Dot, Pick, Fold, Load,
+               Store, Transpose, Prefetch, Fence, Thread, Barrier, Variable, Read, Assign, Bind,
+               Check, For, If>
       op;
   std::vector<Id> operands;
   DType dtype = DType::Bool;

@@ -50,6 +50,7 @@ class Builder {
   Value dot(Dot::Of of, Value a, Value b, Value sum) {
     return add(Dot{of}, {a, b, sum}, sum.dtype);
   }
+  Value pick(Pick lanes, Value x) { return add(lanes, {x}, x.dtype); }
   Value fold(ScalarOp combiner, Value lanes);
 
   Value load(Value array, const Sym& offset, const SymBool& guard = true);

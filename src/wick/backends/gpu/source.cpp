@@ -202,6 +202,10 @@ class Writer {
     internal_error("no microkernel of a GPU takes words");
   }
 
+  static void write(const kir::Pick&, const Instruction&) {
+    internal_error("a GPU's kernel has no lanes");
+  }
+
   void write(const kir::Load& op, const Instruction& at) {
     const std::string element = fmt::format("{}[{}]", operand(at, 0), index(op.offset));
     give(at, op.guard.as_int().is(1)

@@ -7,6 +7,7 @@
 namespace wick::cpu {
 
 ir::Value claim_convolution(const Claimer& claimer, const compiler::Contraction& problem) {
+  if (const std::optional<ir::Value> tiled = claim_small_groups(claimer, problem)) return *tiled;
   if (!problem.batches.is(1) && problem.depth.is(1) &&
       known(problem.columns < claimer.target.lanes))
     return claim_depthwise(claimer, problem);

@@ -1,5 +1,6 @@
-// Inside a network of images, a depthwise convolution has a register tile of its own. Any other is
-// a plain sum, which takes its input however that lies.
+// Inside a network of images, a depthwise convolution has a register tile of its own, which also
+// serves groups that are narrower than a vector. Any other is a plain sum, which takes its input
+// however that lies.
 #include <algorithm>
 
 #include "wick/backends/cpu/claims/claims.h"
@@ -79,10 +80,18 @@ Expr from_channels_last(Expr x) {
   return (staged(bytes->integers).to(DType::Float32) - bytes->zero) * bytes->scale;
 }
 
-std::optional<ir::Value> in_tiles(const Claimer& claimer, const compiler::Contraction& problem) {
-  if (claimer.generic || problem.tap_axes.size() != 2 || !problem.columns.is(1) ||
-      claimer.node.dtype != DType::Float32 || !known(problem.batches >= claimer.target.lanes) ||
-      !problem.taps.is_constant() || !follows_a_product(claimer.graph, claimer.operand(0).value))
+}  // namespace
+
+std::optional<ir::Value> claim_small_groups(const Claimer& claimer,
+                                            const compiler::Contraction& problem) {
+  const Sym& size = problem.columns;
+  const int64_t lanes = claimer.target.lanes;
+  const bool fills_vectors = size.is_constant() && same(size, problem.depth) &&
+                             known(size > 0 && size < lanes && problem.batches * size >= lanes) &&
+                             lanes % size.value() == 0;
+  if (claimer.generic || problem.tap_axes.size() != 2 || !fills_vectors ||
+      claimer.node.dtype != DType::Float32 || !problem.taps.is_constant() ||
+      (size.is(1) && !follows_a_product(claimer.graph, claimer.operand(0).value)))
     return std::nullopt;
   ir::Convolution window = problem.window.value();
   const Expr x = without_padding(claimer.operand(0), window);
@@ -96,14 +105,11 @@ std::optional<ir::Value> in_tiles(const Claimer& claimer, const compiler::Contra
   const Expr weights = claimer.operand(1).to(DType::Float32);
   return claimer.add(ir::Contraction{window},
                      {from_channels_last(x).value,
-                      claimer.graph.stage(weights.value, Need::Dense, with_innermost(6, 0))},
+                      claimer.graph.stage(weights.value, Need::Dense, {1, 2, 3, 4, 0, 5})},
                      claimer.node.sizes, {with_innermost(4, 1)});
 }
 
-}  // namespace
-
 ir::Value claim_depthwise(const Claimer& claimer, const compiler::Contraction& problem) {
-  if (const std::optional<ir::Value> tiled = in_tiles(claimer, problem)) return *tiled;
   const Expr weight{&claimer.graph, weights_of(claimer.graph, problem, claimer.operand(1).value)};
   const DType dtype = claimer.node.dtype;
   return plain_sum(claimer, problem, claimer.operand(0).to(dtype), weight.to(dtype)).value;

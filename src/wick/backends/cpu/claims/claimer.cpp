@@ -11,7 +11,10 @@ namespace {
 int64_t best_width(bool generic, const Sym& columns, DType accumulator, int64_t spare_vectors,
                    const Target& target) {
   const int64_t usual = usual_vectors(target, accumulator);
-  if (generic || !columns.is_constant()) return usual * target.lanes;
+  if (!columns.is_constant()) return usual * target.lanes;
+  // One more form of a generic kernel is worth having where the usual one would be half empty.
+  const bool is_narrow = usual > 2 && columns.value() <= usual / 2 * target.lanes;
+  if (generic) return (is_narrow ? usual / 2 : usual) * target.lanes;
   const Tuning::Tile& tuning = target.tuning.tile;
   const auto cost = [&](int64_t vectors) {
     const int64_t panels = sym::ceil_div(columns, vectors * target.lanes).value();

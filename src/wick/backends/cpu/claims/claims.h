@@ -11,7 +11,10 @@ namespace wick::cpu {
 std::optional<ir::Value> claim_product(const Claimer& claimer,
                                        const compiler::Contraction& problem);
 ir::Value claim_convolution(const Claimer& claimer, const compiler::Contraction& problem);
-/// Of one with a single input channel in each group.
+/// Of one over images, of which a vector holds several whole groups.
+std::optional<ir::Value> claim_small_groups(const Claimer& claimer,
+                                            const compiler::Contraction& problem);
+/// Of any other with a single input channel in each group.
 ir::Value claim_depthwise(const Claimer& claimer, const compiler::Contraction& problem);
 /// Of bytes, or of floats that are bytes times a scale, in exact integer arithmetic.
 std::optional<ir::Value> claim_integers(const Claimer& claimer,

@@ -278,6 +278,9 @@ class FunctionWriter {
   LLVMValueRef write(const kir::Dot& op, const Instruction& at) {
     return make_.dot(op.of, operand(at, 0).value, operand(at, 1).value, operand(at, 2).value);
   }
+  LLVMValueRef write(const kir::Pick& op, const Instruction& at) {
+    return make_.pick(op, operand(at, 0).value);
+  }
   LLVMValueRef write(const kir::Fold& op, const Instruction& at) {
     return make_.fold(op.combiner, at.dtype, operand(at, 0).value);
   }

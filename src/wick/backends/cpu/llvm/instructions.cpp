@@ -237,6 +237,11 @@ LLVMValueRef Instructions::shuffle(LLVMValueRef a, LLVMValueRef b,
   return LLVMBuildShuffleVector(builder_, a, b, LLVMConstVector(picks.data(), picks.size()), "");
 }
 
+LLVMValueRef Instructions::pick(kir::Pick lanes, LLVMValueRef x) const {
+  x = broadcast(x);
+  return shuffle(x, x, [&](int64_t i) { return i / lanes.size * lanes.size + lanes.position; });
+}
+
 LLVMValueRef Instructions::run_of(LLVMValueRef a, LLVMValueRef b, int64_t first,
                                   int64_t count) const {
   std::vector<LLVMValueRef> lanes(count);

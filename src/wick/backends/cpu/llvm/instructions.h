@@ -44,6 +44,7 @@ class Instructions {
   LLVMValueRef cast(LLVMValueRef value, DType from, DType to) const;
   LLVMValueRef bitcast(LLVMValueRef value, DType to) const;
   LLVMValueRef scale(LLVMValueRef x, LLVMValueRef exponent) const;
+  LLVMValueRef pick(kir::Pick lanes, LLVMValueRef x) const;
   LLVMValueRef dot(kir::Dot::Of of, LLVMValueRef a, LLVMValueRef b, LLVMValueRef sum) const;
   LLVMValueRef fold(ir::ScalarOp combiner, DType dtype, LLVMValueRef lanes) const;
   /// The first of the lanes in which the condition is true, as it must be in one.

@@ -1,4 +1,4 @@
-// The register tile of a convolution over images whose channels each have a window of their own.
+// The register tile of a convolution over images whose groups have one channel, or a few.
 #pragma once
 
 #include "wick/backends/cpu/vectors.h"

@@ -1,6 +1,7 @@
 // A task is one line of the result, for some of its channels, over which the lanes run. A few
 // neighbouring sums share each input that they read and each weight. Taps that see padding are left
-// out: along the line when the code is written, and across it by the bounds of a loop.
+// out: along the line when the code is written, and across it by the bounds of a loop. Where a
+// vector holds several whole groups, each of a group's inputs is spread over its lanes in turn.
 #include <algorithm>
 #include <cstdlib>
 
@@ -27,7 +28,7 @@ class Scheduler {
         taps_(problem_.tap_axes.back().value()),
         tile_(depthwise_tile(problem_, target)),
         chunk_(channels_per_task()),
-        counts_{result_[0], result_[2], sym::ceil_div(window_.groups, chunk_)},
+        counts_{result_[0], result_[2], sym::ceil_div(result_[1], chunk_)},
         builder_(product(counts_), fusion.variable_count),
         terms_(builder_, fusion) {}
 
@@ -51,7 +52,7 @@ class Scheduler {
         first += alike * tiles.rows;
       }
     }
-    const Sym products = product(result_) * problem_.taps;
+    const Sym products = product(result_) * problem_.taps * problem_.depth;
     return builder_.finish(products * 2 / target_.lanes, products * 2);
   }
 
@@ -59,7 +60,7 @@ class Scheduler {
   int64_t channels_per_task() const {
     const int64_t lines = std::max<int64_t>(sym::estimate(result_[0] * result_[2]), 1);
     const Sym parts = sym::ceil_div(target_.tuning.tasks.per_thread * target_.threads, lines);
-    return sym::ceil_div(window_.groups, parts * tile_.lanes).value() * tile_.lanes;
+    return sym::ceil_div(result_[1], parts * tile_.lanes).value() * tile_.lanes;
   }
 
   /// The input's column that one tap of a sum reads.
@@ -74,13 +75,16 @@ class Scheduler {
   void sum_tile(int64_t first, const Sym& shift, int64_t count) {
     const Sym start = task_[2] * chunk_;
     builder_.vector_loop(
-        tile_.lanes, part(window_.groups, start, chunk_), chunk_, [&](const Sym& lane) {
+        tile_.lanes, part(result_[1], start, chunk_), chunk_, [&](const Sym& lane) {
           const Sym channel = start + lane;
           std::vector<Value> sums(count);
           for (Value& sum : sums)
             sum = builder_.declare(builder_.constant(0, DType::Float32), tile_.lanes);
           builder_.loop(tap_count_, problem_.tap_axes[0], [&](const Sym& i) {
-            add_line(sums, first, shift, channel, first_tap_ + i);
+            for (int64_t k = 0; k < problem_.depth.value(); ++k) {
+              if (k > 0) builder_.fence();
+              add_line(sums, first, shift, channel, first_tap_ + i, k);
+            }
           });
           for (int64_t i = 0; i < count; ++i)
             terms_.store_product({task_[0], channel, task_[1], first + shift + i},
@@ -89,10 +93,12 @@ class Scheduler {
   }
 
   void add_line(const std::vector<Value>& sums, int64_t first, const Sym& shift, const Sym& channel,
-                const Sym& down) {
+                const Sym& down, int64_t k) {
+    const int64_t size = problem_.depth.value();
     std::vector<Value> weights(taps_);
     for (int64_t tap = 0; tap < taps_; ++tap)
-      weights[tap] = terms_.element(fusion_.operands[1], {channel, 0, down, tap, 0, 0});
+      weights[tap] =
+          terms_.element(fusion_.operands[1], {channel / size, 0, down, tap, k, channel % size});
     const int64_t last =
         std::min(column(first + std::ssize(sums) - 1, taps_ - 1), input_[3].value() - 1);
     for (int64_t x = std::max<int64_t>(column(first, 0), 0); x <= last; ++x) {
@@ -104,6 +110,7 @@ class Scheduler {
           input = terms_.element(fusion_.operands[0],
                                  {task_[0], channel, top_ + down * window_.dilation[0],
                                   x + shift * window_.stride[1]});
+          if (size > 1) input = builder_.pick({size, k}, *input);
         }
         builder_.assign(sums[i], fma(*input, weights[tap], builder_.read(sums[i])));
       }
@@ -138,7 +145,8 @@ DepthwiseTile depthwise_tile(const compiler::Contraction& problem, const Target&
   // Whole cache lines, if that leaves enough sums.
   const DepthwiseTile wide =
       tile(target.lanes * size_of(DType::Float32) < target.cache_line ? 2 : 1);
-  return wide.sums >= target.tuning.products.few_lines && (problem.batches % wide.lanes).is(0)
+  return wide.sums >= target.tuning.products.few_lines &&
+                 (problem.batches * problem.columns % wide.lanes).is(0)
              ? wide
              : tile(1);
 }
