@@ -7,7 +7,7 @@
 # make package              builds and checks the wheel, a Debian package and two archives, in dist/
 # make architectures        exports dozens of small models of many kinds, and checks wick on them
 # make conformance          replays all of PyTorch's operator test database on wick
-# make aarch64              cross-builds the compiler's tests for Arm, and runs them under qemu-user
+# make aarch64              runs the compiler's tests and compiled files for Arm, under qemu-user
 # make examples             fetches three pretrained models, and checks wick's results on them
 # make bench                times wick beside its peers, and rewrites the table in docs/performance.md
 # make docs                 rewrites the list in docs/operators.md from the registry
@@ -116,9 +116,10 @@ architectures: build-all
 conformance: build-all
 	$(PYTHON) -m pytest -q -m conformance --numprocesses $(JOBS)
 
-aarch64:
+aarch64: build-all
 	@scripts/install-packages $(BUILD_PACKAGES) qemu-user
 	scripts/test-aarch64 $(CACHE)/aarch64
+	WICK_TEST_SYSROOT=$(CACHE)/aarch64 $(PYTHON) -m pytest -q -m aarch64
 
 docs: build-all
 	$(PYTHON) scripts/list_operators.py
