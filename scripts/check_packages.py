@@ -75,7 +75,15 @@ def check_runtime(prefix: Path, command: Path) -> None:
     expect(all(name.startswith(RUNTIMES) for name in needed), f"it needs only {needed}")
     run(command, "compile", MODEL, "-o", prefix / "digits.wick")
     source = ROOT / "examples/c/run.c"
-    run("cc", source, f"-I{prefix}/include", library, f"-Wl,-rpath,{library.parent}", "-o", prefix / "run")
+    run(
+        "cc",
+        source,
+        f"-I{prefix}/include",
+        library,
+        f"-Wl,-rpath,{library.parent}",
+        "-o",
+        prefix / "run",
+    )
     shown = run(prefix / "run", prefix / "digits.wick")
     expect("output [2, 10]" in shown, "a C program runs a compiled model with it")
 

@@ -68,7 +68,9 @@ def test_each_processor_finds_its_code(run, tmp_path, cpu, precision, error):
     done = run(cpu, file, x)
     assert done.returncode == 0, done.stderr
     want = module(x).detach().flatten()
-    assert (torch.frombuffer(bytearray(done.stdout), dtype=x.dtype) - want).norm() < error * want.norm()
+    assert (
+        torch.frombuffer(bytearray(done.stdout), dtype=x.dtype) - want
+    ).norm() < error * want.norm()
 
 
 def test_every_kind_of_step(run, tmp_path):
@@ -85,4 +87,6 @@ def test_an_older_processor_is_refused(run, tmp_path):
     x, file = torch.ones(2), tmp_path / "model.wick"
     archive = export(tmp_path / "model.pt2", torch.nn.ReLU(), x)
     wick.compile_archive(archive, file, cpus="neon-bf16")
-    assert b"no code for this processor (aarch64 with dotprod)" in run("neoverse-n1", file, x).stderr
+    assert (
+        b"no code for this processor (aarch64 with dotprod)" in run("neoverse-n1", file, x).stderr
+    )

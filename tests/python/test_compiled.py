@@ -285,15 +285,23 @@ def test_code_is_run_only_where_the_caller_expects_it(build, tmp_path):
 
 
 def test_no_page_is_writable_and_executable():
-    script = "import sys, wick; m = wick.load_compiled(sys.argv[1]); print(open(sys.argv[2]).read())"
-    rights = {line.split()[1] for line in python(script, VERSION_1, "/proc/self/maps").split("\n")[:-2]}
+    script = (
+        "import sys, wick; m = wick.load_compiled(sys.argv[1]); print(open(sys.argv[2]).read())"
+    )
+    rights = {
+        line.split()[1] for line in python(script, VERSION_1, "/proc/self/maps").split("\n")[:-2]
+    }
     assert "r-xp" in rights
     assert "rwxp" not in rights
 
 
 def test_what_a_compiled_model_lacks_is_said():
     model = wick.load_compiled(VERSION_1)
-    for use in model.parameters, lambda: pickle.dumps(model), lambda: wick.compile(model)(wick.ones(2, 6)):
+    for use in (
+        model.parameters,
+        lambda: pickle.dumps(model),
+        lambda: wick.compile(model)(wick.ones(2, 6)),
+    ):
         with refused("`load` its archive for that"):
             use()
 

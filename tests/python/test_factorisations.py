@@ -1,6 +1,7 @@
 """Factorisations at the sizes where they go by blocks, and of matrices that strain them."""
 
 import pytest
+import scipy.linalg
 import torch
 from against_torch import INF, NAN, assert_agrees, call, crandn, each, randn, to_wick
 
@@ -87,7 +88,11 @@ def test_qr(shape, dtype):
         q, r = on_wick("linalg_qr", a, mode)
         assert_near(wide(q) @ wide(r), a, a)
         assert_orthonormal(q, a)
-    assert_agrees(call("geqrf", wide(a)))
+    # LAPACK's own. On Intel's processors, PyTorch may leave the last of a diagonal complex.
+    reflectors, _ = scipy.linalg.qr(wide(a).numpy(), mode="raw")
+    torch.testing.assert_close(
+        tuple(on_wick("geqrf", wide(a))), tuple(map(torch.from_numpy, reflectors))
+    )
     for adjoint in (False, True):
         assert_agrees(call("ormqr", *torch.geqrf(wide(a)), wide(q), True, adjoint))
 

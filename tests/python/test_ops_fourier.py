@@ -1,6 +1,10 @@
-"""Fourier transforms of each kind of length and layout, against PyTorch's in double precision."""
+"""Fourier transforms of each kind of length and layout, against SciPy's in double precision.
+
+On Intel's processors, PyTorch's own lose two digits at lengths with a large prime factor.
+"""
 
 import pytest
+import scipy.fft
 import torch
 from against_torch import NAN, assert_agrees, call, crandn, each, randn, to_wick
 
@@ -13,7 +17,8 @@ REAL = ["fft", "ifft", "rfft", "ihfft"]
 def assert_accurate(name, x, *args):
     """The error is a few roundings of the result's root mean square."""
     got = torch.from_dlpack(getattr(wick.fft, name)(to_wick(x), *args))
-    exact = getattr(torch.fft, name)(x.to(torch.promote_types(x.dtype, torch.float64)), *args)
+    wide = x.to(torch.promote_types(x.dtype, torch.float64)).numpy()
+    exact = torch.from_numpy(getattr(scipy.fft, name)(wide, *args))
     assert got.shape == exact.shape
     allowed = 20 * torch.finfo(x.dtype).eps * exact.abs().square().mean().sqrt()
     assert (got - exact).abs().max() <= allowed, (name, x.dtype, x.shape, args)
