@@ -18,16 +18,16 @@ RUNNER = r"""
 #include <stdio.h>
 #include <wick.h>
 
-static float elements[1 << 16];
+static float input[1 << 16];
 
 int main(int argc, char** argv) {
   wick_model* model;
   wick_tensor_info info;
   DLManagedTensor* outputs[8];
-  fread(elements, 1, sizeof elements, stdin);
+  fread(input, 1, sizeof input, stdin);
   if (wick_load_compiled(argv[argc - 1], NULL, &model) != WICK_OK ||
       wick_input_info(model, 0, &info) != WICK_OK ||
-      wick_run(model, &(DLTensor){elements, {kDLCPU, 0}, info.ndim, info.dtype, (int64_t*)info.shape},
+      wick_run(model, &(DLTensor){input, {kDLCPU, 0}, info.ndim, info.dtype, (int64_t*)info.shape},
                1, outputs, wick_output_count(model)) != WICK_OK)
     return fputs(wick_error_message(), stderr), 1;
   for (size_t i = 0; i < wick_output_count(model); ++i) {

@@ -341,7 +341,7 @@ int main(int argc, char** argv) {
   float x[] = {1, 2, 3};
   int64_t size = 3;
   DLTensor input = {x, {kDLCPU, 0}, 1, {kDLFloat, 32, 1}, &size, NULL, 0};
-  if (argc != 2 || wick_load_compiled_programs(argv[1], NULL, names, 2, models) != WICK_OK) return 1;
+  if (wick_load_compiled_programs(argv[argc - 1], NULL, names, 2, models) != WICK_OK) return 1;
   for (int i = 0; i < 2; ++i) {
     DLManagedTensor* output;
     if (wick_run(models[i], &input, 1, &output, 1) != WICK_OK) return 1;

@@ -9,6 +9,7 @@
 #include "wick/ops/conversion.h"
 #include "wick/runtime/exec/turn.h"
 #include "wick/tensor/primitives.h"
+#include "wick/tensor/registry.h"
 #include "wick/tensor/transfer.h"
 
 namespace wick {
@@ -24,7 +25,8 @@ Schema parse_with_namespace(std::string_view text) {
 
 void add_to_registry(Schema schema, Operator::Definition definition) {
   std::vector<bool> takes_tensor(schema.parameters.size());
-  register_operator({std::move(schema), KeepOrder, std::move(definition), std::move(takes_tensor)});
+  register_custom_operator(
+      {std::move(schema), KeepOrder, std::move(definition), std::move(takes_tensor)});
 }
 
 /// The tensors among the arguments; all, or those that the schema marks as written.

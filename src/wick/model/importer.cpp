@@ -185,6 +185,7 @@ class Frame {
     Batch batch;
     const auto body = [&](const Sym& position) {
       batch = {position, {}};
+      if (input<std::string>(nodes.front(), 1) == "same") Recorder::current().counters.pop_back();
       play(nodes.subspan(1, nodes.size() - 2), &batch);
       Tensors results;
       for (const Node* output : batch.outputs) results.push_back(input<Tensor>(*output, 0));

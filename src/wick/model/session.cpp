@@ -19,9 +19,9 @@ bool lie_alike(const Tensor& a, const Tensor& b) {
 
 /// Makes `own`, and its aliases in the state, views of the storage of `shared`.
 void adopt(NamedTensors& state, const Tensor& own, const Tensor& shared) {
-  const std::shared_ptr<Storage> old = own.storage();
+  const Storage* const old = own.storage().get();
   for (auto& [name, x] : state) {
-    if (x.storage() == old)
+    if (x.storage().get() == old)
       x = Tensor(shared.storage(), x.dtype(), x.sizes(), x.strides(), x.offset());
   }
 }

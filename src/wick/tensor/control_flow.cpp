@@ -127,7 +127,7 @@ class Step {
 
   ir::Region record_exactly(const Body& body, const SymBool& holds, Role role) {
     Recorder inner(&outer_);
-    inner.repeats |= runs_ == Runs::Repeatedly;
+    inner.repeats |= role == Role::Condition;
     inner.assumptions.assume(holds);
     if (runs_ == Runs::Repeatedly) {
       for (const Tensor& tensor : updated_) inner.declare_input(tensor);
@@ -206,6 +206,13 @@ ir::Host merge_results(ir::Branch branch) {
   return host;
 }
 
+Body counted(const Sym& counter, Body body) {
+  return [counter, body = std::move(body)](const Tensors& carried) {
+    Recorder::current().counters.push_back(counter);
+    return body(carried);
+  };
+}
+
 bool writes_outside(const Condition& more, const Tensors& carried) {
   Step trial(Runs::Repeatedly, {}, carried);
   trial.record_condition(more);
@@ -248,7 +255,7 @@ Tensors loop(const Sym& count, const Tensors& initial,
   const SymBool in_range = count.is(0) ? SymBool(true) : counter < count;
   return add_step(Runs::Repeatedly, initial, [&](Step& step) {
     const ir::Region region =
-        step.record([&](const Tensors& carried) { return body(counter, carried); }, in_range);
+        step.record(counted(counter, std::bind_front(body, counter)), in_range);
     const auto changes = [&](const Sym& size) {
       return is_local(size, region) || mentions(size, counter);
     };
@@ -269,7 +276,7 @@ Tensors loop_while(const Tensors& initial, const Condition& more, const Body& bo
   const Sym counter = Recorder::current().data_symbol({.min = 0});
   return add_step(Runs::Repeatedly, initial, [&](Step& step) {
     const ir::Region condition = step.record_condition(more);
-    const ir::Region region = step.record(body, true);
+    const ir::Region region = step.record(counted(counter, body), true);
     const size_t extra = region.graph->outputs.size() - step.parameter_count();
     check(extra == 0, "expected the body to return {} tensors, but got {}", initial.size(),
           initial.size() + extra);

@@ -232,8 +232,11 @@ Tensor random_bits(const Shape& sizes, const std::optional<Generator>& generator
   RandomStream& stream = recorder.stream_of(generator.value_or(recorder.generator));
   const Tensor positions =
       iota(sizes, [&](const Index& index) { return sym::flatten(index, sizes); });
-  return map(ScalarOp::Philox,
-             {Scalar(stream.seed), Scalar(stream.offset + stream.draws++), positions});
+  const Scalar draw = stream.offset + stream.draws++;
+  // A call cannot reserve draws for a number of steps that is not known, so each has its own key.
+  Tensor key = Scalar(stream.seed);
+  for (const Sym& step : recorder.counters) key = map(ScalarOp::Philox, {key, draw, Scalar(step)});
+  return map(ScalarOp::Philox, {key, draw, positions});
 }
 
 void write(const Tensor& destination, const Tensor& value) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "wick/tensor/layout.h"
+#include "wick/tensor/regrouping.h"
 
 namespace wick {
 namespace {
@@ -38,6 +39,7 @@ Recorder::Recorder(Recorder* parent) : parent_(parent), previous_(std::exchange(
   device = parent->device;
   generator = parent->generator;
   repeats = parent->repeats;
+  counters = parent->counters;
   graph.origin = parent->graph.origin;
 }
 
@@ -80,7 +82,8 @@ const Recorder::Contents* Recorder::find(const Tensor& tensor) const {
 }
 
 Recorder::Contents& Recorder::contents_of(const Tensor& tensor) {
-  check<UnsupportedError>(tensor.structure() == nullptr, "does not support nested tensors");
+  check<UnsupportedError>(tensor.structure() == nullptr,
+                          "does not support nested tensors, or sparse ones");
   const std::shared_ptr<Storage>& storage = tensor.storage();
   if (const auto found = contents_.find(storage.get()); found != contents_.end())
     return found->second;
@@ -123,16 +126,20 @@ sym::Index Recorder::locate(const Tensor& tensor, const Contents& contents) cons
 }
 
 ir::Value Recorder::reinterpret(ir::Value value, DType dtype) {
-  const DType held = graph[value].dtype;
   check<UnsupportedError>(!is_complex(dtype), "does not support {} tensors", dtype);
-  check<UnsupportedError>(size_of(held) == size_of(dtype),
-                          "aten.view.dtype is not supported between widths, as from {} to {}", held,
-                          dtype);
   return graph.map(ir::ScalarOp::Bitcast, {value}, dtype);
 }
 
-ir::Value Recorder::read(const Tensor& tensor) {
+Recorder::Contents Recorder::in_width_of(const Tensor& tensor) {
   const Contents& contents = contents_of(tensor);
+  if (size_of(graph[contents.value].dtype) == size_of(real_type(tensor.dtype()))) return contents;
+  const ir::Expr all{&graph, read_storage(tensor)};
+  const ir::Expr flat = all.reshape({product(all.sizes())});
+  return {contents.storage, regrouped(flat, real_type(tensor.dtype())).value, {0}, contents.slot};
+}
+
+ir::Value Recorder::read(const Tensor& tensor) {
+  const Contents contents = in_width_of(tensor);
   const ir::Value held = graph.view(contents.value, tensor.sizes(), locate(tensor, contents));
   return with_sign_of(tensor, graph, reinterpret(held, tensor.dtype()));
 }
@@ -157,6 +164,9 @@ void Recorder::write(const Tensor& destination, ir::Value value) {
   Contents& contents = contents_of(destination);
   if (destination.numel().is(0)) return;
   if (contents.slot) externals[*contents.slot].written = true;
+  const DType held = graph[contents.value].dtype;
+  const Sym count = product(graph[contents.value].sizes);
+  contents = in_width_of(destination);
   const ir::Node& old = graph[contents.value];
   value = reinterpret(with_sign_of(destination, graph, value), old.dtype);
   DimOrder order = memory_order(destination);
@@ -170,6 +180,10 @@ void Recorder::write(const Tensor& destination, ir::Value value) {
                                 old.dtype,
                                 old.sizes});
   }
+  if (size_of(held) == size_of(destination.dtype())) return;
+  const ir::Expr all{&graph, read_storage(destination)};
+  contents.value = regrouped(all.reshape({product(all.sizes())}), held).with_length(0, count).value;
+  contents.order = {0};
 }
 
 Tensor Recorder::wrap(ir::Value value, const ir::DimOrder& order) {
@@ -205,7 +219,7 @@ Sym Recorder::data_symbol(sym::Range range) {
 }
 
 RandomStream& Recorder::stream_of(const Generator& generator) {
-  check<UnsupportedError>(!repeats, "cannot draw random numbers inside a loop");
+  check<UnsupportedError>(!repeats, "cannot draw random numbers in a loop's condition");
   if (parent_ != nullptr) return parent_->stream_of(generator);
   const auto found = std::ranges::find(streams, generator, &RandomStream::generator);
   if (found != streams.end()) return *found;

@@ -95,13 +95,17 @@ class Recorder {
   Device device = Device::Cpu;
   /// Where the graph runs: on the one accelerator that any of its tensors is on.
   Device target = Device::Cpu;
-  /// The graph may run many times in one call.
+  /// The graph may run many times in one call, and nothing tells those times apart.
   bool repeats = false;
+  /// The steps of the loops around it, each of which draws random numbers of its own.
+  Shape counters;
 
  private:
   Contents& add_external(const Tensor& tensor, External external);
   /// The index into the contents' value of each element of the tensor.
   sym::Index locate(const Tensor& tensor, const Contents& contents) const;
+  /// What the storage holds, as elements that are as wide as the tensor's.
+  Contents in_width_of(const Tensor& tensor);
   ir::Value reinterpret(ir::Value value, DType dtype);
 
   static inline thread_local Recorder* innermost_ = nullptr;

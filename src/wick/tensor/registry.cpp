@@ -1,6 +1,9 @@
 // Every overload by name.
+#include "wick/tensor/registry.h"
+
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "wick/base/error.h"
 #include "wick/platform/fork.h"
@@ -14,6 +17,9 @@ namespace {
 struct Registry {
   ForkSafeMutex mutex;
   std::map<std::string, Operator, std::less<>> operators;
+  std::set<std::string> custom_names;
+  /// Callers may still hold them.
+  std::vector<decltype(operators)::node_type> replaced;
 };
 
 Registry& registry() {
@@ -74,6 +80,16 @@ const Operator& register_operator(Operator overload) {
     if (out) insert(out->renamed(name));
   }
   return functional;
+}
+
+void register_custom_operator(Operator overload) {
+  const std::string name = overload.schema().qualified_name();
+  if (overload.schema().space != "aten") {
+    const std::scoped_lock lock(registry().mutex);
+    if (registry().custom_names.insert(name).second)
+      registry().replaced.push_back(registry().operators.extract(name));
+  }
+  register_operator(std::move(overload));
 }
 
 const Operator* find_operator(std::string_view qualified_name) {

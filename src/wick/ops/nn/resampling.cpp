@@ -151,6 +151,28 @@ Taps taps_along(const Axis& axis, Filter filter, bool align_corners, DType dtype
   return {.dim = axis.dim, .positions = places, .weights = weights, .run = run};
 }
 
+/// One pass of ATen's method for bytes: weights in as many bits as fit an int16, and rounded sums.
+Tensor filter_bytes(const Tensor& x, Taps taps) {
+  Tensor weights = taps.weights.value_or(1);
+  if (!taps.present) {
+    // Taps past an edge join the one on it before they are rounded.
+    const Tensor is_same = unsqueeze(taps.positions, 0) == unsqueeze(taps.positions, 1);
+    const Tensor is_first =
+        argmax(cast_to(is_same, DType::UInt8), 1) == positions_along(taps.positions.sizes(), 0);
+    weights = where(is_first, sum(where(is_same, weights, 0), Ints{1}), 0);
+  }
+  constexpr int64_t most_bits = 22;
+  const Tensor tried = exp2(cast_to(positions_along({most_bits}, 0) + 1, DType::Float64));
+  const Tensor bits = sum(amax(weights) * tried + 0.5 < (1 << 15));
+  const Tensor scaled_up = weights * exp2(cast_to(bits, DType::Float64));
+  taps.weights =
+      cast_to(scaled_up + copysign(constant(0.5, DType::Float64), scaled_up), DType::Int32);
+  const Tensor shift = cast_to(bits, DType::Int32);
+  const Tensor sums = apply_taps(cast_to(x, DType::Int32), {std::move(taps)});
+  const Tensor rounded = bitwise_right_shift(sums + bitwise_left_shift(1, shift - 1), shift);
+  return cast_to(clamp(rounded, 0, Tensor(255)), DType::UInt8);
+}
+
 struct Tap {
   Tensor position;
   Tensor weight;
@@ -199,10 +221,14 @@ struct Resampling {
         axis.ignores_scale = is_simple && (keeps || axis.to == 2 * axis.from);
       if (filter == Filter::Linear || (filter >= Filter::SmoothLinear && pass == Pass::Forward))
         axis.ignores_scale = keeps;
+      if (blends && input.dtype() == DType::UInt8) axis.ignores_scale = keeps;
       if (filter == Filter::Cubic && pass == Pass::Backward) axis.ignores_scale = keeps_all;
       if (scales[dim - 2] > 0.0 && !known(axis.ignores_scale)) axis.scale = scales[dim - 2];
       if (!blends) {
         x = nearest(x, axis, filter == Filter::NearestExact, is_simple);
+      } else if (input.dtype() == DType::UInt8) {
+        if (!known(keeps))
+          x = filter_bytes(x, taps_along(axis, filter, align_corners, DType::Float64));
       } else if (filter == Filter::Cubic || axis.scale || !known(keeps)) {
         filters.push_back(taps_along(axis, filter, align_corners, x.dtype()));
       }
@@ -223,9 +249,8 @@ Tensor resize(Filter filter, const Tensor& input, const Shape& sizes, const Scal
   const int64_t rank = std::ssize(scales);
   check_rank(input, rank + 2, "input");
   check(std::ssize(sizes) == rank, "expected {} output sizes, but got {}", rank, sizes);
-  check<UnsupportedError>(filter < Filter::Linear || input.dtype() != DType::UInt8,
-                          "interpolating uint8 is not supported");
-  if (input.dtype() != DType::UInt8) check_floating(input);
+  if (input.dtype() != DType::UInt8 || (filter >= Filter::Linear && rank != 2))
+    check_floating(input);
   for (int64_t i = 0; i < rank; ++i) {
     require(input.size(i + 2) > 0 && sizes[i] > 0, "cannot resize the sizes {} to {}",
             input.sizes(), sizes);

@@ -85,6 +85,20 @@ const FormatFactoryOp<const Tensor&> randn_like{
     KeepOrder | PerElement,
     [](const Tensor& x, const auto&... options) { return normal(empty_like(x, options...)); }};
 
+const FormatFactoryOp<const Tensor&, const OptionalGenerator&> rand_like_with{
+    {format_factory_schema("rand_like.generator(Tensor self, *, Generator? generator")},
+    KeepOrder | PerElement,
+    [](const Tensor& x, const OptionalGenerator& generator, const auto&... options) {
+      return uniform(empty_like(x, options...), 0, 1, generator);
+    }};
+
+const FormatFactoryOp<const Tensor&, const OptionalGenerator&> randn_like_with{
+    {format_factory_schema("randn_like.generator(Tensor self, *, Generator? generator")},
+    KeepOrder | PerElement,
+    [](const Tensor& x, const OptionalGenerator& generator, const auto&... options) {
+      return normal(empty_like(x, options...), 0, 1, generator);
+    }};
+
 const decltype(normal) normal_in_place{
     "normal_(Tensor(a!) self, float mean=0.0, float std=1.0, *, Generator? generator=None) -> "
     "Tensor(a!)",

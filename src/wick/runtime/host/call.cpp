@@ -14,8 +14,8 @@ ForkSafeMutex mutex;
 Routines& registry() {
   static Routines& all = *new Routines([] {
     Routines own;
-    for (const auto family :
-         {scalar_routines, ranking_routines, element_routines, matrix_routines, fourier_routines})
+    for (const auto family : {scalar_routines, ranking_routines, element_routines, matrix_routines,
+                              fourier_routines, sampling_routines, box_routines})
       own.merge(family());
     return own;
   }());

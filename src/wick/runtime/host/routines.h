@@ -14,5 +14,7 @@ Routines ranking_routines();
 Routines element_routines();
 Routines matrix_routines();
 Routines fourier_routines();
+Routines sampling_routines();
+Routines box_routines();
 
 }  // namespace wick::runtime
