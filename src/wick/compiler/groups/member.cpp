@@ -190,14 +190,15 @@ std::optional<Member> sorting_member(const runtime::Step& step, size_t position,
   const Shape& keys = host->sizes[1];
   const Sym rows = product({keys.begin(), keys.end() - 1});
   const Sym row = sym::variable(0, rows);
-  return Member{.step = position,
-                .array = step.arrays[0],
-                .rows = rows.value(),
-                .pitch = host->sizes[0].back().value(),
-                .links = {{row}},
-                .reads = {{step.arrays[1], row * keys.back(), (row + 1) * keys.back() - 1}},
-                .is_host = true,
-                .cycles = static_cast<double>(product(keys).value() / target.lanes)};
+  return Member{
+      .step = position,
+      .array = step.arrays[0],
+      .rows = rows.value(),
+      .pitch = host->sizes[0].back().value(),
+      .links = {{row}},
+      .reads = {{step.arrays[1], row * keys.back(), (row + 1) * keys.back() - 1}},
+      .is_host = true,
+      .cycles = static_cast<double>(product(keys).value()) / static_cast<double>(target.lanes)};
 }
 
 }  // namespace
