@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 import torch
-from exporting import ROOT, export
+import torch.ao.quantization.fx._decomposed
+from exporting import ROOT, command, export, program
 from test_compiled import all_in_one, layers
 from torch.utils import _pytree as pytree
 
@@ -90,3 +91,20 @@ def test_an_older_processor_is_refused(run, tmp_path):
     assert (
         b"no code for this processor (aarch64 with dotprod)" in run("neoverse-n1", file, x).stderr
     )
+
+
+def test_an_archives_own_bytes(run, tmp_path):
+    def forward(self, x):
+        levels = quantized.quantize_per_tensor(x, 0.05, 128, 0, 255, torch.uint8)
+        rounded = quantized.dequantize_per_tensor(levels, 0.05, 128, 0, 255, torch.uint8)
+        weight = quantized.dequantize_per_tensor(self.weight, 0.01, 0, -127, 127, torch.int8)
+        return torch.nn.functional.linear(rounded, weight)
+
+    quantized = torch.ops.quantized_decomposed
+    weight = torch.nn.Buffer(torch.randint(-127, 128, (48, 64), dtype=torch.int8))
+    module, x, file = program(forward, weight=weight), torch.randn(9, 64), tmp_path / "model.wick"
+    archive = export(tmp_path / "model.pt2", module, x)
+    assert "mixed bytes" in command("inspect", archive, "--kernels", "--cpu", "neon-bf16").stdout
+    wick.compile_archive(archive, file, cpus="neon-bf16")
+    got = torch.frombuffer(bytearray(run("max", file, x).stdout), dtype=x.dtype)
+    torch.testing.assert_close(got, module(x).flatten())
