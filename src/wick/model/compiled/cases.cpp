@@ -55,7 +55,11 @@ std::optional<Values> find_values(const Values& start, const Values& marks,
     return std::nullopt;
   };
   const auto test = [&](const Values& values) {
-    return wanted(values) ? std::optional(values) : std::nullopt;
+    try {
+      return wanted(values) ? std::optional(values) : std::nullopt;
+    } catch (const Error&) {  // Sizes whose arithmetic overflows are no call's.
+      return std::optional<Values>();
+    }
   };
   for (size_t a = 0; a < start.size(); ++a) {
     if (auto found = varying(start, a, marks.size(), test)) return found;
