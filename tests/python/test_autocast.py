@@ -67,7 +67,10 @@ CALLS = [
     *calls("cross_entropy_loss nll_loss nll_loss_nd multi_margin_loss", OTHER, LABELS),
     *calls("linalg_householder_product orgqr", SHARES, VECTOR),
     *calls("adaptive_avg_pool3d adaptive_max_pool3d avg_pool3d max_pool3d", IMAGES[3], [2, 2, 2]),
-    *calls("addmm margin_ranking_loss triplet_margin_loss", MATRIX, OTHER, SHARES),
+    call("conv_tbc", IMAGES[1], IMAGES[1], VECTOR),
+    *calls(
+        "addmm _addmm_activation margin_ranking_loss triplet_margin_loss", MATRIX, OTHER, SHARES
+    ),
     *calls("addbmm baddbmm", MATRIX, IMAGES[1], IMAGES[1]),
     *calls("cat stack linalg_multi_dot", [MATRIX, OTHER]),
     *calls("quantile nanquantile linalg_matrix_rank.tol_tensor", MATRIX, torch.tensor(0.5)),

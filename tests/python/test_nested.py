@@ -97,6 +97,8 @@ def test_no_rows_at_all(offsets):
 def argument_for(parameter, operand):
     if parameter.name in ("from", "low"):
         return 0
+    if parameter.type == "Generator?":
+        return None
     kind = parameter.type.rstrip("?")
     plain = {"Scalar": 1, "float": 0.5, "int": 2, "SymInt": 2, "bool": True, "str": "floor"}
     return {"Tensor": operand.clone(), "ScalarType": wick.float64, "Device": "cpu", **plain}[kind]

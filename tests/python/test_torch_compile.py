@@ -321,9 +321,11 @@ def test_what_a_branch_lacks_is_named():
         compiled(function)(torch.ones(2))
 
 
-def test_a_view_between_widths_is_named():
-    with pytest.raises(wick.UnsupportedError, match=r"cannot run aten\.view\.dtype"):
-        compiled(lambda x: (x * 2).view(torch.int16) + 1)(torch.ones(2))
+def test_a_view_between_widths():
+    def function(x):
+        return (x * 2).view(torch.int16) + 1
+
+    assert torch.equal(compiled(function)(torch.ones(2)), function(torch.ones(2)))
 
 
 STAGES = {

@@ -79,7 +79,8 @@ const Op result_dtype{{"result_type.Tensor(Tensor tensor, Tensor other) -> Scala
                       View,
                       [](const Tensor& a, const Tensor& b) { return result_type(Tensors{a, b}); }};
 
-const Op chain_matmul{"chain_matmul(Tensor[] matrices) -> Tensor", Plain, [](const Tensors& chain) {
+const Op chain_matmul{"chain_matmul(Tensor[] matrices) -> Tensor", AutocastNarrow,
+                      [](const Tensors& chain) {
                         for (const Tensor& x : chain) check_rank(x, 2, "each matrix");
                         return chain.size() == 1 ? Argument(chain[0])
                                                  : call("aten.linalg_multi_dot.default", {chain});
@@ -108,7 +109,7 @@ const Op norm_except_dim{"norm_except_dim(Tensor v, int pow=2, int dim=0) -> Ten
                          }};
 
 const Op conv_tbc{
-    "conv_tbc(Tensor self, Tensor weight, Tensor bias, int pad=0) -> Tensor", Plain,
+    "conv_tbc(Tensor self, Tensor weight, Tensor bias, int pad=0) -> Tensor", AutocastNarrow,
     [](const Tensor& x, const Tensor& weight, const Tensor& bias, const Sym& padding) {
       const Tensor y =
           conv1d(permute(x, {1, 2, 0}), permute(weight, {2, 1, 0}), bias, {1}, {padding});
@@ -119,7 +120,7 @@ const Op tuned_convolution{
     "_convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
     "SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool benchmark, "
     "bool deterministic, bool cudnn_enabled, bool allow_tf32) -> Tensor",
-    View,
+    View | AutocastNarrow,
     [](const Tensor& x, const Tensor& weight, const OptionalTensor& bias, const Ints& stride,
        const Shape& padding, const Ints& dilation, bool transposed, const Shape& extra,
        int64_t groups, bool, bool, bool, bool) {
@@ -145,7 +146,7 @@ const Op addmm_activation{
     "_addmm_activation(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, "
     "bool "
     "use_gelu=False) -> Tensor",
-    Plain,
+    AutocastNarrow,
     [](const Tensor& bias, const Tensor& a, const Tensor& b, const Scalar& beta,
        const Scalar& alpha, bool use_gelu) {
       const Tensor y = addmm(bias, a, b, beta, alpha);

@@ -60,11 +60,11 @@ class Regions {
     check_floating(image);
     check_rank(image, 4, "input");
     check_rank(rois, 2, "rois");
-    check_dtype(rois, image.dtype(), "rois");
+    check_floating(rois, "rois");  // Under autocast, it may be wider than the image.
     require_sizes(rois, {rois.size(0), 5}, "rois");
     require(height > 0 && width > 0, "expected bins, but got {} by {}", height, width);
     const auto column = [&](int64_t i) {
-      return append_dims(select(widen(without_gradient(rois)), 1, i), 2);
+      return append_dims(select(cast_to(without_gradient(rois), image_.dtype()), 1, i), 2);
     };
     const auto axis = [&](int64_t first, const Sym& count, const Sym& size) {
       const Tensor bins = cast_to(positions_along({count, 1}, 0), image_.dtype());

@@ -42,7 +42,7 @@ const Op deform_conv2d{
       check_floating(x);
       check_rank(x, 4, "input");
       check_rank(weight, 4, "weight");
-      check_dtype(weight, x.dtype(), "weight");
+      check_floating(weight, "weight");
       check(std::min({stride_h, stride_w, dilation_h, dilation_w, groups, sets}) > 0,
             "expected positive strides, dilations and numbers of groups");
       const Sym& batch = x.size(0);
