@@ -30,6 +30,7 @@ runtime::Plan run_passes(ir::Graph graph, const Backend& backend, const Target& 
   pass("compile regions",
        [&] { graph = compile_regions(std::move(graph), backend, target, options); });
   pass("find attention", [&] { graph = find_attention(graph); });
+  pass("absorb projections", [&] { graph = absorb_projections(std::move(graph), tuning); });
   pass("skip unread rows", [&] { graph = skip_unread_rows(std::move(graph)); });
   pass("find contractions", [&] { graph = find_contractions(graph); });
   pass("drop zero points", [&] { graph = drop_zero_points(std::move(graph), options); });

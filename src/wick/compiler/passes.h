@@ -22,6 +22,9 @@ ir::Graph compile_regions(ir::Graph graph, const Backend& backend, const Target&
 /// Turns a matrix product, a softmax and another product into one attention composite.
 ir::Graph find_attention(const ir::Graph& graph);
 
+/// Lets a few queries take over the projections of the many keys and values that they attend to.
+ir::Graph absorb_projections(ir::Graph graph, const Tuning& tuning);
+
 /// Computes only those rows of a matrix product that a view then picks.
 ir::Graph skip_unread_rows(ir::Graph graph);
 

@@ -204,6 +204,8 @@ struct Tuning {
     /// sequences of a ragged batch are tasks enough.
     int64_t usual_queries = 128;
     int64_t most_queries = 256;
+    /// Queries are projected in place of keys and values where that is this many times less work.
+    int64_t absorbing_gain = 8;
   } attention;
 
   /// None of these has been tuned on a GPU.

@@ -496,12 +496,12 @@ runtime::Object compile_object(const kir::Kernel& kernel, const std::string& nam
   const bool broken = LLVMVerifyModule(module.get(), LLVMReturnStatusAction, &message) != 0;
   const std::string problems = take_message(message);
   invariant(!broken, problems);
+  // That pass takes a third of the time, and pays for it only in the loops of products.
+  if (kernel.flops.is(0)) skip_strength_reduction(context.get());
   if (debugging("asm"))
     fmt::print(stderr, "{}",
                emit(own(LLVMCloneModule(module.get()), LLVMDisposeModule).get(), target.processor,
                     LLVMAssemblyFile));
-  // That pass takes a third of the time, and pays for it only in the loops of products.
-  if (kernel.flops.is(0)) skip_strength_reduction(context.get());
   return link(emit(module.get(), target.processor, LLVMObjectFile), name);
 }
 
