@@ -67,6 +67,11 @@ def arguments_by_name(node: Node) -> list[tuple[str, Any]]:
     """Only an ATen operator's positional arguments have names."""
     if node.target is _CONVERT:
         return list(zip(["self", "dtype"], node.args, strict=True))
+    if target_name(node.target) == "higher_order.flex_attention":
+        # As in eager, the mask's function decides, and its list of blocks is not read.
+        *operands, blocks, scale, _, for_scores, for_mask = node.args
+        arguments = *operands, blocks[-1], scale, for_scores, for_mask
+        return [("", each) for each in arguments]
     is_aten = isinstance(node.target, torch._ops.OpOverload)
     names = [each.name for each in node.target._schema.arguments] if is_aten else []
     return [*zip(names or [""] * len(node.args), node.args, strict=False), *node.kwargs.items()]

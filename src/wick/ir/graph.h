@@ -168,6 +168,14 @@ struct Attention {
   /// An int64 operand [batch...] counts the keys up to the last that the bias lets any query see.
   bool bounded = false;
 
+  /// An operation on a score alone, or on a score and then a number.
+  struct Step {
+    ScalarOp op;
+    std::optional<double> number;
+  };
+  /// What becomes of each scaled score before the bias is added, such as a soft cap.
+  std::vector<Step> shaping;
+
   size_t operand_count(bool bias) const {
     return 4 + size_t{bias} + size_t{dropout} + 2 * size_t{ragged} + size_t{bounded};
   }

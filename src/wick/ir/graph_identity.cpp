@@ -68,8 +68,9 @@ struct Fields {
     identity.add(stride, padding, dilation, groups);
   }
   void operator()(const Attention& p) const {
-    const auto& [causal, plain_softmax, dropout, ragged, bounded] = p;
-    identity.add(causal, plain_softmax, dropout, ragged, bounded);
+    const auto& [causal, plain_softmax, dropout, ragged, bounded, shaping] = p;
+    identity.add(causal, plain_softmax, dropout, ragged, bounded, shaping.size());
+    for (const auto& [op, number] : shaping) identity.add(op, number);
   }
   void operator()(const BlockTransform& p) const {
     const auto& [matrix, to_image] = p;

@@ -26,9 +26,12 @@ std::string to_string(const Composite& composite) {
       },
       [&](const Quantization& q) { return "quantization" + grouping_text(q.grouping); },
       [](const Attention& a) {
-        return fmt::format("attention{}{}{}{}{}", a.causal ? " causal" : "",
+        std::string steps;
+        for (const auto& [op, number] : a.shaping)
+          steps += number ? fmt::format(" {}({})", op, *number) : fmt::format(" {}", op);
+        return fmt::format("attention{}{}{}{}{}{}", a.causal ? " causal" : "",
                            a.plain_softmax ? " plain" : "", a.dropout ? " dropout" : "",
-                           a.ragged ? " ragged" : "", a.bounded ? " bounded" : "");
+                           a.ragged ? " ragged" : "", a.bounded ? " bounded" : "", steps);
       },
       [](const BlockTransform& t) {
         std::string rows;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "wick/base/error.h"
+#include "wick/model/flex_attention.h"
 #include "wick/ops/conversion.h"
 #include "wick/ops/creation.h"
 #include "wick/ops/joining.h"
@@ -268,6 +269,7 @@ using Entry = std::pair<std::string_view, HigherOrderOperator>;
 constexpr auto control_flow = std::to_array<Entry>({
     {"higher_order.associative_scan", associative_scan},
     {"higher_order.cond", cond},
+    {"higher_order.flex_attention", flex_attention},
     {"higher_order.map_impl", map},
     {"higher_order.scan", scan},
     {"higher_order.while_loop", while_loop},

@@ -4,6 +4,7 @@
 
 #include "wick/backends/gpu/schedules.h"
 #include "wick/compiler/fuse/term_emitter.h"
+#include "wick/compiler/problems/scores.h"
 
 namespace wick::gpu {
 namespace {
@@ -99,6 +100,7 @@ class Scheduler {
                           builder_.load(keys, row_.thread * (depth_ + 1) + d), builder_.read(sum)));
     });
     Value score = builder_.read(sum) * cast(terms_.element(fusion_.operands[Scale], {}), dtype_);
+    score = compiler::shaped(builder_, kind_, score, dtype_);
     if (fusion_.operands.size() > Bias) {
       const sym::Index index = at(within(first_query_ + query_, queries_), within(key, keys_));
       score = score + cast(terms_.element(fusion_.operands[Bias], index), dtype_);

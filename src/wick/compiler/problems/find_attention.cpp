@@ -1,6 +1,6 @@
 // Recognises attention that a model spells out, or that an export has decomposed:
 //
-//   softmax(mask(q k * scale + bias)) v
+//   softmax(mask(f(q k * scale) + bias)) v
 //
 // with any reshapes between the steps that leave the last two dimensions alone.
 #include <algorithm>
@@ -18,17 +18,18 @@ using ir::Value;
 constexpr DType f32 = DType::Float32;
 // Adding a number below this to a score is the same as putting it in the score's place.
 constexpr double absorbing = -1e30;
-constexpr int most_steps = 6;
+constexpr int most_steps = 9;
 
 struct Softmax {
   Value scores;
   bool plain;
 };
 
-/// q k * scale + bias
+/// f(q k * scale) + bias
 struct Scores {
   Value product;
   double scale = 1;
+  std::vector<ir::Attention::Step> shaping;
   /// Each is a term to add, or with a condition the term to add where that has the value `when`.
   struct Bias {
     Value term;
@@ -63,8 +64,9 @@ class Matcher {
                                 batched(second.inputs[2]), number(scores->scale, {})};
     if (!scores->biases.empty()) operands.push_back(total_bias(*scores, sizes));
     const Shape result = graph_[operands[0]].sizes;
-    return graph_.reshape(graph_.add({ir::Composite{ir::Attention{false, softmax->plain}}, operands,
-                                      f32, result, "attention"}),
+    const ir::Attention kind{
+        .causal = false, .plain_softmax = softmax->plain, .shaping = scores->shaping};
+    return graph_.reshape(graph_.add({ir::Composite{kind}, operands, f32, result, "attention"}),
                           second.sizes);
   }
 
@@ -164,6 +166,13 @@ class Matcher {
     const auto* map = graph_[value].as<ir::Map>();
     if (map == nullptr || steps == 0) return std::nullopt;
     const std::vector<Value>& inputs = graph_[value].inputs;
+    if (inputs.size() == 1) {
+      if (graph_[value].dtype != f32 || graph_[inputs[0]].dtype != f32) return std::nullopt;
+      std::optional<Scores> scores = scores_of(inputs[0], steps - 1);
+      if (!scores || !scores->biases.empty()) return std::nullopt;
+      scores->shaping.push_back({map->op});
+      return scores;
+    }
     const size_t first = map->op == ScalarOp::Select ? 1 : 0;
     if (inputs.size() != first + 2) return std::nullopt;
     for (const size_t side : {0, 1}) {
@@ -171,13 +180,16 @@ class Matcher {
       if (!scores) continue;
       const Value other = inputs[first + 1 - side];
       const std::optional<double> known = constant(other);
-      const bool scales = known && std::isnormal(*known) && scores->biases.empty();
+      const bool is_step = known && std::isnormal(*known) && scores->biases.empty();
+      const bool scales = map->op == ScalarOp::Mul || (map->op == ScalarOp::Div && side == 0);
       if (map->op == ScalarOp::Add) {
         scores->biases.push_back({other});
       } else if (map->op == ScalarOp::Select && known && *known < absorbing) {
         scores->biases.push_back({other, inputs[0], side == 1});
-      } else if (scales && (map->op == ScalarOp::Mul || (map->op == ScalarOp::Div && side == 0))) {
+      } else if (is_step && scales && scores->shaping.empty()) {
         scores->scale *= map->op == ScalarOp::Mul ? *known : 1 / *known;
+      } else if (is_step && (scales || map->op == ScalarOp::Min || map->op == ScalarOp::Max)) {
+        scores->shaping.push_back({map->op, known});
       } else {
         return std::nullopt;
       }

@@ -5,6 +5,7 @@
 
 #include "wick/backends/cpu/vectors.h"
 #include "wick/compiler/fuse/term_emitter.h"
+#include "wick/compiler/problems/scores.h"
 
 namespace wick::cpu {
 
@@ -32,6 +33,9 @@ struct AttentionTask {
   bool has_bias() const { return fusion.operands.size() == kind.operand_count(true); }
   kir::Value number(double value) const { return builder.constant(value, dtype); }
   kir::Value scale() const;
+  kir::Value shaped(kir::Value score) const {
+    return compiler::shaped(builder, kind, score, dtype);
+  }
   /// Where one of the task's queries, or of its sequence's keys or values, lies in the operand.
   Sym row_of(Role role, const Sym& row) const {
     return (role == Query ? query_base + first_query : key_base) + row;

@@ -25,7 +25,8 @@ Sym score(const AttentionTask& task, const Sym& query, Value scores) {
         builder.assign(
             sum, fma(task.element(Query, query, d), task.element(Key, key, d), builder.read(sum)));
       });
-      builder.store(scores, key, builder.fold(ScalarOp::Add, builder.read(sum)) * scale + bias);
+      builder.store(scores, key,
+                    task.shaped(builder.fold(ScalarOp::Add, builder.read(sum)) * scale) + bias);
       builder.assign(seen, builder.index(key + 1));
     });
   });

@@ -74,6 +74,7 @@ class Schedule {
                                       [&] { copy_block(visible); });
                         builder_.assign(copied, builder_.condition(true));
                         score();
+                        if (!task_.kind.shaping.empty()) shape();
                         mask();
                         soften();
                         if (step_ > 1) pair_weights();
@@ -248,6 +249,14 @@ class Schedule {
                              step_ == 1 ? sum : sum * task_.scale());
             });
           });
+    });
+  }
+
+  void shape() {
+    for_each_key([&](const Sym& key) {
+      for_each_query([&](const Sym& lane) {
+        builder_.store(scores_, key * width_ + lane, task_.shaped(score_at(key, lane)));
+      });
     });
   }
 
