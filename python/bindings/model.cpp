@@ -128,9 +128,18 @@ bool is_archive(nb::handle source) {
   return std::string_view(bytes.c_str(), bytes.size()).find('\0') != std::string_view::npos;
 }
 
-Model load_from(nb::handle source, const std::string& device, const MaybeText& precision,
+/// The archive of an `ExportedProgram`, whose owner has PyTorch; anything else as it is.
+nb::object saved_if_exported(const nb::object& source) {
+  if (!nb::hasattr(source, "graph_signature")) return source;
+  const nb::object file = nb::module_::import_("io").attr("BytesIO")();
+  nb::module_::import_("torch.export").attr("save")(source, file);
+  return file.attr("getbuffer")();
+}
+
+Model load_from(const nb::object& given, const std::string& device, const MaybeText& precision,
                 const OneOrMore& keep_float32, std::optional<int> threads,
                 const MaybeText& program) {
+  const nb::object source = saved_if_exported(given);
   const LoadOptions options{.device = parse_device(device),
                             .threads = threads,
                             .precision = precision_named(precision),
@@ -141,9 +150,10 @@ Model load_from(nb::handle source, const std::string& device, const MaybeText& p
     return load(file, options);
   }
   if (PyObject_CheckBuffer(source.ptr()) == 0) {
-    throw nb::type_error(fmt::format("load: expected a path or an archive's bytes, but got {}",
-                                     nb::inst_name(source).c_str())
-                             .c_str());
+    throw nb::type_error(
+        fmt::format("load: expected a path, an archive's bytes or an ExportedProgram, but got {}",
+                    nb::inst_name(source).c_str())
+            .c_str());
   }
   Py_buffer view;
   if (PyObject_GetBuffer(source.ptr(), &view, PyBUF_SIMPLE) != 0) throw nb::python_error();
@@ -199,7 +209,8 @@ void bind_model(nb::module_& module) {
   module.def(
       "load", &load_from, "path"_a, "device"_a = "cpu", "precision"_a = nb::none(), nb::kw_only(),
       "keep_float32"_a = nb::tuple(), "threads"_a = nb::none(), "program"_a = nb::none(),
-      "Reads and compiles an archive written by torch.export.save, from its path or its bytes.\n\n"
+      "Reads and compiles an archive written by torch.export.save, from its path or its bytes. An "
+      "ExportedProgram serves too.\n\n"
       "`precision` reduces float32 weights to \"bfloat16\", \"int8\" or \"int4\", but for those "
       "whose names match a shell-style pattern in `keep_float32`.");
   module.def(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Final, overload
 
 from wick._methods import OperatorMethods
-from wick._types import Array, DType, Number, Operand
+from wick._types import Array, DType, ExportedProgram, Number, Operand
 
 __version__: str
 
@@ -216,7 +216,7 @@ class Model:
     def session(self) -> Model: ...
 
 def load(
-    path: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    path: str | os.PathLike[str] | bytes | bytearray | memoryview | ExportedProgram,
     device: str = "cpu",
     precision: str | None = None,
     *,

@@ -9,6 +9,12 @@ class Array(Protocol):
 
     def __dlpack__(self) -> Any: ...
 
+class ExportedProgram(Protocol):
+    """What `torch.export.export` returns."""
+
+    @property
+    def graph_signature(self) -> Any: ...
+
 DType: TypeAlias = dtype
 Number: TypeAlias = bool | int | float | complex
 Operand: TypeAlias = Array | Number

@@ -44,7 +44,7 @@ def test_a_path_may_be_bytes():
 def test_what_is_no_archive_is_refused():
     with pytest.raises(RuntimeError, match="zip"):
         wick.load(DIGITS.read_bytes()[:1000])
-    with pytest.raises(TypeError, match="expected a path or an archive's bytes, but got int"):
+    with pytest.raises(TypeError, match="an archive's bytes or an ExportedProgram, but got int"):
         wick.load(3)
     with pytest.raises(RuntimeError, match="expected 1 to 1024 threads, but got 0"):
         wick.load(DIGITS, threads=0)

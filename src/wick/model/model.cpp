@@ -9,6 +9,7 @@
 #include "wick/model/programs.h"
 #include "wick/model/replacement.h"
 #include "wick/model/session.h"
+#include "wick/model/several_programs.h"
 #include "wick/model/traced_executable.h"
 #include "wick/runtime/bytes.h"
 #include "wick/runtime/exec/workers.h"
@@ -29,14 +30,16 @@ LoadOptions settled(LoadOptions options) {
   return options;
 }
 
-Model load_program(const Buffer& archive, const LoadOptions& options,
-                   std::vector<std::string> shared_state = {}) {
-  const runtime::ExecutorScope scope(options.executor);
-  formats::Program program = formats::parse_pt2(archive, options.program);
-  program.shared_state = std::move(shared_state);
+formats::Program placed(formats::Program program, const LoadOptions& options) {
   program.device = options.device;
   program.executor = options.executor;
   program.precision = options.precision;
+  return program;
+}
+
+Model load_program(const Buffer& archive, const LoadOptions& options) {
+  const runtime::ExecutorScope scope(options.executor);
+  formats::Program program = placed(formats::parse_pt2(archive, options.program), options);
   program.keep_float32 = options.keep_float32;
   return model::Programs::compile(std::move(program));
 }
@@ -62,14 +65,20 @@ std::map<std::string, Model> load_programs(const std::filesystem::path& path,
                                            const std::vector<std::string>& shared_state,
                                            const LoadOptions& options) {
   check(!options.program, "expected no one program's name, since all are loaded");
-  LoadOptions chosen = settled(options);
+  const LoadOptions chosen = settled(options);
+  const runtime::ExecutorScope scope(chosen.executor);
   return within(model::place_of(path), [&] {
-    const Buffer archive = formats::map_file(path);
+    const auto packed = std::make_shared<model::PackedWeights>();
     std::map<std::string, Model> models;
-    for (const std::string& name : formats::programs_in(archive)) {
-      chosen.program = name;
-      models.emplace(
-          name, within(excerpt(name), [&] { return load_program(archive, chosen, shared_state); }));
+    for (formats::Program& program :
+         model::read_programs(formats::map_file(path), chosen.keep_float32)) {
+      const std::string name = program.name;
+      program.shared_state = shared_state;
+      within(excerpt(name), [&] {
+        models.emplace(name,
+                       model::Programs::with_fresh_state(std::make_shared<model::TracedExecutable>(
+                           placed(std::move(program), chosen), packed)));
+      });
     }
     model::Programs::share_state(models, shared_state);
     return models;
@@ -92,7 +101,8 @@ Model load(std::span<const std::byte> archive, const LoadOptions& options) {
 Model model::Programs::compile(formats::Program program) {
   const std::optional<Executor> executor = program.executor;
   const runtime::ExecutorScope scope(executor);
-  return with_fresh_state(std::make_shared<TracedExecutable>(std::move(program)));
+  return with_fresh_state(
+      std::make_shared<TracedExecutable>(std::move(program), std::make_shared<PackedWeights>()));
 }
 
 const formats::Program& model::Programs::of(const Model& model) {

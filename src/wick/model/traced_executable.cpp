@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "wick/base/override.h"
-#include "wick/compiler/plan/folded_constants.h"
 #include "wick/formats/pt2/extra_files.h"
 #include "wick/model/importer.h"
 #include "wick/model/sample_inputs.h"
@@ -75,13 +74,10 @@ Specialisation specialise_other(const formats::Program& program, const Signature
   return other;
 }
 
-TracedExecutable::TracedExecutable(formats::Program program)
-    : TracedExecutable(program, std::make_shared<compiler::FoldedConstants>()) {}
-
-TracedExecutable::TracedExecutable(formats::Program& program, Folded folded)
-    : Executable(compile_first(program, {.folded = folded.get()})),
+TracedExecutable::TracedExecutable(formats::Program program, std::shared_ptr<PackedWeights> packed)
+    : Executable(compile_first(program, {.folded = &packed->folded})),
       program_(std::move(program)),
-      folded_(std::move(folded)) {}
+      packed_(std::move(packed)) {}
 
 Compiled TracedExecutable::compile_with_text(const compiler::Target* target) const {
   const runtime::ExecutorScope scope(program_.executor);
@@ -94,10 +90,10 @@ Executable::Shared TracedExecutable::other_for(const Example& call) const {
   const TraceKey key = key_of(call.aliases);
   if (Shared other = others_.find(key, call.values)) return other;
   // Calls that have their code go on meanwhile. Those that wait here may find it made.
-  const std::lock_guard compiling(compile_mutex_);
+  const std::lock_guard compiling(packed_->compiling);
   if (Shared other = others_.find(key, call.values)) return other;
   return others_.add(
-      key, specialise_other(program_, signature(), first(), call, {.folded = folded_.get()}));
+      key, specialise_other(program_, signature(), first(), call, {.folded = &packed_->folded}));
 }
 
 void TracedExecutable::copy(const Tensor& destination, const Tensor& source) const {

@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "wick/compiler/plan/folded_constants.h"
 #include "wick/model/executable.h"
 
 namespace wick::model {
@@ -11,9 +12,16 @@ namespace wick::model {
 /// the export's example.
 Executable::Parts compile_first(const formats::Program& program, const Trace::Options& options);
 
+/// What all specialisations share, also those of an archive's other programs.
+struct PackedWeights {
+  compiler::FoldedConstants folded;
+  std::mutex compiling;
+};
+
 class TracedExecutable final : public Executable {
  public:
-  explicit TracedExecutable(formats::Program program);
+  /// Nothing else may be using `packed` meanwhile.
+  TracedExecutable(formats::Program program, std::shared_ptr<PackedWeights> packed);
 
   const formats::Program& program() const { return program_; }
   /// Compiles once more, keeping the text that a load does not spend time on.
@@ -24,18 +32,13 @@ class TracedExecutable final : public Executable {
   std::map<std::string, std::string> extra_files() const override;
 
  private:
-  using Folded = std::shared_ptr<compiler::FoldedConstants>;
-  TracedExecutable(formats::Program& program, Folded folded);
-
   Shared other_for(const Example& call) const override;
   void copy(const Tensor& destination, const Tensor& source) const override;
   Tensor convert(const Tensor& tensor, DType dtype) const override;
 
   formats::Program program_;
-  /// The packed weights, which all the specialisations share.
-  Folded folded_;
+  std::shared_ptr<PackedWeights> packed_;
   mutable TraceCache<Specialisation> others_{most_traces};
-  mutable std::mutex compile_mutex_;
 };
 
 /// For any sizes that `first` does not accept.

@@ -6,7 +6,6 @@
 #include "wick/compiler/plan/folded_constants.h"
 #include "wick/formats/file.h"
 #include "wick/formats/pt2/extra_files.h"
-#include "wick/formats/pt2/pt2.h"
 #include "wick/model/compiled.h"
 #include "wick/model/compiled/cases.h"
 #include "wick/model/compiled/contents.h"
@@ -14,6 +13,7 @@
 #include "wick/model/precision.h"
 #include "wick/model/programs.h"
 #include "wick/model/sample_inputs.h"
+#include "wick/model/several_programs.h"
 #include "wick/model/traced_executable.h"
 #include "wick/runtime/bytes.h"
 #include "wick/runtime/exec/workers.h"
@@ -21,17 +21,6 @@
 namespace wick {
 namespace model {
 namespace {
-
-std::vector<formats::Program> read_programs(const Buffer& archive, const ArchiveOptions& options) {
-  std::vector<formats::Program> programs;
-  for (const std::string& name : formats::programs_in(archive)) {
-    formats::Program& program = programs.emplace_back(formats::parse_pt2(archive, name));
-    program.shared_state = options.shared_state;
-    program.precision = options.precision;
-    program.keep_float32 = options.keep_float32;
-  }
-  return programs;
-}
 
 /// A model runs without its samples, so those that cannot be read are left out.
 Buffer samples_of(const formats::Program& program, runtime::FileWriter& file) {
@@ -73,7 +62,11 @@ StoredProgram compile_program(const formats::Program& program,
 
 Contents compile_all(const Buffer& archive, const ArchiveOptions& options,
                      runtime::FileWriter& file) {
-  const std::vector<formats::Program> programs = read_programs(archive, options);
+  std::vector<formats::Program> programs = read_programs(archive, options.keep_float32);
+  for (formats::Program& program : programs) {
+    program.shared_state = options.shared_state;
+    program.precision = options.precision;
+  }
   const std::vector<NamedTarget> targets = targets_for(options.cpus, programs);
   const std::set threads(options.threads.begin(), options.threads.end());
   Contents contents{.writer = WICK_VERSION,
