@@ -27,15 +27,7 @@ GAPS = [
     Gap("sparse tensors", "sparse.sampled_addmm sparse.mm.reduce to_sparse"),
     Gap("complex32", "chalf"),
     Gap("complex32", "complex polar view_as_complex", dtypes="float16"),
-    Gap("no LDL factorisation", "linalg.ldl_factor linalg.ldl_factor_ex linalg.ldl_solve"),
-    Gap("no hashing", "hash_tensor"),
     Gap("no complex logcumsumexp", "logcumsumexp", dtypes="complex64"),
-    Gap(
-        "these call operators that torch.nn defines in Python, outside ATen",
-        "nn.functional.linear_cross_entropy.chunked"
-        " nn.functional.linear_cross_entropy.chunked_none",
-        checks="values strided meta gradients",
-    ),
     Gap(
         "no out form for a list of results, or for an operator that also writes to its arguments",
         "split_with_sizes_copy unbind_copy _native_batch_norm_legit",
@@ -52,7 +44,6 @@ GAPS = [
         checks="gradients",
     ),
     Gap("a trace cannot take a number of results from data", "tensor_split", checks="gradients"),
-    Gap("no _ctc_loss_backward", "nn.functional.ctc_loss", checks="backward"),
     # Another result.
     Gap("PyTorch sums float32 weights in float32, and wick in float64", "cov", checks="gradients"),
     Gap("for an empty batch, PyTorch's result lacks that dimension", "cdist", checks="backward"),

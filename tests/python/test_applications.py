@@ -1,5 +1,6 @@
 """The operators around a network: images and boxes, experts, graphs, sampling and lists."""
 
+import re
 import warnings
 
 import pytest
@@ -8,9 +9,10 @@ import torch
 import torch.nn.functional as F
 import torchvision
 from against_torch import assert_agrees, assert_values_agree, call, each, randint, randn, to_wick
-from exporting import assert_same, both_forms, program, python
+from exporting import assert_same, both_forms, command, export, program, python
 from torch._higher_order_ops import scan, while_loop
 from torch.export import Dim
+from torch.export.pt2_archive._package import package_pt2
 from torch.utils._pytree import tree_map
 from transformers.integrations import moe  # noqa: F401 (It defines grouped_mm_fallback.)
 
@@ -168,6 +170,17 @@ def test_foreach(name):
     call("pad_sequence", [randn(4, 3), randn(0, 3), randn(6, 3)], True, -1.0),
     call("pad_sequence", [randint(0, 9, 2), randint(0, 9, 5)], False, 7.0, "left"),
     call("vander", randn(4)),
+    call("range.step", 1, 4, 0.5),
+    call("_masked_softmax", randn(2, 3, 4, 4), torch.eye(2, 4) > 0, 3, 1),
+    call("linalg__powsum", randn(3, 4), 3, [1], True),
+    call("hash_tensor", randn(3, 4), [1]),
+    call("hash_tensor", randint(-9, 9, 3, 4, dtype=torch.int8), keepdim=True),
+    call("float_power_.Scalar", randn(4, dtype=torch.float64), 3),
+    call("_convolution_mode", randn(1, 2, 6), randn(3, 2, 3), None, [1], "same", [2], 1),
+    call("rrelu_with_noise", randn(5), randn(5)),
+    call("_logcumsumexp", randn(3, 4), 1),
+    call("_upsample_lanczos2d_aa", randn(1, 2, 19, 7), [5, 12], False),
+    call("_upsample_lanczos2d_aa", randint(0, 256, 1, 3, 19, 7, dtype=torch.uint8), [5, 12], False),
     call("vander", randint(-3, 4, 5, dtype=torch.int32), 3, True),
     call("special_softmax", randn(3, 4), 0),
     call("special_log_softmax", randn(3, 4), 1, dtype=torch.float64),
@@ -307,3 +320,72 @@ def test_a_vmap_may_ask_for_the_same_draws(load):
     first, second = load(program(forward), torch.zeros(2, 50))(torch.zeros(2, 50)).tolist()
     assert first == second
     assert len(set(first)) > 40
+
+
+@pytest.mark.parametrize("hermitian", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
+def test_indefinite_systems(dtype, hermitian):
+    """A small diagonal calls for blocks of two rows."""
+    a = torch.randn(6, 9, 9, dtype=dtype) * (1 - 0.9 * torch.eye(9))
+    a, b = a + (a.mH if hermitian else a.mT), torch.randn(6, 9, 2, dtype=dtype)
+    factors = wick.linalg.ldl_factor(a, hermitian=hermitian)
+    assert_same(tuple(factors), tuple(torch.linalg.ldl_factor(a, hermitian=hermitian)))
+    assert (factors[1].numpy() < 0).any()
+    assert_same(wick.linalg.ldl_solve(*factors, b, hermitian=hermitian), torch.linalg.solve(a, b))
+    with pytest.raises(wick.Error, match="pivots of an LDL factorisation of 9 rows, but got 10"):
+        wick.linalg.ldl_solve(factors[0], torch.full((6, 9), 10, dtype=torch.int32), b)
+
+
+class Crossing(torch.nn.Module):
+    def __init__(self, spelt_out, keeps_keys):
+        super().__init__()
+        self.spelt_out, self.keeps_keys = spelt_out, keeps_keys
+        self.key, self.value = torch.nn.Linear(24, 32), torch.nn.Linear(24, 32)
+
+    def forward(self, query, memory, shown):
+        k, v = (f(memory).unflatten(2, (2, 16)).transpose(1, 2) for f in (self.key, self.value))
+        if self.spelt_out:
+            y = ((query @ k.mT / 4).masked_fill(~shown, -torch.inf)).softmax(-1) @ v
+        else:
+            y = F.scaled_dot_product_attention(query, k, v, shown)
+        return (y, k) if self.keeps_keys else y
+
+
+@both_forms
+@pytest.mark.parametrize("keeps_keys", [False, True])
+@pytest.mark.parametrize("spelt_out", [False, True])
+def test_few_queries_take_over_the_projections(tmp_path, spelt_out, keeps_keys, decompose):
+    def inputs(length):
+        shown = torch.rand(3, 1, 1, length) > 0.3
+        shown[1] = False
+        return torch.randn(3, 2, 2, 16), torch.randn(3, length, 24), shown
+
+    module, length = Crossing(spelt_out, keeps_keys), Dim("length")
+    dims = [None, {1: length}, {3: length}]
+    path = export(tmp_path / "a.pt2", module, *inputs(50), decompose=decompose, dynamic_shapes=dims)
+    listing = command("inspect", path, "--kernels").stdout
+    assert bool(re.search(r"\battention\b", listing)) == keeps_keys
+    model = wick.load(path)
+    for each_call in map(inputs, (50, 3, 201)):
+        assert_same(model(*each_call), module(*each_call))
+
+
+def test_programs_pack_equal_weights_once(tmp_path):
+    layer, x = torch.nn.Linear(512, 512), torch.randn(64, 512)
+    first = program(lambda self, x: self.a(x), a=layer)
+    second = program(lambda self, x: self.b(x).relu(), b=layer)
+    programs = {
+        "first": torch.export.export(first, (x,)),
+        "second": torch.export.export(second, (x,)),
+    }
+    package_pt2(str(tmp_path / "a.pt2"), exported_programs=programs)
+    before = wick.stats()["bytes_allocated"]
+    both = wick.load_programs(tmp_path / "a.pt2")
+    assert 1 <= (wick.stats()["bytes_allocated"] - before) / layer.weight.nbytes < 1.5
+    assert_same(both["second"](x), second(x))
+
+    both = wick.load_programs(tmp_path / "a.pt2", precision="int8", keep_float32=["b.*"])
+    assert_same(both["second"](x), second(x))
+    assert not torch.allclose(torch.from_dlpack(both["first"](x)), first(x), atol=1e-4)
+    with pytest.raises(wick.Error, match="no weight to keep in float32 matches 'c"):
+        wick.load_programs(tmp_path / "a.pt2", precision="int8", keep_float32=["c.*"])

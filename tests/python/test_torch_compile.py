@@ -5,6 +5,7 @@ import gc
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from exporting import program, python
 from torch import nn
 from torch._higher_order_ops import map as map_rows, scan, while_loop
 from torch.multiprocessing.reductions import StorageWeakRef
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.testing import assert_close
 
 import wick
@@ -522,3 +524,44 @@ torch.testing.assert_close(got, want, rtol=1e-3, atol=1e-3)
 assert len(os.listdir("/proc/self/task")) == threads
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+SLOPES = torch.rand(4, 3)
+SCORE_FUNCTIONS = {
+    "none": None,
+    "distance": lambda score, b, h, i, j: score + SLOPES[h][b] * (j - i),
+    "cap": lambda score, b, h, i, j: 3 * torch.tanh(score / 3),
+    "product": lambda score, b, h, i, j: score * (1 + j % 3),
+}
+
+
+@pytest.mark.filterwarnings("ignore:flex_attention called without")
+@pytest.mark.parametrize("queries", [2, 600])
+@pytest.mark.parametrize("name", SCORE_FUNCTIONS)
+def test_flex_attention(name, queries):
+    q, k, v = torch.randn(2, 4, queries, 8), torch.randn(2, 2, 600, 8), torch.randn(2, 2, 600, 8)
+    mask = create_block_mask(lambda b, h, i, j: j < i, None, None, queries, 600, "cpu")
+
+    def attend(q, k, v):
+        return flex_attention(q, k, v, SCORE_FUNCTIONS[name], mask, enable_gqa=True)
+
+    ours = compiled(attend, fullgraph=True)
+    assert_close(ours(q, k, v), attend(q, k, v))
+    if queries == 600:
+        with ThreadPoolExecutor(1) as fresh:  # A new thread has no workspace yet.
+            used = counted("bytes_allocated", lambda: fresh.submit(ours, q, k, v).result())
+        assert (used < 2 * 4 * 600 * 600 * 4) == (name in ("none", "cap"))
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_ctc_loss(listed):
+    """PyTorch breaks the graph at lengths that are lists."""
+    logits, labels = torch.randn(10, 3, 5, requires_grad=True), torch.randint(1, 5, (3, 4))
+    lengths = [x if listed else torch.tensor(x) for x in ([10, 8, 2], [3, 0, 3])]
+
+    def loss(logits):
+        return F.ctc_loss(logits.log_softmax(2), labels, *lengths, zero_infinity=True)
+
+    got, want = compiled(loss, fullgraph=not listed)(logits), loss(logits)
+    assert_close(got, want)
+    assert_close(torch.autograd.grad(got, logits), torch.autograd.grad(want, logits))

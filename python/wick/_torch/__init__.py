@@ -20,9 +20,12 @@ from wick._torch.fallback import Fallback
 from wick._torch.outputs import save_images_channels_last
 from wick._torch.precision import Precision
 from wick._torch.resampling import whole_resamplings
+from wick._torch.shape_rules import register_shape_rules
 from wick._torch.shortcut import needs_no_wrappers, with_shortcut
 
 _ATTENTION_BACKWARD = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward.default
+
+register_shape_rules()
 
 
 @whole_resamplings()

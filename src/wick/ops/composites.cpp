@@ -5,6 +5,7 @@
 #include "wick/ops/convolution.h"
 #include "wick/ops/distances.h"
 #include "wick/ops/joining.h"
+#include "wick/ops/maths.h"
 #include "wick/ops/matmul.h"
 #include "wick/ops/padding.h"
 #include "wick/ops/pointwise.h"
@@ -197,6 +198,107 @@ const Op unflatten_dense{"unflatten_dense_tensors(Tensor flat, Tensor[] tensors)
                            }
                            return all;
                          }};
+
+const Op range{{factory_schema("range.step(Scalar start, Scalar end, Scalar step=1, *")},
+               Plain,
+               [](double start, double end, double step, std::optional<DType> dtype,
+                  const std::optional<std::string>&, std::optional<Device>, std::optional<bool>) {
+                 const double steps = (end - start) / step;
+                 check(steps >= 0 && steps < 0x1p62, "cannot go from {} to {} in steps of {}",
+                       start, end, step);
+                 const Tensor positions = positions_along({static_cast<int64_t>(steps) + 1}, 0);
+                 return cast_to(cast_to(positions, DType::Float64) * step + start,
+                                dtype.value_or(DType::Float32));
+               }};
+
+const Op masked_softmax{
+    "_masked_softmax(Tensor self, Tensor mask, int? dim=None, int? mask_type=None) -> Tensor",
+    Plain,
+    [](const Tensor& x, const Tensor& mask, std::optional<int64_t> dim,
+       std::optional<int64_t> kind) {
+      check_dtype(mask, DType::Bool, "mask");
+      const bool hides_keys = kind == 1 && mask.dim() == 2 && x.dim() == 4;
+      const Tensor hidden = hides_keys ? unsqueeze(unsqueeze(mask, 1), 1) : mask;
+      return softmax(where(expand(hidden, x.sizes()), -infinity, x), dim.value_or(-1));
+    }};
+
+const Op powsum{
+    "linalg__powsum(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, "
+    "ScalarType? "
+    "dtype=None) -> Tensor",
+    Plain,
+    [](const Tensor& input, const Scalar& order, const std::optional<Ints>& dims, bool keepdim,
+       std::optional<DType> dtype) {
+      check_inexact(input);
+      const Tensor x = abs(cast_to(input, dtype.value_or(input.dtype())));
+      return cast_to(sum(pow(widen(x), order), dims, keepdim), x.dtype());
+    }};
+
+/// The exclusive or of the elements as 64-bit words, which is the parity of each bit's sum.
+const Op hash_tensor{
+    "hash_tensor(Tensor self, int[1] dim=[], *, bool keepdim=False, int mode=0) -> Tensor", Plain,
+    [](const Tensor& x, const Ints& given, bool keepdim, int64_t mode) {
+      check_real(x);
+      check(mode == 0, "expected the mode 0, but got {}", mode);
+      const Ints dims = given.empty() ? dim_range(0, x.dim()) : wrap_dims(given, x.dim());
+      require(count_over(x, dims) > 0, "cannot hash no elements, but got sizes {}", x.sizes());
+      const Tensor words = is_floating(x.dtype())
+                               ? prim::bitcast(cast_to(x, DType::Float64), DType::Int64)
+                               : cast_to(x, DType::Int64);
+      const Tensor places = positions_along({64}, 0);
+      const Tensor counts =
+          reduce_over(ScalarOp::Add, bitwise_right_shift(unsqueeze(words, -1), places) & 1, dims);
+      const Tensor hashes = sum(bitwise_left_shift(counts & 1, places), Ints{-1});
+      return prim::bitcast(keepdim ? hashes : drop_dims(hashes, dims), DType::UInt64);
+    }};
+
+const Op float_power_{{"float_power_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(a!)",
+                       "float_power_.Scalar(Tensor(a!) self, Scalar exponent) -> Tensor(a!)"},
+                      View,
+                      [](const Tensor& x, const Tensor& exponent) {
+                        return call("aten.float_power_.Tensor_Tensor", {x, exponent});
+                      }};
+
+const Op data{"data(Tensor self) -> Tensor", View, [](const Tensor& x) { return detach(x); }};
+
+const Op requires_grad{"requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)",
+                       View, [](const Tensor& x, bool) { return x; }};
+
+const Op pin_memory{"pin_memory(Tensor(a) self, Device? device=None) -> Tensor(a)", View,
+                    [](const Tensor& x, const Argument&) { return clone(x); }};
+
+const Op slice_inverse{
+    "slice_inverse(Tensor(a) self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, "
+    "SymInt step=1) -> Tensor(a)",
+    View | SeesStorage,
+    [](const Tensor& x, const Tensor& whole, int64_t, const std::optional<Sym>&,
+       const std::optional<Sym>&,
+       const Sym&) { return as_strided(x, whole.sizes(), whole.strides(), whole.offset()); }};
+
+const Op same_convolution{
+    "_convolution_mode(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, str padding, "
+    "SymInt[] dilation, SymInt groups) -> Tensor",
+    View | AutocastNarrow,
+    [](const Tensor& x, const Tensor& weight, const Argument& bias, const Argument& stride,
+       const std::string& padding, const Argument& dilation, const Sym& groups) {
+      check(weight.dim() >= 3 && weight.dim() <= 5,
+            "expected a weight of 3 to 5 dimensions, but got {}", describe(weight));
+      return call(fmt::format("aten.conv{}d.padding", weight.dim() - 2),
+                  {x, weight, bias, stride, padding, dilation, groups});
+    }};
+
+const Op rrelu_with_noise{
+    "rrelu_with_noise(Tensor self, Tensor(b!) noise, Scalar lower=0.125, Scalar "
+    "upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor",
+    Mutates,
+    [](const Tensor& x, const Tensor& noise, double low, double high, bool training,
+       const Argument& generator) {
+      const auto results = call("aten.rrelu_with_noise_functional.default",
+                                {x, noise, low, high, training, generator})
+                               .to<Tensors>();
+      if (training) store_result(noise, results[1]);
+      return results[0];
+    }};
 
 }  // namespace
 }  // namespace wick

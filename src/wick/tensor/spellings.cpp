@@ -28,6 +28,8 @@ constexpr auto synonyms = std::to_array<Synonym>({
     {"outer", "ger"}, {"polygamma", "special_polygamma"}, {"sigmoid", "special_expit"},
     {"sinc", "special_sinc"}, {"special_i1", "special_modified_bessel_i1"},
     {"trapezoid", "trapz"}, {"trunc", "fix"}, {"vstack", "row_stack"},
+    {"linalg_eigvals", "_linalg_eigvals"},
+    {"logcumsumexp", "_logcumsumexp"}, {"stack", "_stack"},
     {"chunk", "unsafe_chunk"}, {"split", "unsafe_split"}, {"split_with_sizes", "unsafe_split_with_sizes"}, {"sub", "subtract"}});
 // clang-format on
 

@@ -177,7 +177,7 @@ std::vector<Derived> resamplings() {
        {"upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d",
         "_upsample_nearest_exact1d", "_upsample_nearest_exact2d", "_upsample_nearest_exact3d",
         "upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d", "upsample_bicubic2d",
-        "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"}) {
+        "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa", "_upsample_lanczos2d_aa"}) {
     const int rank = name[name.find_first_of("123")] - '0';
     family.push_back(
         {fmt::format("{}_backward(Tensor grad_output, SymInt[{}] output_size, SymInt[{}] "

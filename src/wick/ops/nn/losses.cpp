@@ -8,32 +8,22 @@
 #include "wick/ops/indexing.h"
 #include "wick/ops/joining.h"
 #include "wick/ops/maths.h"
-#include "wick/ops/padding.h"
+#include "wick/ops/nn/reduction.h"
 #include "wick/ops/pointwise.h"
 #include "wick/ops/reductions.h"
 #include "wick/ops/scans.h"
 #include "wick/ops/scatter.h"
 #include "wick/ops/shape/lookup.h"
-#include "wick/ops/sizes.h"
 #include "wick/ops/slicing.h"
 #include "wick/ops/views.h"
-#include "wick/tensor/control_flow.h"
 
 namespace wick {
 namespace {
 
+using enum loss::Reduction;
+using loss::reduced;
+
 constexpr Traits by_element = InheritOrder | Promote;
-
-enum Reduction : uint8_t { None, Mean, Sum };
-
-/// A mean divides by `count`, if there is one.
-Tensor reduced(const Tensor& losses, int64_t reduction, const OptionalTensor& count = {}) {
-  check(reduction >= None && reduction <= Sum, "expected a reduction from 0 to 2, but got {}",
-        reduction);
-  if (reduction == None) return losses;
-  if (reduction == Sum) return sum(losses);
-  return count ? sum(losses) / *count : mean(losses);
-}
 
 Tensor weighted(const Tensor& x, const OptionalTensor& weight) { return weight ? x * *weight : x; }
 
@@ -253,80 +243,6 @@ const Op multilabel_margin_loss{
           x.size(1);
       return cast_to(reduced(input.dim() == 2 ? losses : view(losses, {}), reduction),
                      input.dtype());
-    }};
-
-/// The logarithm of each sequence's probability, summed over its alignments. A state is a position
-/// in the labels with a blank put before, between and after them.
-Tensor alignment_score(const Tensor& log_probs, const Tensor& labels, const Tensor& steps,
-                       const Tensor& lengths, int64_t blank) {
-  const Tensor spaced = flatten(constant_pad_nd(unsqueeze(labels, 2), {1, 0}, blank), 1);
-  const Tensor states = constant_pad_nd(spaced, {0, 1}, blank);
-  const auto earlier = [](const Tensor& x, int64_t by, const Scalar& outside) {
-    return constant_pad_nd(x, {by, -by}, outside);
-  };
-  const Tensor may_skip = (states != blank) & (states != earlier(states, 2, blank));
-  const Tensor start = expand(
-      where(positions_along(states.sizes(), 1) == 0, constant(0, log_probs.dtype()), -infinity),
-      states.sizes());
-  const Tensor scores =
-      prim::loop(log_probs.size(0), {start}, [&](const Sym& time, const Tensors& carried) {
-        const Tensor& before = carried[0];
-        const Tensor skipping = where(may_skip, earlier(before, 2, -infinity), -infinity);
-        const Tensor after = logaddexp(logaddexp(before, earlier(before, 1, -infinity)), skipping) +
-                             gather(select(log_probs, 0, time), 1, states);
-        return Tensors{where(unsqueeze(steps > time, 1), after, before)};
-      })[0];
-  const Tensor ends = unsqueeze(2 * lengths, 1);
-  return flatten(
-      logaddexp(gather(scores, 1, ends), gather(earlier(scores, 1, -infinity), 1, ends)));
-}
-
-const Op ctc_loss{
-    "ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor "
-    "target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor",
-    AutocastWide,
-    [](const Tensor& input, const Tensor& targets, const Tensor& input_lengths,
-       const Tensor& target_lengths, int64_t blank, int64_t reduction, bool zero_infinity) {
-      check_floating(input, "log_probs");
-      const Tensor log_probs = widen(input.dim() == 2 ? unsqueeze(input, 1) : input);
-      check_rank(log_probs, 3, "log_probs");
-      require(blank >= 0 && blank < log_probs.size(2), "expected blank to be a class, but got {}",
-              blank);
-      const Shape batch{log_probs.size(1)};
-      const Tensor steps = reshape(as_positions(input_lengths), batch);
-      const Tensor lengths = reshape(as_positions(target_lengths), batch);
-      require_all((steps >= 0) & (steps <= log_probs.size(0)),
-                  "expected input_lengths that log_probs covers");
-
-      // Targets are rows, or lie one after another.
-      const bool in_rows = targets.dim() == 2;
-      if (!in_rows) check_rank(targets, 1, "targets");
-      const Sym longest = in_rows || targets.device() == Device::Meta
-                              ? targets.size(-1)
-                              : item(amax(lengths)).to_sym();
-      const Tensor starts =
-          in_rows ? positions_along(batch, 0) * longest : cumsum(lengths, 0) - lengths;
-      const Tensor places = positions_along({longest}, 0);
-      const Tensor is_label = places < unsqueeze(lengths, 1);
-      const Tensor listed = index(flatten(as_positions(targets)),
-                                  {where(is_label, unsqueeze(starts, 1) + places, 0)});
-
-      Tensor losses =
-          -alignment_score(log_probs, where(is_label, listed, blank), steps, lengths, blank);
-      if (zero_infinity) losses = where(isposinf(losses), 0, losses);
-      if (reduction == Mean) losses = losses / maximum(lengths, 1);
-      return cast_to(reduced(input.dim() == 2 ? view(losses, {}) : losses, reduction),
-                     input.dtype());
-    }};
-
-const Op listed_ctc_loss{
-    "ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, "
-    "int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor",
-    AutocastWide,
-    [](const Tensor& log_probs, const Tensor& targets, const Tensors& steps, const Tensors& lengths,
-       int64_t blank, int64_t reduction, bool zero_infinity) {
-      return ctc_loss(log_probs, targets, stack(steps), stack(lengths), blank, reduction,
-                      zero_infinity);
     }};
 
 }  // namespace

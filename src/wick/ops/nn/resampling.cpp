@@ -19,7 +19,15 @@
 namespace wick {
 namespace {
 
-enum class Filter : uint8_t { Nearest, NearestExact, Linear, Cubic, SmoothLinear, SmoothCubic };
+enum class Filter : uint8_t {
+  Nearest,
+  NearestExact,
+  Linear,
+  Cubic,
+  SmoothLinear,
+  SmoothCubic,
+  Lanczos
+};
 
 /// One dimension's change of size.
 struct Axis {
@@ -113,7 +121,7 @@ Tensors tap_weights(Filter filter, const Tensor& t) {
 /// Against aliasing, the filter widens by as much as the input shrinks. Its weights inside the
 /// input sum to 1.
 Taps smooth_taps(const Axis& axis, Filter filter, bool align_corners, DType dtype) {
-  const int64_t reach = filter == Filter::SmoothLinear ? 1 : 2;
+  const int64_t reach = filter == Filter::SmoothLinear ? 1 : filter == Filter::Lanczos ? 3 : 2;
   const Tensor step =
       align_corners && axis.to.is(1) ? constant(0, dtype) : input_step(axis, align_corners, dtype);
   const Tensor width = maximum(step, 1);
@@ -129,7 +137,9 @@ Taps smooth_taps(const Axis& axis, Filter filter, bool align_corners, DType dtyp
   const Tensor present = (taps < floor(centres + reach * width + 0.5)) & (taps < axis.from);
   const Tensor d = abs(taps + 0.5 - centres) / width;
   constexpr CubicKernel kernel{-0.5};
-  const Tensor curve = reach == 1 ? 1 - d : where(d < 1, kernel.inner(d), kernel.beyond(d));
+  const Tensor curve = reach == 1   ? 1 - d
+                       : reach == 3 ? sinc(d) * sinc(d / 3)
+                                    : where(d < 1, kernel.inner(d), kernel.beyond(d));
   const Tensor weights = where(present & (d < reach), curve, 0);
   return {axis.dim, inside(axis, taps), weights / sum(weights, Ints{0}, true), present};
 }
@@ -375,6 +385,7 @@ const InterpolationOp smooth_bilinear =
     family<Filter::SmoothLinear, Scale, Scale>("_upsample_bilinear2d_aa");
 const InterpolationOp smooth_bicubic =
     family<Filter::SmoothCubic, Scale, Scale>("_upsample_bicubic2d_aa");
+const InterpolationOp lanczos = family<Filter::Lanczos, Scale, Scale>("_upsample_lanczos2d_aa");
 
 const Op affine_grid{
     "affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor",

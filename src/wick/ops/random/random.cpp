@@ -154,6 +154,31 @@ const FormatFactoryOp<const Tensor&, const Sym&, const Sym&> randint_like{
       return random_from(empty_like(x, options...), low, high);
     }};
 
+const FormatFactoryOp<const Tensor&, const Sym&, const Sym&, const OptionalGenerator&>
+    randint_like_with{
+        {format_factory_schema("randint_like.low_generator_dtype(Tensor self, SymInt low, SymInt "
+                               "high, *, Generator? generator")},
+        KeepOrder | PerElement,
+        [](const Tensor& x, const Sym& low, const Sym& high, const OptionalGenerator& generator,
+           const auto&... options) {
+          return random_from(empty_like(x, options...), low, high, generator);
+        }};
+
+const FormatFactoryOp<const Tensor&, const Sym&, const OptionalGenerator&> randint_like_below_with{
+    {format_factory_schema(
+        "randint_like.generator(Tensor self, SymInt high, *, Generator? generator")},
+    KeepOrder | PerElement,
+    [](const Tensor& x, const Sym& high, const auto&... rest) {
+      return randint_like_with(x, 0, high, rest...);
+    }};
+
+const FormatFactoryOp<const Tensor&, const Tensor&> randint_like_below_tensor{
+    {format_factory_schema("randint_like.Tensor(Tensor self, Tensor high, *")},
+    KeepOrder,
+    [](const Tensor& x, const Tensor& high, const auto&... options) {
+      return randint_like(x, 0, prim::item(cast_to(high, DType::Int64)).to_sym(), options...);
+    }};
+
 const FormatFactoryOp<const Tensor&, const Sym&> randint_like_from_zero{
     {format_factory_schema("randint_like(Tensor self, SymInt high, *")},
     KeepOrder | PerElement,

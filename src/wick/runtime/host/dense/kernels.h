@@ -36,6 +36,13 @@ extern const Kernel apply_q;      ///< reflectors, factors, C -> Q C
 extern const Kernel apply_q_adjoint;
 extern const Kernel exponential;  ///< A -> exp(A)
 
+// A complex matrix is symmetric for the first two, and Hermitian for the others.
+
+extern const Kernel ldl;  ///< The lower triangle of A -> L below the blocks of D, pivots, info
+extern const Kernel solve_ldl;  ///< LD, pivots in its type, B -> X
+extern const Kernel hermitian_ldl;
+extern const Kernel solve_hermitian_ldl;
+
 // These compute no vectors if the results for them are empty. A matrix that they cannot finish
 // gives NaN.
 
