@@ -6,9 +6,10 @@
 # make fuzz                 fuzzes each reader of files for ten minutes; SECONDS=N for another time
 # make package              builds and checks the wheel, a Debian package and two archives, in dist/
 # make architectures        exports dozens of small models of many kinds, and checks wick on them
+# make sweep                does that for every family in timm and transformers, in about an hour
 # make conformance          replays all of PyTorch's operator test database on wick
 # make aarch64              runs the compiler's tests and compiled files for Arm, under qemu-user
-# make examples             fetches three pretrained models, and checks wick's results on them
+# make examples             fetches five pretrained models, and checks wick's results on them
 # make bench                times wick beside its peers, and rewrites the table in docs/performance.md
 # make docs                 rewrites the list in docs/operators.md from the registry
 
@@ -36,7 +37,7 @@ RELEASE := "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"
 CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=ON $(TOOLCHAIN) $(RELEASE)
 BUILD := cmake --build build --parallel $(JOBS)
 
-.PHONY: build run test lint sanitize fuzz package architectures conformance aarch64 bench docs \
+.PHONY: build run test lint sanitize fuzz package architectures sweep conformance aarch64 bench docs \
         examples build-all environment clean
 .NOTPARALLEL:
 
@@ -96,13 +97,14 @@ package: build-all
 	$(VENV)/bin/python scripts/check_packages.py dist
 
 bench: build-all
-	@scripts/install-packages time
+	@scripts/install-packages espeak-ng time
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-bench.txt
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/precision.py
 	$(PYTHON) bench/compiled.py
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/operators.py
+	$(PYTHON) bench/applications.py
 	$(PYTHON) bench/nested.py
 	$(PYTHON) bench/transforms.py
 	$(PYTHON) bench/callers.py
@@ -112,6 +114,9 @@ bench: build-all
 
 architectures: build-all
 	$(PYTHON) -m pytest -q -m architectures
+
+sweep: build-all
+	$(PYTHON) tests/sweep/run.py build/sweep --jobs $(JOBS)
 
 conformance: build-all
 	$(PYTHON) -m pytest -q -m conformance --numprocesses $(JOBS)
@@ -124,15 +129,18 @@ aarch64: build-all
 docs: build-all
 	$(PYTHON) scripts/list_operators.py
 
-examples: $(foreach name,minilm resnet generate,build/exported/$(name)/model.pt2) | build-all
+examples: $(foreach name,minilm resnet generate transcribe detect,build/exported/$(name)/model.pt2) \
+          | build-all
+	@scripts/install-packages espeak-ng
 	set -e; for folder in build/exported/minilm build/exported/resnet; do \
 	  build/examples/run_pretrained $$folder; \
 	  $(PYTHON) examples/pretrained/run.py $$folder; \
 	done
 	$(PYTHON) examples/generate/generate.py build/exported/generate
 	$(PYTHON) examples/embed_nested/embed.py
+	$(PYTHON) -m pytest -q -m examples
 
-build/exported/generate/model.pt2: examples/generate/export.py | environment
+build/exported/%/model.pt2: examples/%/export.py | environment
 	$(PYTHON) $< $(@D)
 
 build/exported/%/model.pt2: examples/pretrained/export_%.py | environment

@@ -27,6 +27,20 @@ def add(name, *fields, **options):
     ARCHITECTURES[name] = Architecture(*fields, **options)
 
 
+def randomise(model):
+    """The libraries' own initial weights are small or zero, and would hide whole branches."""
+    for layer in model.modules():
+        for weight in layer.parameters(recurse=False):
+            if isinstance(layer, nn.Linear | nn.modules.conv._ConvNd) and weight.ndim > 1:
+                weight.normal_(0, weight[0].numel() ** -0.5)
+            elif weight.is_floating_point() or weight.is_complex():
+                weight += 0.1 * torch.randn_like(weight)
+        for name, buffer in layer.named_buffers(recurse=False):
+            if name in ("running_mean", "embed"):
+                buffer.normal_(0, 0.1)
+    return model.eval()
+
+
 def pretrained_class(name, **settings):
     def build():
         import transformers

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from architectures import ARCHITECTURES
+from architectures import ARCHITECTURES, randomise
 from exporting import assert_same, export
-from torch import nn
 from torch.export import Dim
 from torch.utils._pytree import tree_leaves
 
@@ -20,20 +19,6 @@ FORMS = [
     for name, architecture in ARCHITECTURES.items()
     for decompose in sorted({False, architecture.decompose})
 ]
-
-
-def randomise(model):
-    """The libraries' own initial weights are small or zero, and would hide whole branches."""
-    for layer in model.modules():
-        for weight in layer.parameters(recurse=False):
-            if isinstance(layer, nn.Linear | nn.modules.conv._ConvNd) and weight.ndim > 1:
-                weight.normal_(0, weight[0].numel() ** -0.5)
-            elif weight.is_floating_point() or weight.is_complex():
-                weight += 0.1 * torch.randn_like(weight)
-        for name, buffer in layer.named_buffers(recurse=False):
-            if name in ("running_mean", "embed"):
-                buffer.normal_(0, 0.1)
-    return model.eval()
 
 
 def varying_dimensions(calls):
