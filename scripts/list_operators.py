@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
-"""Rewrites the last section of docs/operators.md from the registry."""
+"""Rewrites the last two sections of docs/operators.md from the registry."""
 
 import argparse
 import itertools
 import sys
 import textwrap
 from pathlib import Path
+
+import operators_left
 
 import wick
 
@@ -43,8 +45,9 @@ def listing() -> str:
         f"In the namespace `{space}`: {' '.join(f'`{name}`' for name in sorted(members))}"
         for space, members in spaces.items()
     )
-    paragraphs = legend, *groups, *others
-    return "".join(f"\n{textwrap.fill(paragraph, 100)}\n" for paragraph in paragraphs)
+    paragraphs = legend, *groups, *others, "## What is left of ATen", *operators_left.paragraphs()
+    filled = (textwrap.fill(each, 100, break_on_hyphens=False) for each in paragraphs)
+    return "".join(f"\n{paragraph}\n" for paragraph in filled)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """The operators around a network: images and boxes, experts, graphs, sampling and lists."""
 
-import re
+import json
 import warnings
 
 import pytest
@@ -363,8 +363,9 @@ def test_few_queries_take_over_the_projections(tmp_path, spelt_out, keeps_keys, 
     module, length = Crossing(spelt_out, keeps_keys), Dim("length")
     dims = [None, {1: length}, {3: length}]
     path = export(tmp_path / "a.pt2", module, *inputs(50), decompose=decompose, dynamic_shapes=dims)
-    listing = command("inspect", path, "--kernels").stdout
-    assert bool(re.search(r"\battention\b", listing)) == keeps_keys
+    steps = json.loads(command("bench", path, "--profile", "--json", "--seconds", 0).stdout)
+    one_projection = 2 * 3 * 50 * 24 * 32
+    assert (sum(step["flops"] for step in steps["profile"]) > one_projection) == keeps_keys
     model = wick.load(path)
     for each_call in map(inputs, (50, 3, 201)):
         assert_same(model(*each_call), module(*each_call))

@@ -8,6 +8,8 @@ import torch
 def _ctc_loss(log_probs: Any, *_: Any, **__: Any) -> tuple[Any, Any]:
     steps, batch = log_probs.shape[:2]
     states = torch.library.get_ctx().new_dynamic_size(min=1)
+    # Dynamo sees only the loss, and would miss this size among its results.
+    states.node.shape_env.ignorable_fresh_unbacked_symbols.append(states.node.expr)
     return log_probs.new_empty(batch), log_probs.new_empty(batch, steps, states)
 
 
