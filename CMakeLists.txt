@@ -104,7 +104,7 @@ wick_add_part(wick_runtime SOURCES ${runtime_sources}
   LIBRARIES Eigen3::Eigen ${CMAKE_DL_LIBS})
 wick_add_part(wick_internals SOURCES ${sources}
   LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB ${DEFLATE_LIBRARY} ${llvm_libraries})
-wick_add_part(wick_cli SOURCES ${cli_sources} LIBRARIES CLI11::CLI11)
+wick_add_part(wick_cli SOURCES ${cli_sources} LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_libraries(wick_internals INTERFACE wick_runtime)
 target_link_options(wick_runtime INTERFACE
   # LLVM names libraries that the parts in use never call.

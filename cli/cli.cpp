@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/display.h"
+#include "cli/progress_bar.h"
 #include "wick.h"
 #include "wick/base/error.h"
 #include "wick/model/precision.h"
@@ -93,6 +94,23 @@ void add_threads_option(CLI::App& command) {
       ->check(CLI::Range(1, runtime::most_threads));
 }
 
+void add_running_options(CLI::App& command, Options& options) {
+  add_parsed_option(
+      command, "--device",
+      [&](const std::string& name) { options.loading.device = parse_device(name); },
+      "Where to run (default: cpu)");
+  add_threads_option(command);
+  command
+      .add_option("--memory-limit", options.loading.memory_limit,
+                  "Refuse a call that needs more than this, as in 500MB or 2GiB")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+      ->type_name("SIZE");
+}
+
+CLI::Option* add_json_flag(CLI::App& command, Options& options) {
+  return command.add_flag("--json", options.json, "Print one JSON object");
+}
+
 void add_call_options(CLI::App& command, Options& options) {
   add_model_options(command, options);
   command
@@ -100,11 +118,7 @@ void add_call_options(CLI::App& command, Options& options) {
                   "NAME=FILE.npy for each input, or a .safetensors or .npz file with them all; "
                   "the archive's sample inputs if there are none")
       ->type_name("FILE");
-  add_parsed_option(
-      command, "--device",
-      [&](const std::string& name) { options.loading.device = parse_device(name); },
-      "Where to run (default: cpu)");
-  add_threads_option(command);
+  add_running_options(command, options);
 }
 
 void add_commands(CLI::App& app, Options& options) {
@@ -114,6 +128,12 @@ void add_commands(CLI::App& app, Options& options) {
                  "Write the outputs to a .safetensors or .npz file, or the only one to a .npy file")
       ->type_name("FILE");
   run.callback([&] { run_model(options); });
+
+  CLI::App& checking =
+      *app.add_subcommand("check", "List all that would stop a model from running");
+  add_model_options(checking, options);
+  add_running_options(checking, options);
+  checking.callback([&] { check_model(options); });
 
   CLI::App& inspect = *app.add_subcommand("inspect", "Describe a model");
   add_model_options(inspect, options);
@@ -127,6 +147,7 @@ void add_commands(CLI::App& app, Options& options) {
       ->type_name("NAME")
       ->needs(kernels);
   add_threads_option(inspect);
+  add_json_flag(inspect, options)->excludes(graph)->excludes(kernels);
   inspect.callback([&] { inspect_model(options); });
 
   CLI::App& bench = *app.add_subcommand("bench", "Time a model's load and its calls");
@@ -143,6 +164,7 @@ void add_commands(CLI::App& app, Options& options) {
       "Also show where the time of a call goes, and which weights cause a precision's error");
   bench.add_option("--trace", options.trace, "Write the steps of a call as a Chrome trace")
       ->type_name("FILE");
+  add_json_flag(bench, options);
   bench.callback([&] { bench_model(options); });
 
   add_compile_command(app, options);
@@ -161,6 +183,7 @@ int parse_and_run(int argc, char** argv) {
   Options options;
   add_commands(app, options);
   try {
+    const ProgressBar bar;
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrong_usage;

@@ -17,6 +17,7 @@ struct Options {
   std::string output;
   LoadOptions loading;
   ArchiveOptions compiling;
+  bool json = false;
   bool graph = false;
   bool kernels = false;
   /// Empty for this machine's.
@@ -33,6 +34,7 @@ Model load_model(const Options& options);
 
 void compile_model(const Options& options);
 void run_model(const Options& options);
+void check_model(const Options& options);
 void inspect_model(const Options& options);
 void bench_model(const Options& options);
 void list_devices();

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "cli/progress_bar.h"
 #include "wick/base/element.h"
 
 namespace wick::cli {
@@ -14,7 +15,7 @@ namespace {
 size_t printable_length(std::string_view text) {
   const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
   const size_t length = std::countl_one(static_cast<uint8_t>(text[0]));
-  if (length == 0) return (byte(0) >= ' ' && byte(0) != 0x7f) || byte(0) == '\n' ? 1 : 0;
+  if (length == 0) return byte(0) >= ' ' && byte(0) != 0x7f ? 1 : 0;
   if (length == 1 || length > 4) return 0;
   uint32_t code = byte(0) & (0x7f >> length);
   for (size_t i = 1; i < length; ++i) {
@@ -26,15 +27,16 @@ size_t printable_length(std::string_view text) {
 }
 
 /// Names come from files, and must not steer the terminal.
-void write_line(std::FILE* stream, std::string_view text) {
+void write(std::FILE* stream, std::string_view text, bool has_lines) {
   std::string line;
   while (!text.empty()) {
-    const size_t length = printable_length(text);
+    const size_t length = has_lines && text[0] == '\n' ? 1 : printable_length(text);
     line += length > 0 ? std::string(text.substr(0, length))
                        : fmt::format("\\x{:02x}", static_cast<uint8_t>(text[0]));
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   if (!line.ends_with('\n')) line += '\n';
+  const auto no_bar = ProgressBar::erase();
   std::fputs(line.c_str(), stream);
 }
 
@@ -64,8 +66,9 @@ std::string scaled(double amount, std::initializer_list<std::string_view> units)
 
 }  // namespace
 
-void print_line(std::string_view text) { write_line(stdout, text); }
-void print_note(std::string_view text) { write_line(stderr, fmt::format("wick: {}", text)); }
+void print_line(std::string_view text) { write(stdout, text, false); }
+void print_text(std::string_view text) { write(stdout, text, true); }
+void print_note(std::string_view text) { write(stderr, fmt::format("wick: {}", text), true); }
 
 std::string preview(const Tensor& tensor) {
   constexpr int64_t most_shown_whole = 16;

@@ -10,6 +10,8 @@ namespace wick::cli {
 
 /// A line on the standard output. Control characters are escaped, since names come from files.
 void print_line(std::string_view text);
+/// Likewise, but it may be several lines.
+void print_text(std::string_view text);
 /// Likewise on the standard error, after the command's name.
 void print_note(std::string_view text);
 

@@ -6,7 +6,8 @@
 #include <limits>
 #include <span>
 
-#include "cli/display.h"
+#include "cli/report.h"
+#include "wick/base/progress.h"
 #include "wick/model/precision.h"
 #include "wick/model/programs.h"
 #include "wick/ops/conversion.h"
@@ -102,9 +103,11 @@ struct Cause {
 std::vector<Cause> measure_groups(Names weights, size_t size,
                                   const std::function<double(Names)>& error_of) {
   std::vector<Cause> causes;
+  const Stage stage("measuring weights", std::ssize(weights));
   for (size_t first = 0; first < weights.size(); first += size) {
     const Names group = weights.subspan(first, std::min(size, weights.size() - first));
     if (const double error = error_of(group); error > 0) causes.push_back({group, error});
+    stage.advance(std::ssize(group));
   }
   std::ranges::sort(causes, std::greater(), &Cause::error);
   return causes;
@@ -140,7 +143,7 @@ std::string names_text(Names weights) {
 PrecisionError::PrecisionError(Model model, const std::vector<Tensor>& inputs)
     : model_(std::move(model)), inputs_(copies_of(inputs)) {}
 
-void PrecisionError::print_outputs() const {
+void PrecisionError::add_outputs(Report& report) const {
   formats::Program exported = model::Programs::of(model_);
   exported.precision.reset();
   const Results exact = results_of(model::Programs::compile(std::move(exported)), inputs_);
@@ -148,24 +151,29 @@ void PrecisionError::print_outputs() const {
   for (size_t i = 0; i < got.size(); ++i) {
     const TensorInfo& output = model_.outputs()[i];
     if (!is_floating(output.dtype)) continue;
-    print_line(fmt::format("error       {}: {}", output.name,
-                           percent_text(relative_error(got[i], exact[i]))));
+    const double error = relative_error(got[i], exact[i]);
+    report.facts["errors"][output.name] = error;
+    report.line(fmt::format("error       {}: {}", output.name, percent_text(error)));
   }
 }
 
-void PrecisionError::print_causes() const {
+void PrecisionError::add_causes(Report& report) const {
   const std::vector<std::string> weights = reducible_weights(model_);
   const auto results_reducing = [&](Names reduced) {
     return results_of(reducing_only(model_, weights, reduced), inputs_);
   };
-  print_line(fmt::format("\nmeasuring {} weights", weights.size()));
+  report.line("");
+  report.line(fmt::format("measuring {} weights", weights.size()));
   const Results exact = results_reducing({});
   const std::vector<Cause> causes = find_causes(
       weights, [&](Names reduced) { return largest_error(results_reducing(reduced), exact); });
-  print_line(causes.empty() ? "no weight causes an error"
-                            : "    error  with only this weight reduced");
-  for (const Cause& cause : causes)
-    print_line(fmt::format("{:>9}  {}", percent_text(cause.error), names_text(cause.weights)));
+  report.line(causes.empty() ? "no weight causes an error"
+                             : "    error  with only this weight reduced");
+  Json& rows = report.facts["causes"] = Json::array();
+  for (const auto& [names, error] : causes) {
+    rows.push_back({{"weights", std::vector(names.begin(), names.end())}, {"error", error}});
+    report.line(fmt::format("{:>9}  {}", percent_text(error), names_text(names)));
+  }
 }
 
 }  // namespace wick::cli

@@ -7,15 +7,17 @@
 
 namespace wick::cli {
 
+struct Report;
+
 class PrecisionError {
  public:
   /// Copies the inputs as they are now. It never calls `model` itself, whose state stays as it is.
   PrecisionError(Model model, const std::vector<Tensor>& inputs);
 
   /// For each floating output, the norm of its difference from float32's over the norm of that.
-  void print_outputs() const;
+  void add_outputs(Report& report) const;
   /// The weights that give the largest such error when only they are reduced, worst first.
-  void print_causes() const;
+  void add_causes(Report& report) const;
 
  private:
   Model model_;

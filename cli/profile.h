@@ -9,10 +9,12 @@
 
 namespace wick::cli {
 
+struct Report;
+
 using Events = std::vector<runtime::Profile::Event>;
 
 /// The slowest steps first, each against the machine's measured peak.
-void print_profile(const Events& events, Device device);
+void add_profile(Report& report, const Events& events, Device device);
 
 /// In Chrome's trace event format, which Perfetto reads too.
 void write_trace(const Events& events, const std::filesystem::path& path);

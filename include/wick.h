@@ -21,13 +21,17 @@ typedef enum wick_status {
   WICK_ERROR = 1,
   /* PyTorch can do this, but wick cannot. */
   WICK_UNSUPPORTED = 2,
-  WICK_OUT_OF_MEMORY = 3
+  WICK_OUT_OF_MEMORY = 3,
+  WICK_CANCELLED = 4
 } wick_status;
 
 typedef struct wick_model wick_model;
 
 /* How a model is loaded. It is opaque, so that later versions can add to it. */
 typedef struct wick_options wick_options;
+
+/* Stops calls from another thread. */
+typedef struct wick_cancellation wick_cancellation;
 
 /* The application's own threads: calls `work(job, number)` for each number below `count`, on any
  * threads and in any order, and returns when all those calls have. They never wait for one another.
@@ -74,6 +78,10 @@ wick_status wick_options_keep_float32(wick_options* options, const char* pattern
 /* Which program of a file with several. */
 wick_status wick_options_set_program(wick_options* options, const char* name);
 
+/* What each call may allocate for its results and temporaries. One that needs more gives
+ * `WICK_OUT_OF_MEMORY`. */
+wick_status wick_options_set_memory_limit(wick_options* options, int64_t bytes);
+
 /* `options` may be null. */
 wick_status wick_load_file(const char* path, const wick_options* options, wick_model** model);
 /* From a copy of an archive's bytes. */
@@ -110,6 +118,17 @@ wick_status wick_output_info(const wick_model* model, size_t index, wick_tensor_
  */
 wick_status wick_run(wick_model* model, const DLTensor* inputs, size_t input_count,
                      DLManagedTensor** outputs, size_t output_count);
+
+wick_status wick_new_cancellation(wick_cancellation** cancellation);
+/* Not before the calls that were given it have returned. Does nothing to null. */
+void wick_free_cancellation(wick_cancellation* cancellation);
+/* Returns at once. The calls that were given it, and any later ones, then end with `WICK_CANCELLED`
+ * between two kernels. Does nothing to null. */
+void wick_cancel(wick_cancellation* cancellation);
+/* As `wick_run`. `cancellation` may be null. */
+wick_status wick_run_cancellable(wick_model* model, const DLTensor* inputs, size_t input_count,
+                                 DLManagedTensor** outputs, size_t output_count,
+                                 const wick_cancellation* cancellation);
 
 /* The `wick` command, which prints to the standard streams. Returns its exit status. It is not in
  * libwick_rt. */

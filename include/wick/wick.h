@@ -10,6 +10,7 @@
 #include "wick/model/custom_operator.h"
 #include "wick/model/model.h"
 #include "wick/ops/ops.h"
+#include "wick/runtime/cancellation.h"
 #include "wick/runtime/executor.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"

@@ -21,6 +21,10 @@ using namespace nb::literals;
 /// Writable memory of any dtype, shape and strides.
 using Array = nb::ndarray<>;
 
+/// Before version 2.1 such an array exports neither a copy nor memory that is read-only.
+bool is_numpys(nb::handle object) { return nb::hasattr(object, "setflags"); }
+
+/// None for a read-only array that cannot be exported.
 nb::object capsule_of(nb::handle object) {
   if (PyCapsule_CheckExact(object.ptr())) return nb::borrow(object);
   const nb::object method = object.attr("__dlpack__");
@@ -29,13 +33,16 @@ nb::object capsule_of(nb::handle object) {
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return method();  // The producer is older than DLPack 1.0.
+  // The producer is older than DLPack 1.0.
+  if (is_numpys(object) && !nb::cast<bool>(object.attr("flags").attr("writeable")))
+    return nb::none();
+  return method();
 }
 
 /// Nothing if the memory is read-only, runs backwards or is misaligned: tensors never are.
 std::optional<Tensor> share(nb::handle capsule) {
   const auto array = std::make_shared<Array>();
-  if (!nb::try_cast(capsule, *array, /*convert=*/false)) return std::nullopt;
+  if (capsule.is_none() || !nb::try_cast(capsule, *array, /*convert=*/false)) return std::nullopt;
   // nanobind has its own copies of DLPack's structs, and only reads the sizes.
   return formats::view_of({.data = array->data(),
                            .device = {static_cast<DLDeviceType>(array->device_type())},
@@ -76,6 +83,8 @@ Imported share_or_copy(nb::handle object) {
     if (tensor) return {*std::move(tensor)};
     if (is_torchs) {
       tensor = share_from_torch(object.attr("clone")());
+    } else if (is_numpys(object)) {
+      tensor = share(capsule_of(object.attr("copy")()));
     } else if (nb::hasattr(object, "__dlpack__")) {
       tensor = share(object.attr("__dlpack__")("copy"_a = true));
     }

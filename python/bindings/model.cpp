@@ -28,6 +28,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using Patterns = std::vector<std::string>;
 using OneOrMore = std::variant<std::string, Patterns>;
 using MaybeText = std::optional<std::string>;
+using MaybeBytes = std::optional<int64_t>;
 using std::filesystem::path;
 
 std::vector<std::string> as_list(const OneOrMore& given) {
@@ -100,8 +101,8 @@ nb::dict extra_files(const Model& model) {
 }
 
 /// The archive, the device, the weights that were replaced, the state, the threads if it has its
-/// own, the precision, the patterns and the program. Earlier versions wrote only the first four or
-/// five.
+/// own, the precision, the patterns, the program and the memory limit. Earlier versions wrote only
+/// the first four or five.
 nb::tuple pickled(const Model& model) {
   const formats::Program& program = model::Programs::of(model);
   check<UnsupportedError>(program.shared_state.empty(),
@@ -118,7 +119,8 @@ nb::tuple pickled(const Model& model) {
       nb::bytes(program.archive.data(), program.archive.size()), to_string(program.device),
       to_dict(replaced), to_dict(model.state()),
       program.executor ? std::optional(program.executor->threads()) : std::nullopt,
-      std::string(model::name_of(program.precision)), program.keep_float32, program.name);
+      std::string(model::name_of(program.precision)), program.keep_float32, program.name,
+      model::Programs::memory_limit_of(model));
 }
 
 /// Bytes without a zero are a path, as they are to `open`. Every archive has zeros.
@@ -137,14 +139,15 @@ nb::object saved_if_exported(const nb::object& source) {
 }
 
 Model load_from(const nb::object& given, const std::string& device, const MaybeText& precision,
-                const OneOrMore& keep_float32, std::optional<int> threads,
-                const MaybeText& program) {
+                const OneOrMore& keep_float32, std::optional<int> threads, const MaybeText& program,
+                MaybeBytes memory_limit) {
   const nb::object source = saved_if_exported(given);
   const LoadOptions options{.device = parse_device(device),
                             .threads = threads,
                             .precision = precision_named(precision),
                             .keep_float32 = as_list(keep_float32),
-                            .program = program};
+                            .program = program,
+                            .memory_limit = memory_limit};
   if (path file; !is_archive(source) && nb::try_cast(source, file)) {
     const nb::gil_scoped_release release;
     return load(file, options);
@@ -173,6 +176,7 @@ void unpickle(Model& self, const nb::tuple& saved) {
     options.keep_float32 = nb::cast<Patterns>(saved[6]);
   }
   if (saved.size() > 7) options.program = nb::cast<std::string>(saved[7]);
+  if (saved.size() > 8) options.memory_limit = nb::cast<MaybeBytes>(saved[8]);
   Model model =
       load(std::span(static_cast<const std::byte*>(archive.data()), archive.size()), options);
   if (!replaced.empty()) model = with_parameters(model, nb::borrow<nb::mapping>(replaced));
@@ -209,23 +213,27 @@ void bind_model(nb::module_& module) {
   module.def(
       "load", &load_from, "path"_a, "device"_a = "cpu", "precision"_a = nb::none(), nb::kw_only(),
       "keep_float32"_a = nb::tuple(), "threads"_a = nb::none(), "program"_a = nb::none(),
+      "memory_limit"_a = nb::none(),
       "Reads and compiles an archive written by torch.export.save, from its path or its bytes. An "
       "ExportedProgram serves too.\n\n"
       "`precision` reduces float32 weights to \"bfloat16\", \"int8\" or \"int4\", but for those "
-      "whose names match a shell-style pattern in `keep_float32`.");
+      "whose names match a shell-style pattern in `keep_float32`. A call that needs more than "
+      "`memory_limit` bytes is refused.");
   module.def(
       "load_programs",
       [](const path& file, const OneOrMore& shared_state, const std::string& device,
-         const MaybeText& precision, const OneOrMore& keep_float32, std::optional<int> threads) {
+         const MaybeText& precision, const OneOrMore& keep_float32, std::optional<int> threads,
+         MaybeBytes memory_limit) {
         return load_programs(file, as_list(shared_state),
                              {.device = parse_device(device),
                               .threads = threads,
                               .precision = precision_named(precision),
-                              .keep_float32 = as_list(keep_float32)});
+                              .keep_float32 = as_list(keep_float32),
+                              .memory_limit = memory_limit});
       },
       "path"_a, "shared_state"_a = nb::tuple(), nb::kw_only(), "device"_a = "cpu",
       "precision"_a = nb::none(), "keep_float32"_a = nb::tuple(), "threads"_a = nb::none(),
-      WithoutGil(),
+      "memory_limit"_a = nb::none(), WithoutGil(),
       "Every program of an archive, by name. Their buffers named in `shared_state` are one tensor "
       "each.");
   module.def(
@@ -244,18 +252,22 @@ void bind_model(nb::module_& module) {
       "there are any, under which it will refuse a call.");
   module.def(
       "load_compiled",
-      [](const path& file, std::optional<int> threads, const MaybeText& program) {
-        return load_compiled(file, {.threads = threads, .program = program});
+      [](const path& file, std::optional<int> threads, const MaybeText& program,
+         MaybeBytes memory_limit) {
+        return load_compiled(
+            file, {.threads = threads, .program = program, .memory_limit = memory_limit});
       },
-      "path"_a, nb::kw_only(), "threads"_a = nb::none(), "program"_a = nb::none(), WithoutGil(),
+      "path"_a, nb::kw_only(), "threads"_a = nb::none(), "program"_a = nb::none(),
+      "memory_limit"_a = nb::none(), WithoutGil(),
       "Opens a file from `wick compile`. It holds machine code, so it must be trusted as a shared "
       "library would be.");
   module.def(
       "load_compiled_programs",
-      [](const path& file, std::optional<int> threads) {
-        return load_compiled_programs(file, {.threads = threads});
+      [](const path& file, std::optional<int> threads, MaybeBytes memory_limit) {
+        return load_compiled_programs(file, {.threads = threads, .memory_limit = memory_limit});
       },
-      "path"_a, nb::kw_only(), "threads"_a = nb::none(), WithoutGil(),
+      "path"_a, nb::kw_only(), "threads"_a = nb::none(), "memory_limit"_a = nb::none(),
+      WithoutGil(),
       "Likewise all its programs, by name. They share the state that they were compiled to.");
 }
 

@@ -11,6 +11,7 @@
 #include "wick/base/error.h"
 #include "wick/base/excerpt.h"
 #include "wick/platform/thread.h"
+#include "wick/runtime/cancellation.h"
 #include "wick/runtime/exec/interruption.h"
 #include "wick/runtime/stats.h"
 #include "wick/runtime/threads.h"
@@ -48,6 +49,7 @@ void bind_errors(nb::module_& module) {
   bind_error<UnsupportedError>(module, "UnsupportedError", base);
   bind_error<DataDependentError>(module, "DataDependentError", base);
   bind_error<OutOfMemoryError>(module, "OutOfMemoryError", base);
+  bind_error<CancelledError>(module, "CancelledError", base);
 }
 
 /// Python handles signals only on its main thread, and only when it is asked to.
@@ -90,6 +92,21 @@ void bind_random(nb::module_& module) {
   module.def("manual_seed", &manual_seed, "seed"_a, "Seeds the default generator.");
 }
 
+void bind_cancellation(nb::module_& module) {
+  nb::class_<Cancellation>(module, "Cancellation", "Stops calls from another thread.")
+      .def(nb::init())
+      .def("cancel", &Cancellation::cancel,
+           "Makes the calls under `run`, and any later ones, raise CancelledError.")
+      .def("is_cancelled", &Cancellation::is_cancelled)
+      .def(
+          "run",
+          [](const Cancellation& self, const nb::callable& function, const nb::args& args,
+             const nb::kwargs& kwargs) {
+            return self.run([&] { return function(*args, **kwargs); });
+          },
+          "Calls a model, or any function, so that `cancel` stops wick's work in it.");
+}
+
 nb::dict present_devices() {
   nb::dict found;
   for (const auto& [device, is_present, description] : devices()) {
@@ -126,6 +143,7 @@ void bind(nb::module_& module) {
   let_daemon_threads_outlive_python();
   bind_dtypes(module);
   bind_random(module);
+  bind_cancellation(module);
   nb::class_<Tensor> tensor_class = bind_tensor(module);
   bind_subscripts(tensor_class);
   bind_nested(module, tensor_class);
@@ -136,7 +154,7 @@ void bind(nb::module_& module) {
   bind_model(module);
   bind_torch_backend(module);
   bind_custom_operators(module);
-  for (const char* name : {"dtype", "Generator", "Tensor", "Model"}) {
+  for (const char* name : {"dtype", "Cancellation", "Generator", "Tensor", "Model"}) {
     nb::setattr(nb::getattr(module, name), "__module__", nb::str("wick"));
   }
 

@@ -29,8 +29,8 @@ Subscript to_subscript(nb::handle object) {
   if (object.is_none()) return new_axis;
   if (object.ptr() == Py_Ellipsis) return ellipsis;
   if (PySlice_Check(object.ptr())) {
-    const auto* slice = reinterpret_cast<PySliceObject*>(object.ptr());
-    return Slice{to_bound(slice->start), to_bound(slice->stop), to_bound(slice->step).value_or(1)};
+    return Slice{to_bound(object.attr("start")), to_bound(object.attr("stop")),
+                 to_bound(object.attr("step")).value_or(1)};
   }
   if (nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object))
     return from_python_data(object,

@@ -11,7 +11,7 @@
 #include "python/bindings/openmp.h"
 #include "python/bindings/wide_integers.h"
 #include "wick/base/error.h"
-#include "wick/model/importer.h"
+#include "wick/model/missing.h"
 #include "wick/model/precision.h"
 #include "wick/model/programs.h"
 #include "wick/runtime/checksum.h"

@@ -3,6 +3,8 @@
 from wick import _tensor as _tensor, fft as fft, linalg as linalg, ops as ops, special as special
 from wick._compile import compile as compile
 from wick._core import (
+    Cancellation as Cancellation,
+    CancelledError as CancelledError,
     DataDependentError as DataDependentError,
     Error as Error,
     Generator as Generator,

@@ -2,7 +2,7 @@ import builtins
 import enum
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Final, overload
+from typing import Any, ClassVar, Final, ParamSpec, TypeVar, overload
 
 from wick._methods import OperatorMethods
 from wick._types import Array, DType, ExportedProgram, Number, Operand
@@ -13,6 +13,21 @@ class Error(RuntimeError): ...
 class UnsupportedError(Error): ...
 class DataDependentError(Error): ...
 class OutOfMemoryError(Error): ...
+class CancelledError(Error): ...
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+class Cancellation:
+    def cancel(self) -> None: ...
+    def is_cancelled(self) -> builtins.bool: ...
+    def run(
+        self,
+        function: Callable[_Parameters, _Result],
+        /,
+        *args: _Parameters.args,
+        **kwargs: _Parameters.kwargs,
+    ) -> _Result: ...
 
 class dtype(enum.Enum):  # noqa: N801
     bool = ...
@@ -223,6 +238,7 @@ def load(
     keep_float32: str | Sequence[str] = (),
     threads: int | None = None,
     program: str | None = None,
+    memory_limit: int | None = None,
 ) -> Model: ...
 def load_programs(
     path: str | os.PathLike[str],
@@ -232,6 +248,7 @@ def load_programs(
     precision: str | None = None,
     keep_float32: str | Sequence[str] = (),
     threads: int | None = None,
+    memory_limit: int | None = None,
 ) -> dict[str, Model]: ...
 def compile_archive(
     archive: str | os.PathLike[str],
@@ -244,10 +261,17 @@ def compile_archive(
     shared_state: str | Sequence[str] = (),
 ) -> list[str]: ...
 def load_compiled(
-    path: str | os.PathLike[str], *, threads: int | None = None, program: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    program: str | None = None,
+    memory_limit: int | None = None,
 ) -> Model: ...
 def load_compiled_programs(
-    path: str | os.PathLike[str], *, threads: int | None = None
+    path: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    memory_limit: int | None = None,
 ) -> dict[str, Model]: ...
 def define_operator(
     schema: str,

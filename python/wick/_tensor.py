@@ -59,6 +59,8 @@ def _index(self: Tensor) -> int:
 def _array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
     import numpy as np
 
+    if copy is None:  # NumPy 1 has no such value.
+        return np.asarray(self.numpy(), dtype=dtype)
     return np.array(self.numpy(), dtype=dtype, copy=copy)
 
 

@@ -1,5 +1,6 @@
 // The C interface. Sessions and writes to inputs need other archives, and are tested from Python.
 #include <array>
+#include <thread>
 
 #include "files.h"
 #include "support.h"
@@ -55,6 +56,38 @@ TEST_F(CInterface, RunsOnStridedMemoryAndTheResultOutlivesTheModel) {
   EXPECT_GT(static_cast<float*>(scores.data)[1], 0.9);
   EXPECT_GT(static_cast<float*>(scores.data)[10 + 9], 0.9);
   output->deleter(output);
+}
+
+TEST_F(CInterface, IsCancelledFromAnotherThread) {
+  wick_cancellation* cancellation = nullptr;
+  ASSERT_EQ(wick_new_cancellation(&cancellation), WICK_OK);
+  const auto call = [&] {
+    return wick_run_cancellable(model, &input, 1, &output, 1, cancellation);
+  };
+  ASSERT_EQ(call(), WICK_OK);
+  std::thread other(wick_cancel, cancellation);
+  wick_status status = WICK_OK;
+  for (; status == WICK_OK; status = call()) output->deleter(output);
+  other.join();
+  expect_failure(status, "cancelled", WICK_CANCELLED);
+  EXPECT_EQ(output, nullptr);
+  wick_free_cancellation(std::exchange(cancellation, nullptr));
+  ASSERT_EQ(call(), WICK_OK);
+  output->deleter(output);
+}
+
+TEST_F(CInterface, KeepsToAMemoryLimit) {
+  wick_options* options = nullptr;
+  ASSERT_EQ(wick_new_options(&options), WICK_OK);
+  ASSERT_EQ(wick_options_set_memory_limit(options, 100'000'000), WICK_OK);
+  wick_free(model);
+  ASSERT_EQ(wick_load_file(digits_archive, options, &model), WICK_OK);
+  wick_free_options(options);
+  ASSERT_EQ(run(), WICK_OK) << wick_error_message();
+  output->deleter(output);
+  std::vector<float> many(size_t{16} * 16 * (shape[0] = 50'000));
+  input.data = many.data();
+  expect_failure(run(), "memory limit is 100000000", WICK_OUT_OF_MEMORY);
 }
 
 TEST_F(CInterface, LoadsBytesWithTheCallersThreads) {

@@ -100,7 +100,7 @@ void compiled(std::string_view bytes) {
   }
   const model::CompiledFile file(exactly(sealed));
   for (const model::StoredProgram& program : file.contents().programs) {
-    const Model model = file.load(program, std::nullopt);
+    const Model model = file.load(program, {});
     join(model.inputs());
     model.reset();
     model.extra_files();

@@ -81,6 +81,14 @@ def test_a_full_or_unwritable_cache_costs_only_time(tmp_path):
     assert not (tmp_path / "off").exists()
 
 
+@pytest.mark.parametrize(("share", "most"), [("1", 1), ("1,4", 1), ("999", 999), ("many", 999)])
+def test_the_default_thread_count_is_a_workers_share(share, most):
+    script = "import wick; print(wick.get_num_threads())"
+    usual = int(python(script, OMP_NUM_THREADS=""))
+    assert int(python(script, OMP_NUM_THREADS=share)) == min(most, usual)
+    assert int(python(script, OMP_NUM_THREADS=share, WICK_NUM_THREADS=3)) == 3
+
+
 def test_the_default_thread_count_follows_the_affinity():
     script = """
     import os, wick

@@ -29,7 +29,8 @@ std::vector<std::string> compile_archive(const std::filesystem::path& archive,
                                          const ArchiveOptions& options = {});
 
 /// The file holds machine code, so it must be trusted as a shared library would be. The options may
-/// give threads and a program. The model has no parameters and no graph, and cannot be traced.
+/// give threads, a program and a memory limit. The model has no parameters and no graph, and cannot
+/// be traced.
 Model load_compiled(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// All its programs, which share the state that they were compiled to.

@@ -108,6 +108,9 @@ struct LoadOptions {
   std::vector<std::string> keep_float32;
   /// Which program of a file with several. Without a name it is the only one, or else "model".
   std::optional<std::string> program;
+  /// The bytes that each call may allocate for its results and temporaries. One that needs more
+  /// throws `OutOfMemoryError`.
+  std::optional<int64_t> memory_limit;
 };
 
 /// Reads and compiles an archive written by `torch.export.save`. The weights are mapped, not

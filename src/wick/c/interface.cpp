@@ -10,6 +10,7 @@
 #include "wick/model/executable.h"
 #include "wick/model/precision.h"
 #include "wick/model/programs.h"
+#include "wick/runtime/cancellation.h"
 #include "wick/runtime/threads.h"
 #include "wick/tensor/transfer.h"
 
@@ -33,6 +34,8 @@ wick_status status_of(const Work& work) noexcept {
     return report(WICK_UNSUPPORTED, error.what());
   } catch (const OutOfMemoryError& error) {
     return report(WICK_OUT_OF_MEMORY, error.what());
+  } catch (const CancelledError& error) {
+    return report(WICK_CANCELLED, error.what());
   } catch (const std::bad_alloc&) {
     return report(WICK_OUT_OF_MEMORY, "out of memory");
   } catch (const std::exception& error) {
@@ -133,6 +136,7 @@ struct wick_model {
 };
 
 struct wick_options : wick::LoadOptions {};
+struct wick_cancellation : wick::Cancellation {};
 
 using wick::given;
 using wick::status_of;
@@ -201,6 +205,10 @@ wick_status wick_options_keep_float32(wick_options* options, const char* pattern
 
 wick_status wick_options_set_program(wick_options* options, const char* name) {
   return status_of([&] { given(options, "options").program = &given(name, "name"); });
+}
+
+wick_status wick_options_set_memory_limit(wick_options* options, int64_t bytes) {
+  return status_of([&] { given(options, "options").memory_limit = bytes; });
 }
 
 wick_status wick_load_file(const char* path, const wick_options* options, wick_model** model) {
@@ -290,4 +298,24 @@ wick_status wick_run(wick_model* model, const DLTensor* inputs, size_t input_cou
       lent.push_back(std::make_unique<Lent>(for_the_caller(result, callee)));
     for (size_t i = 0; i < lent.size(); ++i) outputs[i] = &lent[i].release()->managed;
   });
+}
+
+wick_status wick_new_cancellation(wick_cancellation** cancellation) {
+  return status_of([&] {
+    given(cancellation, "cancellation") = nullptr;
+    *cancellation = new wick_cancellation;
+  });
+}
+
+void wick_free_cancellation(wick_cancellation* cancellation) { delete cancellation; }
+
+void wick_cancel(wick_cancellation* cancellation) {
+  if (cancellation != nullptr) cancellation->cancel();
+}
+
+wick_status wick_run_cancellable(wick_model* model, const DLTensor* inputs, size_t input_count,
+                                 DLManagedTensor** outputs, size_t output_count,
+                                 const wick_cancellation* cancellation) {
+  const auto run = [&] { return wick_run(model, inputs, input_count, outputs, output_count); };
+  return cancellation != nullptr ? cancellation->run(run) : run();
 }

@@ -1,19 +1,17 @@
 #include "wick/model/importer.h"
 
-#include <algorithm>
-#include <array>
-#include <map>
 #include <unordered_map>
 #include <utility>
 
 #include "wick/base/error.h"
 #include "wick/base/excerpt.h"
 #include "wick/base/limits.h"
-#include "wick/base/overloaded.h"
+#include "wick/base/progress.h"
 #include "wick/formats/pt2/arithmetic.h"
 #include "wick/model/autocast.h"
 #include "wick/model/batching.h"
 #include "wick/model/higher_order.h"
+#include "wick/model/vmap_role.h"
 #include "wick/model/wide_integers.h"
 #include "wick/ops/conversion.h"
 #include "wick/ops/views.h"
@@ -28,20 +26,6 @@ using formats::Node;
 using formats::Operand;
 using Nodes = std::span<const Node>;
 
-/// `torch.vmap` is recorded inline: its function's nodes lie between a `Begin` and an `End`.
-enum class Vmap : uint8_t { None, Prepare, Begin, Input, Output, End };
-
-Vmap vmap_role(const Node& node) {
-  std::string_view name = node.target;
-  if (!name.starts_with("torch._functorch.")) return Vmap::None;
-  name.remove_prefix(name.rfind('.') + 1);
-  if (name == "lazy_load_decompositions") return Vmap::Prepare;
-  if (name == "_vmap_increment_nesting") return Vmap::Begin;
-  if (name == "_add_batch_dim") return Vmap::Input;
-  if (name == "_remove_batch_dim") return Vmap::Output;
-  return name == "_vmap_decrement_nesting" ? Vmap::End : Vmap::None;
-}
-
 /// From a `Begin` up to its `End`.
 Nodes vmap_extent(Nodes from_begin) {
   int depth = 0;
@@ -51,46 +35,6 @@ Nodes vmap_extent(Nodes from_begin) {
     if (role == Vmap::End && --depth == 0) return from_begin.first(i + 1);
   }
   fail("a vmap has no end");
-}
-
-/// How many nodes need each thing that wick lacks.
-using Missing = std::map<std::string, int>;
-
-void find_missing(const Graph& graph, Missing& missing);
-
-void find_missing(const Operand& operand, Missing& missing) {
-  std::visit(Overloaded{
-                 [&](const Operand::Unsupported& unsupported) { ++missing[unsupported.what]; },
-                 [&](const Operand::Target& target) {
-                   if (find_operator(target.name) == nullptr) ++missing[target.name];
-                 },
-                 [&](const Operand::Subgraph& graph) { find_missing(*graph, missing); },
-                 [&](const Operand::List& list) {
-                   for (const Operand& item : list) find_missing(item, missing);
-                 },
-                 [](const auto&) {},
-             },
-             operand.value);
-}
-
-void find_missing(const Graph& graph, Missing& missing) {
-  for (const Node& node : graph.nodes) {
-    const bool supported =
-        find_operator(node.target) != nullptr || formats::is_arithmetic(node.target) ||
-        find_higher_order(node.target) != nullptr || vmap_role(node) != Vmap::None;
-    if (!supported) ++missing[node.target];
-    for (const auto& [name, operand] : node.inputs) find_missing(operand, missing);
-  }
-  for (const Operand& output : graph.outputs) find_missing(output, missing);
-}
-
-/// Whether the operator takes or makes weights in a layout that only one kernel understands.
-bool has_packed_weights(std::string_view target) {
-  constexpr auto marks =
-      std::to_array<std::string_view>({"_int4pack", "._dyn_quant_", "int4mm_packed", "da8w4_linear",
-                                       "float8_linear", "_linear_8bit_act_", "onednn.q"});
-  return std::ranges::any_of(
-      marks, [&](std::string_view mark) { return target.find(mark) != std::string_view::npos; });
 }
 
 void collect_leaves(const Operand::List& operands, std::vector<const Operand*>& leaves) {
@@ -121,7 +65,8 @@ bool makes_new_tensors(const Node& node) {
 /// One run of one graph. A subgraph has names of its own, and so gets another frame.
 class Frame {
  public:
-  Frame(const Graph& graph, Autocast autocast) : graph_(graph), autocast_(autocast) {}
+  Frame(const Graph& graph, Autocast autocast, const Recovery* recovery)
+      : graph_(graph), autocast_(autocast), recovery_(recovery) {}
 
   Argument::List run(const Argument::List& inputs, size_t copyable = 0) {
     bind(graph_.inputs, inputs, copyable);
@@ -149,11 +94,17 @@ class Frame {
   };
 
   void play(Nodes nodes, Batch* batch) {
-    while (!nodes.empty()) {
+    const Stage stage("tracing", std::ssize(nodes));
+    for (; !nodes.empty(); stage.advance()) {
       const Node& node = nodes.front();
       try {
         nodes = nodes.subspan(play_first(nodes, batch));
       } catch (Error& error) {
+        if (recovery_ != nullptr) {
+          bind(node.outputs, (*recovery_)(graph_, node, error), SIZE_MAX);
+          nodes = nodes.subspan(1);
+          continue;
+        }
         const std::string name = name_of(node);
         error.add_context(fmt::format("node {}", name.empty() ? node.target : name));
         throw;
@@ -257,9 +208,9 @@ class Frame {
     HigherOrderCall call;
     for (const auto& [name, operand] : node.inputs) {
       if (const auto* subgraph = std::get_if<Operand::Subgraph>(&operand.value)) {
-        const auto play = [graph = *subgraph, autocast](const Argument::List& inputs,
-                                                        size_t copyable) {
-          return leaves_of(Frame(*graph, autocast).run(inputs, copyable));
+        const auto play = [graph = *subgraph, autocast, recovery = recovery_](
+                              const Argument::List& inputs, size_t copyable) {
+          return leaves_of(Frame(*graph, autocast, recovery).run(inputs, copyable));
         };
         call.subgraphs.push_back({play, (*subgraph)->inputs.size()});
       } else if (const auto* target = std::get_if<Operand::Target>(&operand.value)) {
@@ -335,6 +286,7 @@ class Frame {
 
   const Graph& graph_;
   Autocast autocast_;
+  const Recovery* recovery_;
   std::vector<Copy> copies_;
   /// The names point into the graph.
   std::unordered_map<std::string_view, Argument> values_;
@@ -355,26 +307,13 @@ void store_mutations(const formats::Program& program, const Argument::List& inpu
 
 }  // namespace
 
-void check_supported(const Graph& graph) {
-  Missing missing;
-  find_missing(graph, missing);
-  if (missing.empty()) return;
-  std::string lines;
-  for (const auto& [what, count] : missing) {
-    lines += fmt::format("\n    {} ({} {})", excerpt(what), count, count == 1 ? "use" : "uses");
-  }
-  if (std::ranges::any_of(missing, has_packed_weights, &Missing::value_type::first)) {
-    lines +=
-        "\nIts weights are packed for one instruction set. Quantise it with a configuration that "
-        "leaves them plain, such as torchao's IntxWeightOnlyConfig.";
-  }
-  // Room for some hundreds of names, which is more than any real model lacks.
-  fail<UnsupportedError>("the model needs what wick does not support:{}", excerpt(lines, 20'000));
+void survey(const Graph& graph, const Argument::List& inputs, const Recovery& recovery) {
+  Frame(graph, Autocast(graph), &recovery).run(inputs);
 }
 
 Argument::List replay(const formats::Program& program, const Argument::List& inputs) {
-  const Argument::List outputs =
-      with_brief_errors([&] { return Frame(program.graph, Autocast(program.graph)).run(inputs); });
+  const Argument::List outputs = with_brief_errors(
+      [&] { return Frame(program.graph, Autocast(program.graph), nullptr).run(inputs); });
   store_mutations(program, inputs, outputs);
   Argument::List leaves;
   leaves.reserve(program.result_leaves.size());

@@ -12,6 +12,7 @@
 #include "wick/model/several_programs.h"
 #include "wick/model/traced_executable.h"
 #include "wick/runtime/bytes.h"
+#include "wick/runtime/exec/budget.h"
 #include "wick/runtime/exec/workers.h"
 
 namespace wick {
@@ -41,7 +42,7 @@ Model load_program(const Buffer& archive, const LoadOptions& options) {
   const runtime::ExecutorScope scope(options.executor);
   formats::Program program = placed(formats::parse_pt2(archive, options.program), options);
   program.keep_float32 = options.keep_float32;
-  return model::Programs::compile(std::move(program));
+  return model::Programs::compile(std::move(program), options.memory_limit);
 }
 
 /// `wanted` is what a compiled file does not hold.
@@ -67,6 +68,7 @@ std::map<std::string, Model> load_programs(const std::filesystem::path& path,
   check(!options.program, "expected no one program's name, since all are loaded");
   const LoadOptions chosen = settled(options);
   const runtime::ExecutorScope scope(chosen.executor);
+  const runtime::Budget budget(chosen.memory_limit);
   return within(model::place_of(path), [&] {
     const auto packed = std::make_shared<model::PackedWeights>();
     std::map<std::string, Model> models;
@@ -75,9 +77,10 @@ std::map<std::string, Model> load_programs(const std::filesystem::path& path,
       const std::string name = program.name;
       program.shared_state = shared_state;
       within(excerpt(name), [&] {
-        models.emplace(name,
-                       model::Programs::with_fresh_state(std::make_shared<model::TracedExecutable>(
-                           placed(std::move(program), chosen), packed)));
+        models.emplace(
+            name, model::Programs::with_fresh_state(std::make_shared<model::TracedExecutable>(
+                                                        placed(std::move(program), chosen), packed),
+                                                    chosen.memory_limit));
       });
     }
     model::Programs::share_state(models, shared_state);
@@ -98,11 +101,13 @@ Model load(std::span<const std::byte> archive, const LoadOptions& options) {
   return load(copy_bytes({reinterpret_cast<const char*>(archive.data()), archive.size()}), options);
 }
 
-Model model::Programs::compile(formats::Program program) {
+Model model::Programs::compile(formats::Program program, std::optional<int64_t> memory_limit) {
   const std::optional<Executor> executor = program.executor;
   const runtime::ExecutorScope scope(executor);
+  const runtime::Budget budget(memory_limit);
   return with_fresh_state(
-      std::make_shared<TracedExecutable>(std::move(program), std::make_shared<PackedWeights>()));
+      std::make_shared<TracedExecutable>(std::move(program), std::make_shared<PackedWeights>()),
+      memory_limit);
 }
 
 const formats::Program& model::Programs::of(const Model& model) {
@@ -154,7 +159,7 @@ Model Model::with_parameters(const NamedTensors& replacements) const {
   }
   formats::Program program = old;
   program.weights = model::with_replacements(old.weights, replacements);
-  return model::Programs::compile(std::move(program));
+  return model::Programs::compile(std::move(program), session_->memory_limit);
 }
 
 std::map<std::string, std::string> Model::extra_files() const {

@@ -15,13 +15,15 @@ namespace wick::model {
 class Executable;
 
 struct Programs {
-  static Model compile(formats::Program program);
+  static Model compile(formats::Program program, std::optional<int64_t> memory_limit = {});
   /// Throws for a model from a compiled file.
   static const formats::Program& of(const Model& model);
   /// As the model's own, for any CPU.
   static std::string kernels_text(const Model& model, const compiler::Target& target);
 
-  static Model with_fresh_state(std::shared_ptr<const Executable> executable);
+  static Model with_fresh_state(std::shared_ptr<const Executable> executable,
+                                std::optional<int64_t> memory_limit);
+  static std::optional<int64_t> memory_limit_of(const Model& model);
   static const Executable& executable_of(const Model& model);
   /// Gives new models one tensor for each of these names, and makes their calls take turns.
   static void share_state(const std::map<std::string, Model>& models,

@@ -5,6 +5,7 @@
 #include "wick/base/excerpt.h"
 #include "wick/model/input_layout.h"
 #include "wick/model/programs.h"
+#include "wick/runtime/exec/budget.h"
 #include "wick/runtime/exec/workers.h"
 #include "wick/tensor/recorder.h"
 
@@ -36,6 +37,7 @@ Argument Model::Session::run(std::span<const Tensor> inputs) const {
   }
   check(traced_parameters.empty(), "the model's parameters belong to a trace that has ended");
   const runtime::ExecutorScope scope(executable->executor());
+  const runtime::Budget budget(memory_limit);
   if (state.empty()) return executable->run(inputs, {});
   const std::lock_guard lock(*mutex);
   return executable->run(inputs, state);
@@ -82,12 +84,19 @@ void Model::reset() const {
 }
 
 Model Model::session() const {
-  return Model(std::make_shared<Session>(Session{
-      .executable = session_->executable, .traced_parameters = session_->traced_parameters}));
+  return Model(std::make_shared<Session>(Session{.executable = session_->executable,
+                                                 .traced_parameters = session_->traced_parameters,
+                                                 .memory_limit = session_->memory_limit}));
 }
 
-Model model::Programs::with_fresh_state(std::shared_ptr<const Executable> executable) {
-  return Model(std::make_shared<Model::Session>(Model::Session{std::move(executable)}));
+Model model::Programs::with_fresh_state(std::shared_ptr<const Executable> executable,
+                                        std::optional<int64_t> memory_limit) {
+  return Model(std::make_shared<Model::Session>(
+      Model::Session{.executable = std::move(executable), .memory_limit = memory_limit}));
+}
+
+std::optional<int64_t> model::Programs::memory_limit_of(const Model& model) {
+  return model.session_->memory_limit;
 }
 
 const model::Executable& model::Programs::executable_of(const Model& model) {

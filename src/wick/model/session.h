@@ -17,6 +17,7 @@ struct Model::Session {
   std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>();
   /// From `with_parameters` inside a trace, which compiles nothing of its own.
   NamedTensors traced_parameters;
+  std::optional<int64_t> memory_limit;
 };
 
 }  // namespace wick

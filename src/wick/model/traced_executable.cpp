@@ -5,6 +5,7 @@
 #include "wick/base/override.h"
 #include "wick/formats/pt2/extra_files.h"
 #include "wick/model/importer.h"
+#include "wick/model/missing.h"
 #include "wick/model/sample_inputs.h"
 #include "wick/ops/conversion.h"
 #include "wick/ops/sizes.h"

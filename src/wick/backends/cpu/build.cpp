@@ -4,6 +4,7 @@
 
 #include "wick/backends/cpu/llvm/codegen.h"
 #include "wick/base/error.h"
+#include "wick/base/progress.h"
 #include "wick/platform/fork.h"
 #include "wick/platform/memory.h"
 #include "wick/runtime/disk_cache.h"
@@ -46,9 +47,12 @@ std::vector<std::shared_ptr<const runtime::Code>> build_kernels(
     code.push_back(runtime::find_code(Device::Cpu, names.back()));
     if (!code.back() && seen.insert(names.back()).second) missing.push_back(code.size() - 1);
   }
+  const Stage stage("compiling kernels", std::ssize(missing));
   runtime::parallel_for(std::ssize(missing), 1, [&](int64_t begin, int64_t end) {
-    for (const size_t i : std::span(missing).subspan(begin, end - begin))
+    for (const size_t i : std::span(missing).subspan(begin, end - begin)) {
       code[i] = runtime::load_code(Device::Cpu, {object_for(kernels[i], names[i], target)})[0];
+      stage.advance();
+    }
   });
   for (size_t i = 0; i < code.size(); ++i) {
     if (!code[i]) code[i] = runtime::find_code(Device::Cpu, names[i]);

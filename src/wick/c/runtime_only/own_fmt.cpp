@@ -1,4 +1,4 @@
-// libwick_rt needs no library of fmt's, so it has its own copy of the one function that it calls.
+// libwick_rt and the wheel need no library of fmt's, since they have their own copy of this.
 #define FMT_HEADER_ONLY
 #include <fmt/format.h>
 

@@ -1,10 +1,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "wick/base/progress.h"
 #include "wick/compiler/passes.h"
 #include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/exec/budget.h"
 #include "wick/runtime/exec/huge_pages.h"
 #include "wick/runtime/exec/run.h"
+#include "wick/sym/node.h"
 
 namespace wick::compiler {
 namespace {
@@ -51,7 +54,24 @@ std::vector<bool> steps_for(const runtime::Plan& plan, std::vector<bool> foldabl
   return foldable;
 }
 
+/// Of the arrays that the steps compute, less what preparing the weights accounts for.
+int64_t bytes_beyond_weights(const runtime::Plan& plan, const std::vector<bool>& chosen) {
+  // Winograd's method makes a filter up to 8 times as large, and packing copies that.
+  constexpr int64_t growth = 16;
+  int64_t bytes = 0;
+  for (const Array& array : plan.arrays) bytes -= growth * array.constant.size();
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    if (!chosen[i]) continue;
+    for (const ArrayId id : plan.steps[i].writes())
+      bytes = sym::checked_add(bytes, plan.arrays[id].bytes().value());
+  }
+  return std::max<int64_t>(bytes, 0);
+}
+
 void run_now(runtime::Plan& plan, const std::vector<bool>& chosen, const std::vector<bool>& kept) {
+  runtime::Charge charge;
+  within("what depends only on constants", [&] { charge.add(bytes_beyond_weights(plan, chosen)); });
+  const Stage stage("packing weights", std::ranges::count(chosen, true));
   std::vector<int64_t> uses_left(plan.arrays.size());
   for (size_t i = 0; i < chosen.size(); ++i) {
     for (const ArrayId array : plan.steps[i].arrays) uses_left[array] += chosen[i] ? 1 : 0;
@@ -75,6 +95,7 @@ void run_now(runtime::Plan& plan, const std::vector<bool>& chosen, const std::ve
       plan.arrays[id].constant.release_pages();
       if (--uses_left[id] == 0 && !kept[id]) plan.arrays[id].constant = {};
     }
+    stage.advance();
   }
 }
 

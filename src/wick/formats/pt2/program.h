@@ -56,6 +56,8 @@ struct Recorded {
   DType dtype;
   /// Its dimensions from the outermost in memory to the innermost, if the archive tells.
   std::optional<std::vector<int64_t>> order;
+  /// In the export's example, unless one came from data.
+  std::optional<std::vector<int64_t>> sizes;
 };
 
 struct Graph {

@@ -197,6 +197,16 @@ std::optional<std::vector<int64_t>> parse_order(const Json& description) {
   return order;
 }
 
+std::optional<std::vector<int64_t>> parse_example_sizes(const Json& description) {
+  std::vector<int64_t> sizes;
+  for (const Json& size : description["sizes"].array()) {
+    const std::optional<int64_t> example = example_of(size);
+    if (!example) return std::nullopt;
+    sizes.push_back(*example);
+  }
+  return sizes;
+}
+
 Graph parse_graph(const Json& graph) {
   Graph result{.inputs = parse_operands(graph["inputs"]),
                .outputs = parse_operands(graph["outputs"])};
@@ -207,8 +217,10 @@ Graph parse_graph(const Json& graph) {
     const std::string exported = dtype_name(description);
     if (is_float8(exported)) float8.emplace(name, exported);
     if (const auto dtype = held_dtype(exported)) {
-      const auto order = [&json = description] { return parse_order(json); };
-      result.tensors.emplace(name, Recorded{*dtype, within(name, order)});
+      result.tensors.emplace(name, within(name, [&, &json = description] {
+                               return Recorded{*dtype, parse_order(json),
+                                               parse_example_sizes(json)};
+                             }));
     }
   }
   lower_float8(result, float8);
@@ -250,7 +262,7 @@ struct Positions {
   std::unordered_map<std::string, size_t> of_user_inputs;
 };
 
-Positions parse_input_specs(const Json& module, Program& program) {
+Positions parse_input_specs(const Json& module, Program& program, const OnFault& on_fault) {
   const Json::Array& specs = module["signature"]["input_specs"].array();
   check(specs.size() == program.graph.inputs.size(),
         "the graph has {} inputs, but its signature has {}", program.graph.inputs.size(),
@@ -270,9 +282,10 @@ Positions parse_input_specs(const Json& module, Program& program) {
         input = {Argument(wide->nearest)};
       const auto* named = std::get_if<Operand::Named>(&input.value);
       if (named == nullptr) continue;
-      program.user_inputs.push_back(within(fmt::format("input '{}'", named->name), [&] {
-        return parse_user_input(module["graph"], i, named->name);
-      }));
+      const auto parse = [&] { return parse_user_input(module["graph"], i, named->name); };
+      attempt(on_fault, [&] {
+        program.user_inputs.push_back(within(fmt::format("input '{}'", named->name), parse));
+      });
       positions.of_user_inputs.emplace(named->name, i);
     } else if (role != "token") {  // That only orders side effects, and has no value.
       program.graph.inputs[i] = {Operand::Unsupported{"input kind " + role}};
@@ -388,11 +401,11 @@ DType weight_dtype(const Json& description) {
   fail<UnsupportedError>("the dtype {} is not supported", name);
 }
 
-Program parse_program(const Json& document) {
+Program parse_program(const Json& document, const OnFault& on_fault) {
   check_age(document);
   const Json& module = document["graph_module"];
   Program program{.graph = parse_graph(module["graph"])};
-  parse_output_specs(module, parse_input_specs(module, program), program);
+  parse_output_specs(module, parse_input_specs(module, program, on_fault), program);
   parse_call(module, program);
   parse_conditions(document, program);
   return program;

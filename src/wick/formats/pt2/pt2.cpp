@@ -120,14 +120,16 @@ std::unordered_set<std::string> used_names(const Program& program) {
 
 /// A quantised archive may still hold the float weights, four times the size of those in use. The
 /// bytes of unused weights are left alone, but come last, since one may share a used one's storage.
-void read_weights(Program& program, SavedTensors& saved) {
+void read_weights(Program& program, SavedTensors& saved, const OnFault& on_fault) {
   const std::unordered_set<std::string> used = used_names(program);
   for (const Checksum checksum : {Checksum::Verify, Checksum::Skip}) {
     for (Weight& weight : program.weights) {
       const bool is_used = used.contains(name_in(program.graph.inputs[weight.position]));
       if (is_used != (checksum == Checksum::Verify)) continue;
-      weight.tensor = within(fmt::format("weight '{}'", weight.name),
-                             [&] { return saved.read(weight.name, checksum); });
+      attempt(on_fault, [&] {
+        weight.tensor = within(fmt::format("weight '{}'", weight.name),
+                               [&] { return saved.read(weight.name, checksum); });
+      });
     }
   }
 }
@@ -137,7 +139,8 @@ Zip open_zip(const Buffer& data) {
   return Zip(data);
 }
 
-Program read_archive(const Buffer& data, const std::optional<std::string>& wanted) {
+Program read_archive(const Buffer& data, const std::optional<std::string>& wanted,
+                     const OnFault& on_fault) {
   const Zip zip = open_zip(data);
   const std::vector<std::string> names = program_names(zip);
   const std::string& name = names[choose_program(names, wanted)];
@@ -145,12 +148,12 @@ Program read_archive(const Buffer& data, const std::optional<std::string>& wante
 
   const Buffer graph = zip.read(layout.graph);
   Program program =
-      within(layout.graph, [&] { return parse_program(Json::parse(as_text(graph))); });
+      within(layout.graph, [&] { return parse_program(Json::parse(as_text(graph)), on_fault); });
 
   SavedTensors saved(zip);
   for (const std::string& entry : layout.weights) saved.add(entry);
   unwrap_subclasses(program, saved);
-  read_weights(program, saved);
+  read_weights(program, saved, on_fault);
   if (zip.contains(layout.sample_inputs)) program.sample_inputs = zip.read(layout.sample_inputs);
   program.archive = data;
   program.name = name;
@@ -159,8 +162,9 @@ Program read_archive(const Buffer& data, const std::optional<std::string>& wante
 
 }  // namespace
 
-Program parse_pt2(const Buffer& data, const std::optional<std::string>& name) {
-  return with_brief_errors([&] { return read_archive(data, name); });
+Program parse_pt2(const Buffer& data, const std::optional<std::string>& name,
+                  const OnFault& on_fault) {
+  return with_brief_errors([&] { return read_archive(data, name, on_fault); });
 }
 
 std::vector<std::string> programs_in(const Buffer& data) {

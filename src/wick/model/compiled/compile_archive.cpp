@@ -3,6 +3,7 @@
 #include <set>
 
 #include "wick/base/excerpt.h"
+#include "wick/base/progress.h"
 #include "wick/compiler/plan/folded_constants.h"
 #include "wick/formats/file.h"
 #include "wick/formats/pt2/extra_files.h"
@@ -49,11 +50,13 @@ StoredProgram compile_program(const formats::Program& program,
     stored.state = parts.state;
     stored.refusals = cases.refusals;
   };
+  const Stage stage("compiling", std::ssize(targets) * std::ssize(threads));
   for (NamedTarget each : targets) {
     compiler::FoldedConstants folded;
     for (const int count : threads) {
       each.target.threads = count;
       add_code({.folded = &folded, .target = &each.target});
+      stage.advance();
     }
   }
   stored.samples = samples_of(program, file);

@@ -11,6 +11,7 @@
 #include "wick/platform/cpu_features.h"
 #include "wick/platform/fork.h"
 #include "wick/runtime/bytes.h"
+#include "wick/runtime/exec/budget.h"
 #include "wick/runtime/exec/workers.h"
 #include "wick/runtime/threads.h"
 #include "wick/tensor/plain_copy.h"
@@ -99,16 +100,18 @@ const std::vector<std::string_view>& features() {
   return read_once.get(usable_features);
 }
 
-/// Calls `load` with the opened file and the executor, and names the file in any error.
-auto with_file(const std::filesystem::path& path, const LoadOptions& options, const auto& load) {
+/// Calls `load` with the opened file and the options, which then have their executor, and names the
+/// file in any error.
+auto with_file(const std::filesystem::path& path, LoadOptions options, const auto& load) {
   check<UnsupportedError>(options.device == Device::Cpu,
                           "a compiled model runs only on the cpu, not on {}", options.device);
   check(!options.precision && options.keep_float32.empty(),
         "the precision of a compiled model is chosen when it is compiled");
-  const std::optional<Executor> executor = executor_of(options);
-  const runtime::ExecutorScope scope(executor);
+  options.executor = executor_of(options);
+  const runtime::ExecutorScope scope(options.executor);
+  const runtime::Budget budget(options.memory_limit);
   return within(place_of(path),
-                [&] { return load(CompiledFile(formats::map_file(path)), executor); });
+                [&] { return load(CompiledFile(formats::map_file(path)), options); });
 }
 
 }  // namespace
@@ -136,8 +139,7 @@ std::optional<size_t> CompiledFile::best_cpu() const {
   return std::nullopt;
 }
 
-Model CompiledFile::load(const StoredProgram& program,
-                         const std::optional<Executor>& executor) const {
+Model CompiledFile::load(const StoredProgram& program, const LoadOptions& options) const {
   const std::optional<size_t> cpu = best_cpu();
   if (!cpu) {
     const StoredCpu own{"this processor",
@@ -149,29 +151,32 @@ Model CompiledFile::load(const StoredProgram& program,
   const std::vector<int>& threads = contents_.threads;
   const auto enough = std::lower_bound(threads.begin(), threads.end() - 1, num_threads());
   const Buffer& code = program.code[*cpu * threads.size() + (enough - threads.begin())];
-  return Programs::with_fresh_state(std::make_shared<StoredExecutable>(
-      bytes_, contents_, program, read_code(bytes_, code), executor));
+  return Programs::with_fresh_state(
+      std::make_shared<StoredExecutable>(bytes_, contents_, program, read_code(bytes_, code),
+                                         options.executor),
+      options.memory_limit);
 }
 
 }  // namespace model
 
 Model load_compiled(const std::filesystem::path& path, const LoadOptions& options) {
   return model::with_file(path, options,
-                          [&](const model::CompiledFile& file, const auto& executor) {
-                            return file.load(file.program(options.program), executor);
+                          [&](const model::CompiledFile& file, const LoadOptions& chosen) {
+                            return file.load(file.program(options.program), chosen);
                           });
 }
 
 std::map<std::string, Model> load_compiled_programs(const std::filesystem::path& path,
                                                     const LoadOptions& options) {
   check(!options.program, "expected no one program's name, since all are loaded");
-  return model::with_file(path, options, [](const model::CompiledFile& file, const auto& executor) {
-    std::map<std::string, Model> models;
-    for (const model::StoredProgram& program : file.contents().programs)
-      models.emplace(program.name, file.load(program, executor));
-    model::Programs::share_state(models, file.contents().shared_state);
-    return models;
-  });
+  return model::with_file(path, options,
+                          [](const model::CompiledFile& file, const LoadOptions& chosen) {
+                            std::map<std::string, Model> models;
+                            for (const model::StoredProgram& program : file.contents().programs)
+                              models.emplace(program.name, file.load(program, chosen));
+                            model::Programs::share_state(models, file.contents().shared_state);
+                            return models;
+                          });
 }
 
 }  // namespace wick

@@ -17,7 +17,7 @@ class CompiledFile {
   std::optional<size_t> best_cpu() const;
 
   /// Maps that CPU's code for the present number of threads, and runs none of it.
-  Model load(const StoredProgram& program, const std::optional<Executor>& executor) const;
+  Model load(const StoredProgram& program, const LoadOptions& options) const;
 
  private:
   Buffer bytes_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/exec/budget.h"
 #include "wick/runtime/exec/interruption.h"
 #include "wick/runtime/exec/run.h"
 
@@ -63,8 +64,11 @@ void run_control(const Loop& loop, const ControlCall& call) {
   std::vector<std::span<std::byte>> results;
   std::vector<Buffer> spares;
   for (size_t i = 0; i < call.result_count; ++i) results.push_back(call.result(i));
-  for (size_t i = 0; i < loop.carried; ++i)
-    spares.push_back(allocate_on(call.device, std::ssize(results[i])));
+  Charge charge;
+  for (const std::span<std::byte> carried : std::span(results).first(loop.carried)) {
+    charge.add(std::ssize(carried));
+    spares.push_back(allocate_on(call.device, std::ssize(carried)));
+  }
   std::vector<void*> inputs = inputs_of(loop.body, loop.carried, call);
   std::vector<void*> outputs(results.size());
   const std::span state = std::span(inputs).first(loop.carried);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "wick/runtime/exec/budget.h"
 #include "wick/runtime/exec/interruption.h"
 #include "wick/runtime/exec/parallel.h"
 #include "wick/runtime/exec/profile.h"
@@ -23,6 +24,7 @@ void run_round(const Group& group, std::span<void* const> arrays, const sym::Bin
   parallel_for(tiles, 1, [&](int64_t begin, int64_t end) {
     const Profile::Pause as_one_step;
     const InterruptionPoint::Pause others_are_running;
+    const Budget tiles_fit_in_cache(std::nullopt);
     sym::Bindings bindings = outside;
     for (int64_t tile = first + begin; tile < first + end; ++tile) {
       for (size_t i = 0; i < group.symbols.size(); ++i)

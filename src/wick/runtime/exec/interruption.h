@@ -11,7 +11,8 @@ namespace wick::runtime {
 /// is running. What that throws ends the call.
 void set_interruption_check(void (*check)());
 
-/// Runs that check when it is due, counting from this object's making. A call takes nanoseconds.
+/// Runs that check when it is due, counting from this object's making, and heeds a `Cancellation`
+/// at once. A call takes nanoseconds.
 class InterruptionPoint {
  public:
   InterruptionPoint();

@@ -7,6 +7,7 @@
 #include "wick/base/error.h"
 #include "wick/runtime/counters.h"
 #include "wick/runtime/devices/accelerator.h"
+#include "wick/runtime/exec/budget.h"
 #include "wick/runtime/exec/control_flow.h"
 #include "wick/runtime/exec/group.h"
 #include "wick/runtime/exec/interruption.h"
@@ -74,6 +75,7 @@ class Call {
         destinations_(destinations),
         bindings_(bindings),
         sizes_(bindings),
+        charge_(plan, bindings, destinations.empty()),
         outputs_(destinations.empty() ? plan.output_count : 0),
         device_blocks_(is_remote_ ? plan.block_count : 0),
         queue_(plan.device) {
@@ -154,6 +156,7 @@ class Call {
     void*& address = workspace_->addresses[id];
     if (address != nullptr) return address;
     const Array& array = plan_.arrays[id];
+    charge_.cover(array);
     switch (array.kind) {
       case Array::Kind::Input: return address = inputs_[array.position];
       case Array::Kind::Constant: return address = array.constant.data();
@@ -182,6 +185,7 @@ class Call {
   }
 
   void perform(const Launch& action, const Step& step) {
+    charge_.cover(action);
     start(action, addresses(step.arrays), workspace_->parameters, sizes_,
           is_remote_ ? &queue_ : nullptr, step.name);
   }
@@ -250,6 +254,7 @@ class Call {
   std::span<void* const> inputs_, destinations_;
   sym::Bindings& bindings_;
   Sizes sizes_;
+  PlanCharge charge_;
   size_t next_ = 0;
   std::vector<Buffer> outputs_;
   BorrowedWorkspace workspace_ = borrow_workspace();

@@ -1,5 +1,6 @@
 #include "wick/runtime/exec/workers.h"
 
+#include <charconv>
 #include <utility>
 
 #include "wick/base/error.h"
@@ -17,9 +18,18 @@ int checked_thread_count(int count) {
   return count;
 }
 
+/// Ray, Dask and torchrun give each of a machine's workers its share in this way. The setting is
+/// not wick's own, so one that makes no sense is passed over. Of a list, the first number counts.
+int share_of_threads() {
+  const std::string text = setting("OMP_NUM_THREADS").value_or("");
+  int count = 0;
+  std::from_chars(text.data(), text.data() + text.size(), count);
+  return count > 0 ? count : runtime::most_threads;
+}
+
 int default_thread_count() {
   if (const auto count = number_setting("WICK_NUM_THREADS")) return checked_thread_count(*count);
-  return std::min(platform::usable_cpus(), runtime::most_threads);
+  return std::min({platform::usable_cpus(), share_of_threads(), runtime::most_threads});
 }
 
 std::atomic<int> requested_threads = 0;
