@@ -100,3 +100,15 @@ def test_nearest_points(load):
 def test_changes_of_layout(dtype, sizes):
     x = (torch.randn(sizes) * 3).long().to(dtype)
     assert_same(wick.from_dlpack(x).transpose(1, 2).contiguous(), x.mT.contiguous())
+
+
+@pytest.mark.parametrize("length", [17, 49, 50])
+def test_two_selections_in_a_short_tail(load, length):
+    """As in the mask of a shifted window."""
+
+    def forward(self, x):
+        apart = x - x[:, None]
+        return apart.masked_fill(apart != 0, -100.0).masked_fill(apart == 0, 0.0)
+
+    x = torch.randint(3, [length]).float()
+    assert_same(load(program(forward), x)(x), forward(None, x))

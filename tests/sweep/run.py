@@ -29,6 +29,15 @@ from architectures import randomise
 
 PROCESSOR_SECONDS = 120
 LEAST_SHARE = 0.98
+# These count as not agreeing, but do not fail the sweep by themselves.
+TIES = "with random weights, its top-k has ties, so the same rows come in another order"
+EXPLAINED = {
+    "timm.starnet": "with random weights, PyTorch's own float32 is 40% off its float64",
+    "transformers.MMGroundingDinoModel": TIES,
+    "transformers.PPDocLayoutV3Model": "4 values are off by 3e-5 of the largest; float64 gives NaN",
+    "transformers.RTDetrModel": TIES,
+    "transformers.RTDetrV2Model": TIES,
+}
 
 
 class Tensors(torch.nn.Module):
@@ -148,8 +157,14 @@ def main():
     counts = collections.defaultdict(collections.Counter)
     for name, verdict in verdicts.items():
         kind, _, reason = verdict.read_text().partition(": ")
+        if (
+            kind == "wrong"
+            and name in EXPLAINED
+            and reason.startswith("Tensor-likes are not close")
+        ):
+            kind, reason = "explained", EXPLAINED[name]
         counts[name.partition(".")[0]][kind] += 1
-        if kind in ("wrong", "refused"):
+        if kind in ("wrong", "refused", "explained"):
             print(f"{name}: {kind}: {' '.join(reason.split())[:300]}")
     for library, count in counts.items():
         print(f"{library}: {dict(count)}")

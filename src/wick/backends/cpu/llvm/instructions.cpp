@@ -244,6 +244,8 @@ LLVMValueRef Instructions::pick(kir::Pick lanes, LLVMValueRef x) const {
 
 LLVMValueRef Instructions::run_of(LLVMValueRef a, LLVMValueRef b, int64_t first,
                                   int64_t count) const {
+  // With AVX-512, LLVM cannot select some masks for a vector of one element, and aborts.
+  if (count == 1) return LLVMBuildExtractElement(builder_, a, integer(first), "");
   std::vector<LLVMValueRef> lanes(count);
   for (int64_t i = 0; i < count; ++i) lanes[i] = integer(first + i, DType::Int32);
   return LLVMBuildShuffleVector(builder_, a, b, LLVMConstVector(lanes.data(), lanes.size()), "");
@@ -289,7 +291,7 @@ LLVMValueRef Instructions::fold(ScalarOp combiner, DType dtype, LLVMValueRef lan
   for (int64_t half = LLVMGetVectorSize(LLVMTypeOf(lanes)) / 2; half > 0; half /= 2)
     lanes =
         apply(combiner, dtype, {run_of(lanes, lanes, 0, half), run_of(lanes, lanes, half, half)});
-  return LLVMBuildExtractElement(builder_, lanes, integer(0), "");
+  return lanes;
 }
 
 LLVMValueRef Instructions::first_where(LLVMValueRef condition, LLVMValueRef lanes) const {

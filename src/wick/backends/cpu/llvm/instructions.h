@@ -97,7 +97,7 @@ class Instructions {
   /// Lane i is lane `pick(i)`, counting through `a` and then `b`.
   LLVMValueRef shuffle(LLVMValueRef a, LLVMValueRef b,
                        const std::function<int64_t(int64_t)>& pick) const;
-  /// The lanes from `first` on, counting through `a` and then `b`.
+  /// The lanes from `first` on, counting through `a` and then `b`. A single one is no vector.
   LLVMValueRef run_of(LLVMValueRef a, LLVMValueRef b, int64_t first, int64_t count) const;
   LLVMValueRef scale_natively(LLVMValueRef x, LLVMValueRef exponent) const;
   /// Of whole registers, in an instruction that the processor has.
