@@ -89,7 +89,10 @@ def test_digamma_and_its_slope_are_accurate(order):
     wide = torch.from_dlpack(wick.polygamma(order, to_wick(x.double())))
     torch.testing.assert_close(wide, wanted, rtol=2e-15, atol=4e-15)
     narrow = torch.from_dlpack(wick.polygamma(order, to_wick(x)))
-    torch.testing.assert_close(narrow.double(), wanted, rtol=2**-24 * 1.01, atol=0)
+    follows_pytorch = (x < 0) & (order == 1)  # Its angle is rounded.
+    torch.testing.assert_close(narrow[follows_pytorch], x[follows_pytorch].polygamma(1))
+    rest = ~follows_pytorch
+    torch.testing.assert_close(narrow[rest].double(), wanted[rest], rtol=2**-24 * 1.01, atol=0)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])

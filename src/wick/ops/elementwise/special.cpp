@@ -131,7 +131,8 @@ Tensor sine_of_half_turns(const Tensor& x) {
 
 /// Digamma, or its derivative, in float64. A negative argument is reflected, and a small one climbs
 /// ten steps, to where the asymptotic series is exact.
-Tensor digamma_or_slope(const Tensor& x, bool is_slope) {
+Tensor digamma_or_slope(const Tensor& given, bool is_slope) {
+  const Tensor x = cast_to(given, DType::Float64);
   const Tensor is_reflected = x < 0;
   const Tensor y = where(is_reflected, 1 - x, x);
   const Tensor is_small = y < 10;
@@ -140,7 +141,10 @@ Tensor digamma_or_slope(const Tensor& x, bool is_slope) {
   const Tensor u = inverse * inverse;
   // The steps pair from both ends: (y + k) (y + 9 - k) = t + k (9 - k).
   const Tensor t = y * (y + 9);
-  const Tensor r = x - unary<ScalarOp::Round>(x);
+  // For the slope, PyTorch rounds the angle to float32, which shows near the poles.
+  const Tensor turns =
+      is_slope && given.dtype() != DType::Float64 ? cast_to(given * pi, DType::Float64) / pi : x;
+  const Tensor r = turns - unary<ScalarOp::Round>(turns);
   const Tensor sine = sine_of_half_turns(r);
   if (is_slope) {
     Tensor steps = 1 / (y * y) + 1 / square(y + 9);
@@ -167,9 +171,8 @@ Tensor digamma_or_slope(const Tensor& x, bool is_slope) {
 
 Tensor polygamma_of(int64_t order, const Tensor& x) {
   check_real(x);
-  const Tensor y =
-      order < 2 ? cast_to(digamma_or_slope(cast_to(x, DType::Float64), order == 1), x.dtype())
-                : of_two<"polygamma">(order, x);
+  const Tensor y = order < 2 ? cast_to(digamma_or_slope(x, order == 1), x.dtype())
+                             : of_two<"polygamma">(order, x);
   return with_gradient(
       y, {x}, [order](const Backward& b) { return b.gradient * polygamma_of(order + 1, b[0]); });
 }
