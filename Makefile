@@ -5,11 +5,14 @@
 # make sanitize             runs the C++ tests under ASan with UBSan, and under ThreadSanitizer
 # make fuzz                 fuzzes each reader of files for ten minutes; SECONDS=N for another time
 # make package              builds and checks the wheel, a Debian package and two archives, in dist/
+# make wheel                builds the sdist and a manylinux wheel, and tests that in new environments
+# make versions             tests archives and the back end with the oldest and the newest PyTorch
+# make cluster              runs the examples for Ray, Dask and HTTP on a local cluster
 # make architectures        exports dozens of small models of many kinds, and checks wick on them
 # make sweep                does that for every family in timm and transformers, in about an hour
 # make conformance          replays all of PyTorch's operator test database on wick
 # make aarch64              runs the compiler's tests and compiled files for Arm, under qemu-user
-# make examples             fetches five pretrained models, and checks wick's results on them
+# make examples             fetches pretrained models, and checks wick's results on them
 # make bench                times wick beside its peers, and rewrites the table in docs/performance.md
 # make docs                 rewrites the list in docs/operators.md from the registry
 
@@ -38,7 +41,7 @@ CONFIGURE := cmake -B build -G Ninja --log-level=WARNING -DWICK_BUILD_EXAMPLES=O
 BUILD := cmake --build build --parallel $(JOBS)
 
 .PHONY: build run test lint sanitize fuzz package architectures sweep conformance aarch64 bench docs \
-        examples build-all environment clean
+        wheel versions cluster examples build-all environment cluster-environment clean
 .NOTPARALLEL:
 
 build:
@@ -96,8 +99,32 @@ package: build-all
 	  -Ccmake.args=$(RELEASE)
 	$(VENV)/bin/python scripts/check_packages.py dist
 
-bench: build-all
-	@scripts/install-packages espeak-ng time
+wheel: build-all
+	scripts/build-wheel $(CACHE)/manylinux $(TOOLCHAIN) $(RELEASE)
+	WICK_MANYLINUX=$(CACHE)/manylinux $(PYTHON) -m pytest -q -m wheel
+
+# The oldest that writes archives which wick reads, the oldest for the back end, and the newest.
+versions: $(foreach version,2.6.0 2.13.0 2.16.0,$(CACHE)/torch-$(version)/installed) | build-all
+	set -e; export PYTHONPATH=$(CURDIR)/build/python; \
+	$(CACHE)/torch-2.6.0/bin/pytest -q -m versions tests/python/test_versions.py; \
+	$(CACHE)/torch-2.16.0/bin/pytest -q -m versions tests/python/test_versions.py; \
+	$(CACHE)/torch-2.13.0/bin/pytest -q tests/python/test_torch_compile.py; \
+	$(CACHE)/torch-2.16.0/bin/pytest -q tests/python/test_torch_compile.py
+
+$(CACHE)/torch-%/installed:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check torch==$* numpy pytest
+	touch $@
+
+cluster: build/exported/cluster/model.pt2 | build-all cluster-environment
+	build/wick compile $< -o $(<D)/model.wick
+	$(PYTHON) -m pytest -q -m cluster
+
+cluster-environment: environment
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-cluster.txt
+
+bench: build/exported/cluster/model.pt2 | build-all cluster-environment
+	@scripts/install-packages espeak-ng time wrk
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r requirements-bench.txt
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/precision.py
@@ -108,6 +135,7 @@ bench: build-all
 	$(PYTHON) bench/nested.py
 	$(PYTHON) bench/transforms.py
 	$(PYTHON) bench/callers.py
+	$(PYTHON) bench/service.py $<
 	$(PYTHON) bench/scaling.py
 	$(PYTHON) bench/soak.py
 	for part in inference training overhead first; do $(PYTHON) bench/torch_compile.py $$part; done
@@ -130,7 +158,7 @@ docs: build-all
 	$(PYTHON) scripts/list_operators.py
 
 examples: $(foreach name,minilm resnet generate transcribe detect,build/exported/$(name)/model.pt2) \
-          | build-all
+          | build-all cluster-environment
 	@scripts/install-packages espeak-ng
 	set -e; for folder in build/exported/minilm build/exported/resnet; do \
 	  build/examples/run_pretrained $$folder; \
@@ -138,6 +166,7 @@ examples: $(foreach name,minilm resnet generate transcribe detect,build/exported
 	done
 	$(PYTHON) examples/generate/generate.py build/exported/generate
 	$(PYTHON) examples/embed_nested/embed.py
+	$(PYTHON) examples/drop_in/drop_in.py
 	$(PYTHON) -m pytest -q -m examples
 
 build/exported/%/model.pt2: examples/%/export.py | environment

@@ -1,4 +1,5 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 3.1 CONFIG REQUIRED)
@@ -7,7 +8,8 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/wick)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${binding_sources})
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE ${binding_sources}
+  ${PROJECT_SOURCE_DIR}/src/wick/c/runtime_only/own_fmt.cpp)
 # It needs more than libwick.so exports, so it holds the library itself.
 target_link_libraries(_core PRIVATE wick_internals wick_cli)
 wick_export_only(_core ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -39,10 +41,13 @@ add_custom_command(OUTPUT ${stubs}
 add_custom_target(wick_stubs ALL DEPENDS ${stubs})
 
 if(SKBUILD)
-  # The wheel brings every library that it needs, but for those of the C and C++ runtimes.
+  # The wheel brings every library that it needs, but for those of the C and C++ runtimes. Where it
+  # is built for other systems, auditwheel adds them.
   install(TARGETS _core RUNTIME_DEPENDENCY_SET bundled LIBRARY DESTINATION wick)
-  install(RUNTIME_DEPENDENCY_SET bundled DESTINATION wick
-    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+  if(NOT CMAKE_SYSROOT)
+    install(RUNTIME_DEPENDENCY_SET bundled DESTINATION wick
+      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+  endif()
   install(FILES ${stubs} DESTINATION wick)
   wick_install_licences(wick/licences PACKAGES ${linked_packages})
   file(GLOB notices ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)

@@ -1,13 +1,14 @@
 #include "wick/platform/thread.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <ctime>
 
 namespace wick::platform {
 
-int64_t thread_number() { return gettid(); }
-bool is_main_thread() { return gettid() == getpid(); }
+int64_t thread_number() { return syscall(SYS_gettid); }  // glibc 2.28 has no function for it.
+bool is_main_thread() { return thread_number() == getpid(); }
 
 int64_t coarse_time() {
   timespec time{};
