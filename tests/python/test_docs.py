@@ -1,7 +1,8 @@
 """Runs the samples in the README and in docs/, and checks that the pages' links lead somewhere."""
 
+import os
 import re
-import shlex
+import subprocess
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("doc
 
 # What the samples take for granted.
 GIVEN = """
-import multiprocessing, numpy as np, torch, wick
+import multiprocessing, threading, numpy as np, torch, wick
 from torch import nn
 
 class Net(nn.Linear):
@@ -51,11 +52,11 @@ inputs = {"input_ids": ids, "attention_mask": mask}
 torch.export.save(torch.export.export(encoder, (), inputs), "model.pt2")
 """,
     "nested.md": "a, b, c, weight = (wick.randn(n, 512) for n in (3, 9, 1, 512))",
-    "processes.md": """
+    "serving.md": "batches = [x, x]",
+    "torch-compile.md": """
 import os
 os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT="0", RANK="0", WORLD_SIZE="1")
 os.environ.update(GLOO_SOCKET_IFNAME="lo")
-batches = [x, x]
 """,
 }
 # Where a sample only defines something, this calls it.
@@ -73,7 +74,7 @@ first, weights = step(model.parameters(), *batch)
 assert step(weights, *batch)[0] < first
 """,
     "torch-compile.md": "assert model(example).shape == (2, 3)",
-    "processes.md": "assert [each.shape for each in results] == [(2, 3)] * 2",
+    "serving.md": "assert [each.shape for each in results] == [(2, 3)] * 2",
 }
 
 
@@ -118,12 +119,42 @@ def test_cpp(build_and_run):
     assert "tensor([[" in build_and_run(text, "cpp")
 
 
-def test_the_readmes_command(tmp_path):
-    lines = [line for sample in samples("README.md", "sh") for line in sample.splitlines()]
-    for line in (line for line in lines if line.startswith("wick ")):
-        command(*shlex.split(line, comments=True)[1:])
-    assert (tmp_path / "outputs.safetensors").exists()
-    assert (tmp_path / "model.wick").exists()
+@pytest.fixture
+def shell(installed, tmp_path):
+    """Runs a script where wick is installed, beside the examples and a program in C."""
+    (package,) = installed.glob("**/wick.pc")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "app.c").write_text(samples("c.md", "c")[0])
+    environment = os.environ | {
+        "PATH": f"{installed}/bin:{os.environ['PATH']}",
+        "PKG_CONFIG_PATH": str(package.parent),
+        "LD_LIBRARY_PATH": str(package.parents[1]),
+        "CMAKE_PREFIX_PATH": str(installed),
+    }
+    return lambda script: subprocess.run(["sh", "-ec", script], env=environment, check=True)
+
+
+@pytest.mark.parametrize("page", pages_with("sh"))
+def test_shell(shell, page):
+    for sample in samples(page, "sh"):
+        for line in sample.splitlines():
+            shell(line)
+
+
+@pytest.mark.parametrize("page", pages_with("cmake"))
+def test_cmake(shell, tmp_path, page):
+    start = "cmake_minimum_required(VERSION 3.25)\nproject(app C CXX)\nadd_executable(app app.c)\n"
+    (tmp_path / "CMakeLists.txt").write_text(start + "".join(samples(page, "cmake")))
+    shell("cmake -B build -G Ninja && cmake --build build && build/app")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_block_is_run_or_marked_as_a_fragment(page):
+    is_run = {"python", "c", "cpp", "sh", "cmake"} | (
+        {"console"} if page == "command.md" else set()
+    )
+    kinds = re.findall(r"^ *```(.*)", PAGES[page].read_text(), re.M)[::2]
+    assert [kind for kind in kinds if kind not in is_run and not kind.endswith(" fragment")] == []
 
 
 def test_the_commands_transcripts():
