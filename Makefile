@@ -24,7 +24,7 @@ JOBS := $(shell nproc)
 BUILD_PACKAGES := clang-19 lld-19 llvm-19-dev g++ cmake ninja-build ccache libcli11-dev \
                   libdeflate-dev libdlpack-dev libeigen3-dev libfmt-dev libxxhash-dev libzstd-dev \
                   nlohmann-json3-dev zlib1g-dev
-TEST_PACKAGES := libgtest-dev ocl-icd-libopencl1 opencl-c-headers pkgconf pocl-opencl-icd \
+TEST_PACKAGES := libgtest-dev ocl-icd-libopencl1 oclgrind opencl-c-headers pkgconf pocl-opencl-icd \
                  python3-dev python3-venv
 LINT_PACKAGES := clang-format-19 clang-tidy-19 git
 

@@ -94,11 +94,15 @@ void add_threads_option(CLI::App& command) {
       ->check(CLI::Range(1, runtime::most_threads));
 }
 
-void add_running_options(CLI::App& command, Options& options) {
+void add_device_option(CLI::App& command, Options& options) {
   add_parsed_option(
       command, "--device",
       [&](const std::string& name) { options.loading.device = parse_device(name); },
       "Where to run (default: cpu)");
+}
+
+void add_running_options(CLI::App& command, Options& options) {
+  add_device_option(command, options);
   add_threads_option(command);
   command
       .add_option("--memory-limit", options.loading.memory_limit,
@@ -146,6 +150,7 @@ void add_commands(CLI::App& app, Options& options) {
                   "Compile those for sse2, avx2, avx512, neon, or a processor by LLVM's name")
       ->type_name("NAME")
       ->needs(kernels);
+  add_device_option(inspect, options);
   add_threads_option(inspect);
   add_json_flag(inspect, options)->excludes(graph)->excludes(kernels);
   inspect.callback([&] { inspect_model(options); });

@@ -58,6 +58,7 @@ void add_profile(Report& report, const Events& events, Device device) {
   for (const Steps& group : slowest_first(events)) {
     rows.push_back({{"operators", group.first->name},
                     {"steps", group.count},
+                    {"tasks", group.first->tasks},
                     {"seconds", group.seconds},
                     {"flops", group.first->flops * group.count},
                     {"bytes", group.first->bytes * group.count}});

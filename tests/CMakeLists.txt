@@ -29,6 +29,14 @@ else()
   target_link_libraries(wick_runtime_alone PRIVATE
     wick_runtime wick_runtime_only -Wl,--no-undefined,--no-gc-sections)
 
+  find_library(NVRTC_LIBRARY nvrtc PATHS /usr/local/cuda/lib64)
+  if(CUDA_INCLUDE_DIR AND NVRTC_LIBRARY AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_subdirectory(cuda_stand_in)
+    set(stand_in ${PROJECT_BINARY_DIR}/libcuda_stand_in.so)
+    add_wick_test(cuda_stand_in */cuda0 WICK_TEST_DEVICE=cuda
+      WICK_CUDA_DRIVER=${stand_in} WICK_NVRTC=${stand_in} WICK_CUBLASLT=none)
+  endif()
+
   # For bench/scaling.py.
   add_executable(wick_scaling ${PROJECT_SOURCE_DIR}/bench/scaling.cpp)
   target_link_libraries(wick_scaling PRIVATE wick_internals)

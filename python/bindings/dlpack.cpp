@@ -10,6 +10,7 @@
 
 #include "wick/base/error.h"
 #include "wick/formats/dlpack.h"
+#include "wick/ops/conversion.h"
 #include "wick/tensor/transfer.h"
 #include "wick/tensor/write_protection.h"
 
@@ -29,7 +30,8 @@ nb::object capsule_of(nb::handle object) {
   if (PyCapsule_CheckExact(object.ptr())) return nb::borrow(object);
   const nb::object method = object.attr("__dlpack__");
   try {
-    return method("max_version"_a = nb::make_tuple(1, 0));
+    // None is the default stream, which is wick's. Left out, it means no ordering to PyTorch.
+    return method("max_version"_a = nb::make_tuple(1, 0), "stream"_a = nb::none());
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
@@ -43,14 +45,19 @@ nb::object capsule_of(nb::handle object) {
 std::optional<Tensor> share(nb::handle capsule) {
   const auto array = std::make_shared<Array>();
   if (capsule.is_none() || !nb::try_cast(capsule, *array, /*convert=*/false)) return std::nullopt;
+  const bool is_on_cuda = array->device_type() == kDLCUDA;
   // nanobind has its own copies of DLPack's structs, and only reads the sizes.
-  return formats::view_of({.data = array->data(),
-                           .device = {static_cast<DLDeviceType>(array->device_type())},
-                           .ndim = static_cast<int>(array->ndim()),
-                           .dtype = std::bit_cast<DLDataType>(array->dtype()),
-                           .shape = const_cast<int64_t*>(array->shape_ptr()),
-                           .strides = const_cast<int64_t*>(array->stride_ptr())},
-                          array);
+  std::optional<Tensor> tensor = formats::view_of(
+      {.data = array->data(),
+       .device = {is_on_cuda ? kDLCPU : static_cast<DLDeviceType>(array->device_type())},
+       .ndim = static_cast<int>(array->ndim()),
+       .dtype = std::bit_cast<DLDataType>(array->dtype()),
+       .shape = const_cast<int64_t*>(array->shape_ptr()),
+       .strides = const_cast<int64_t*>(array->stride_ptr())},
+      array);
+  if (tensor && is_on_cuda)
+    tensor->storage()->device = parse_device(fmt::format("cuda:{}", array->device_id()));
+  return tensor;
 }
 
 /// PyTorch does not export a tensor that requires grad, and DLPack cannot say that one is lazily
@@ -99,9 +106,12 @@ Imported share_or_copy(nb::handle object) {
 template <class... Framework>
 nb::object export_as(const Tensor& tensor) {
   // No array can say that it is conjugated.
-  if (tensor.is_mirrored() && tensor.device() == Device::Cpu && tensor.storage()->buffer)
-    return export_as<Framework...>(on_host(tensor));
-  void* const data = tensor.data();
+  const bool is_on_cuda =
+      tensor.device() >= Device::Cuda && !(std::same_as<Framework, nb::numpy> || ...);
+  if (tensor.is_mirrored() && (tensor.device() == Device::Cpu || is_on_cuda) &&
+      tensor.storage()->buffer)
+    return export_as<Framework...>(is_on_cuda ? clone(tensor) : on_host(tensor));
+  void* const data = is_on_cuda ? address_of(tensor) : tensor.data();
   const std::vector<int64_t> sizes = tensor.shape();
   const std::vector<size_t> shape(sizes.begin(), sizes.end());
   std::vector<int64_t> strides(shape.size());
@@ -110,7 +120,8 @@ nb::object export_as(const Tensor& tensor) {
   return nb::ndarray<Framework...>(
              data, shape.size(), shape.data(), owner, strides.data(),
              std::bit_cast<nb::dlpack::dtype>(formats::dlpack_type(tensor.dtype())),
-             nb::device::cpu::value)
+             is_on_cuda ? kDLCUDA : kDLCPU,
+             is_on_cuda ? static_cast<int>(tensor.device()) - static_cast<int>(Device::Cuda) : 0)
       .cast();
 }
 

@@ -11,6 +11,7 @@
 #include "wick/formats/print.h"
 #include "wick/ops/sizes.h"
 #include "wick/ops/slicing.h"
+#include "wick/runtime/devices/accelerator.h"
 #include "wick/tensor/trace.h"
 #include "wick/tensor/transfer.h"
 #include "wick/transforms/nested.h"
@@ -85,9 +86,17 @@ nb::object to(const Tensor& self, const nb::args& args, const nb::kwargs& kwargs
   return call(*convert, {.positional = {self}, .keywords = std::move(keywords)});
 }
 
-nb::object export_capsule(nb::handle_t<Tensor> self, nb::handle copy, const nb::kwargs& options) {
+nb::object export_capsule(nb::handle_t<Tensor> self, nb::handle copy, nb::handle stream,
+                          const nb::kwargs& options) {
   const nb::object source = copy.is(nb::bool_(true)) ? self.attr("clone")() : nb::borrow(self);
-  return to_dlpack_source(nb::cast<const Tensor&>(source)).attr("__dlpack__")(**options);
+  const Tensor& tensor = nb::cast<const Tensor&>(source);
+  const nb::object method = to_dlpack_source(tensor).attr("__dlpack__");
+  if (!is_accelerator(tensor.device())) return method("stream"_a = stream, **options);
+  // 1 is the default stream, which is wick's own, and -1 asks for no ordering.
+  const int64_t number = stream.is_none() ? 1 : nb::cast<int64_t>(stream);
+  check(number > 0 || number == -1, "expected a CUDA stream, or -1, but got {}", number);
+  if (number > 1) runtime::accelerator(tensor.device()).precede(number);
+  return method(**options);
 }
 
 }  // namespace
@@ -123,7 +132,8 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def("item", &item, "The only element, as a Python number.")
       .def("tolist", &tolist, "The elements, as nested lists of Python numbers.")
       .def("numpy", &to_numpy, "A NumPy array over the same memory.")
-      .def("__dlpack__", &export_capsule, nb::kw_only(), "copy"_a = nb::none(), "options"_a)
+      .def("__dlpack__", &export_capsule, nb::kw_only(), "copy"_a = nb::none(),
+           "stream"_a = nb::none(), "options"_a)
       .def("__dlpack_device__",
            [](const Tensor& self) { return to_dlpack_source(self).attr("__dlpack_device__")(); });
 }

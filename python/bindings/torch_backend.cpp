@@ -80,9 +80,14 @@ using Input = std::tuple<std::optional<DType>, Extents, Order>;
 /// The model takes the inputs that are not constants, and returns a tuple. `kept_in_float32` holds
 /// positions among all the inputs.
 Model compile_graph(const Graph& graph, const nb::list& inputs, const Generator& generator,
-                    const std::string& precision, const std::vector<size_t>& kept_in_float32) {
-  formats::Program program{
-      .graph = graph, .generator = generator, .precision = model::parse_precision(precision)};
+                    const std::string& device, const std::string& precision,
+                    const std::vector<size_t>& kept_in_float32) {
+  formats::Program program{.graph = graph,
+                           .generator = generator,
+                           .device = parse_device(device),
+                           .precision = model::parse_precision(precision)};
+  check<UnsupportedError>(!program.precision || program.device == Device::Cpu,
+                          "the precision {} is supported only on the cpu", precision);
   for (const size_t i : kept_in_float32) program.keep_float32.push_back(std::to_string(i));
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!nb::isinstance<nb::tuple>(inputs[i])) {

@@ -351,6 +351,7 @@ def compile_graph(
     graph: Graph,
     inputs: list[Any],
     generator: Generator,
+    device: str,
     precision: str,
     kept_in_float32: list[int],
     /,

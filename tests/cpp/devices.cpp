@@ -4,12 +4,16 @@
 #include "wick/backends/gpu/dialect.h"
 #include "wick/backends/gpu/source.h"
 #include "wick/compiler/compile.h"
-#include "wick/runtime/devices/drivers.h"
+#include "wick/runtime/devices/cuda/nvrtc.h"
 #include "wick/tensor/host_target.h"
 #include "wick/tensor/recorder.h"
 
 namespace wick::testing {
 namespace {
+
+runtime::cuda::Nvrtc nvrtc_for(int architecture) {
+  return runtime::cuda::Nvrtc({13000, architecture});
+}
 
 /// Its plans are on the CPU, where its kernels do nothing.
 class CudaText final : public gpu::Backend {
@@ -26,7 +30,7 @@ class CudaText final : public gpu::Backend {
     std::string text(gpu::cuda_c.prelude);
     for (const auto& [name, source] : distinct) text += source;
     for (const int architecture : {80, 90}) {
-      const std::string image = runtime::compile_cuda(text, architecture);
+      const std::string image = nvrtc_for(architecture).image_of(text);
       for (const auto& [name, source] : distinct) EXPECT_NE(image.find(name), std::string::npos);
     }
     const auto nothing = [](void* const*, const int64_t*, int64_t, int64_t, void*,
@@ -74,7 +78,7 @@ compiler::Target never_grouping(compiler::Target target) {
 }
 
 bool has_nvrtc() try {
-  runtime::compile_cuda("", 80);
+  nvrtc_for(80);
   return true;
 } catch (const UnsupportedError&) {
   return false;
@@ -83,8 +87,11 @@ bool has_nvrtc() try {
 void expect_cuda_compiles(const ir::Graph& graph, const std::vector<Buffer>& constants) {
   static const bool installed = has_nvrtc();
   if (!installed) return;
-  const compiler::Target target{
-      .limits = {.local_bytes = 48 << 10, .group_size = 1024, .has_float64 = true}};
+  const compiler::Target target{.limits = {.local_bytes = 48 << 10,
+                                           .group_size = 1024,
+                                           .has_float64 = true,
+                                           .has_warps = true,
+                                           .has_tensor_cores = true}};
   EXPECT_NO_THROW(compiler::compile(graph, CudaText(), target, {.constants = constants}));
 }
 

@@ -1,6 +1,6 @@
 // Every scalar operation on every dtype, at the edges of its domain, against the evaluator.
 #include "devices.h"
-#include "wick/runtime/devices/drivers.h"
+#include "wick/runtime/devices/cuda/nvrtc.h"
 #include "wick/tensor/primitives.h"
 
 namespace wick::testing {
@@ -55,7 +55,7 @@ TEST_P(ScalarOperations, AgreeWithTheEvaluator) {
 
 TEST(Cuda, TextIsCompiled) {
   if (!has_nvrtc()) GTEST_SKIP() << "NVRTC is not installed, so no test compiles CUDA text";
-  EXPECT_THROW(runtime::compile_cuda("not a kernel", 80), Error);
+  EXPECT_THROW(runtime::cuda::Nvrtc({13000, 80}).image_of("not a kernel"), Error);
 }
 
 }  // namespace

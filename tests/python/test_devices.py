@@ -52,6 +52,79 @@ def test_operators(call, device):
     assert_values_agree(call, device)
 
 
+# Each is large enough to be divided in another way on a device of many processors.
+@each(
+    call("sum.dim_IntList", randint(-9, 9, 3001, 70).float(), [0]),
+    call("sum.dim_IntList", randint(-9, 9, 3, 9001, dtype=torch.int8), [1]),
+    call("any.dim", randn(2, 300) > 2.5, 1),
+    call("cumsum", randint(-9, 9, 2, 17001), 1),
+    call("cumsum", randn(17001, 2), 0),
+    call("cummax", randn(3, 333), 1),
+    call("sort.stable", randint(-20, 20, 2, 1001), stable=True, descending=True),
+    call("sort.stable", randn(129), stable=True),
+    call("topk", randn(3, 2500), 7),
+    call("topk", randn(700), 300),
+    call("add.Tensor", randn(300, 259)[:, 1:], randn(258)),
+    call("mul.Tensor", randn(70001, dtype=torch.bfloat16), randn(70001, dtype=torch.bfloat16)),
+    call("linear", randn(19, 256), randn(40, 256) / 16, randn(40)),
+    call("bmm", randn(3, 9, 17), randn(3, 17, 11)),
+    call("mm", randn(70, 50, dtype=torch.bfloat16), randn(50, 45, dtype=torch.bfloat16)),
+    call("conv2d", randn(1, 32, 7, 7), randn(20, 32, 3, 3) / 17, randn(20), [1, 1], [1, 1]),
+    call("conv2d", randn(2, 6, 9, 9, dtype=torch.half), randn(40, 6, 3, 3, dtype=torch.half)),
+    call(
+        "scaled_dot_product_attention", randn(1, 2, 1, 8), randn(1, 2, 700, 8), randn(1, 2, 700, 8)
+    ),
+)
+def test_schedules_that_fill_a_device(call, device):
+    assert_values_agree(call, device)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("masked", [False, True])
+def test_attention_in_half_types(device, dtype, masked):
+    q, k, v = randn(2, 70, 24).to(dtype), randn(2, 45, 24).to(dtype), randn(2, 45, 40).to(dtype)
+    mask = (randn(70, 45) > 0) & (torch.arange(70) != 3)[:, None] if masked else None
+    got = wick.scaled_dot_product_attention(
+        *(put(x, device) for x in (q, k, v)), mask, is_causal=not masked
+    )
+    want = nn.functional.scaled_dot_product_attention(
+        q.float(), k.float(), v.float(), mask, is_causal=not masked
+    )
+    bound = torch.finfo(dtype).eps  # The weights are rounded, and then the result.
+    torch.testing.assert_close(get(got).float(), want, rtol=bound, atol=bound * v.abs().max())
+
+
+def test_many_reductions_share_their_local_memory(device):
+    def moments(x):
+        return sum(((x - i) ** 2).sum(1, keepdim=True) for i in range(30)) * x
+
+    x = randn(2, 2000)
+    torch.testing.assert_close(get(wick.compile(moments)(put(x, device))), moments(x))
+
+
+def test_a_kernel_may_have_more_sizes_than_its_arguments_hold(device):
+    parts = [randn(3 + i, 3 + i, 3 + i, 2)[:2, :3, :2] for i in range(40)]
+    there = [put(x._base, device)[:2, :3, :2] for x in parts]
+    total = wick.compile(lambda *each: sum(each), dynamic=True)(*there)
+    torch.testing.assert_close(get(total), sum(parts))
+
+
+def test_a_fault_keeps_later_writes_from_the_state(device, tmp_path):
+    def forward(self, table, i):
+        return self.total.add_(table[i].cumsum(0)) * 2
+
+    module, table = program(forward, total=nn.Buffer(torch.zeros(2))), torch.arange(3.0)
+    model = wick.load(
+        export(tmp_path / "a.pt2", module, table, torch.tensor([0, 1])), device=device
+    )
+    model.reset()
+    for _ in range(3):
+        model(table, torch.tensor([1, 2]))
+        with refused("got 7 for a dimension of size 3"):
+            model(table, torch.tensor([1, 7]))
+    assert model.state()["total"].tolist() == [3, 9]
+
+
 def test_a_view_is_read_in_place(device):
     source = randn(1000)
     x = put(source, device)
@@ -128,6 +201,14 @@ def test_without_float64_only_float64_is_refused(device, monkeypatch):
     result = wick.scaled_dot_product_attention(there, there, there)
     expected = nn.functional.scaled_dot_product_attention(*[x.float()] * 3)
     torch.testing.assert_close(get(result), expected.bfloat16())
+    for name, arguments in [
+        ("linspace", (0, 3, 7)),
+        ("hann_window", (9,)),
+        ("arange", (0, 1, 0.3)),
+    ]:
+        made = getattr(wick, name)(*arguments, device=device)
+        torch.testing.assert_close(get(made), getattr(torch, name)(*arguments))
+    torch.testing.assert_close(get(there.float().cumsum(1)), x.float().cumsum(1))
     with refused(f"this needs float64, which {device} lacks"):
         there.double()
 

@@ -10,6 +10,7 @@ import torch
 from torch.fx import GraphModule, Node
 
 from wick import _core
+from wick._torch.devices import device_of, on_default_stream
 from wick._torch.inputs import Inputs, seen_whole
 from wick._torch.marks import is_marked
 from wick._torch.nodes import Translation, arguments_by_name, storage_of, written_storages
@@ -60,6 +61,7 @@ def _worth_packing(module: GraphModule, weights: Mapping[str, bool]) -> dict[int
         value = node.meta.get("val")
         return (
             isinstance(value, torch.Tensor)
+            and value.is_cpu
             and all(isinstance(size, int) for size in value.shape)
             and storage_of(node) not in excluded
             and any(user.target is not torch.ops.aten.embedding.default for user in node.users)
@@ -90,10 +92,16 @@ class _Program:
         self.generator = _core.Generator(0)
         self.is_random = _draws_random_numbers(module)
         kept = [i for name, i in self.inputs.constants.items() if name in reduction.kept]
+        device = device_of(module)
         self.model = _core.compile_graph(
-            translation.graph, self.inputs.types, self.generator, reduction.precision, kept
+            translation.graph,
+            self.inputs.types,
+            self.generator,
+            str(device),
+            reduction.precision,
+            kept,
         )
-        is_plain = self.outputs.are_plain and not self.is_random
+        is_plain = self.outputs.are_plain and not self.is_random and device.type == "cpu"
         self._plain_inputs = self.inputs.plain_positions() if is_plain else None
 
     def direct(self, weights: Weights) -> _core.DirectCall | None:
@@ -112,6 +120,7 @@ class _Program:
 class CompiledGraph:
     def __init__(self, module: GraphModule, weights: GraphWeights) -> None:
         self._module = module
+        self._gpu = device_of(module) if device_of(module).type != "cpu" else None
         self._weights = _worth_packing(module, weights.likely_to_change)
         self._reduction = weights.reduction
         # One graph serves all the instances of a class, each with its own weights.
@@ -125,6 +134,9 @@ class CompiledGraph:
         self.first_weight = next(iter(self._weights), None)
 
     def __call__(self, arguments: list[Any]) -> Any:
+        if self._gpu is not None:
+            with on_default_stream(self._gpu):
+                return self._run(arguments)
         return _threads.run(torch.get_num_threads(), self._run, arguments)
 
     def note_direct_call(self, arguments: Sequence[Any]) -> None:

@@ -10,9 +10,11 @@ import torch
 from torch._dynamo.exc import RestartAnalysis, SkipFrame
 from torch.fx import GraphModule, Node
 from torch.fx.passes.split_module import split_module
+from torch.utils._pytree import tree_leaves
 
 from wick import _core
 from wick._torch.compiled import CompiledGraph, GraphWeights, NotCompiledError
+from wick._torch.devices import device_of
 from wick._torch.nodes import Translation, target_name, written_storages
 
 Call = Callable[[list[Any]], Any]
@@ -38,6 +40,11 @@ def _objection(module: GraphModule, node: Node) -> str | None:
         translation.add([node])
     except Exception as error:
         return _reason(error)
+    results = filter(torch.is_tensor, tree_leaves(node.meta.get("val")))
+    if (
+        other := next((x.device for x in results if x.device != device_of(module)), None)
+    ) is not None:
+        return f"its result is on {other}, and the graph on {device_of(module)}"
     try:
         translation.graph.check_supported()
     except _core.UnsupportedError as error:

@@ -86,7 +86,7 @@ def _wraps_control_flow(node: Node) -> bool:
 def check_value(value: Any) -> None:
     if isinstance(value, torch.Tensor):
         to_dtype(value.dtype)
-        if value.device.type != "cpu" or value.layout != torch.strided:
+        if value.device.type not in ("cpu", "cuda") or value.layout != torch.strided:
             raise _core.UnsupportedError(f"wick has no {value.layout} tensors on {value.device}")
 
 

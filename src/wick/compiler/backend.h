@@ -17,6 +17,9 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
+  /// Before the claims: gives some nodes to the device's own routines.
+  virtual ir::Graph delegate(ir::Graph graph, const Target& /*target*/) const { return graph; }
+
   /// Adds something faster than a composite's definition to the graph, if the target has it.
   /// With `generic`, the kernel's form should not depend on the exact sizes.
   virtual std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite, bool generic,

@@ -37,10 +37,15 @@ runtime::Plan run_passes(ir::Graph graph, const Backend& backend, const Target& 
   pass("reduce precision", [&] { graph = reduce_precision(std::move(graph), target, options); });
   if (!options.generic_kernels)
     pass("merge siblings", [&] { graph = merge_siblings(std::move(graph), tuning); });
-  pass("split depth", [&] { graph = split_depth(graph, tuning); });
+  pass("delegate", [&] { graph = backend.delegate(std::move(graph), target); });
+  if (!is_accelerator(target.device))
+    pass("split depth", [&] { graph = split_depth(graph, tuning); });
   pass("claim composites", [&] { graph = claim_composites(graph, backend, target, options); });
   pass("transpose shared", [&] { graph = transpose_shared_operands(std::move(graph), tuning); });
-  pass("split reductions", [&] { graph = split_reductions(graph, tuning); });
+  pass("split reductions", [&] {
+    graph = is_accelerator(target.device) ? split_to_fill(graph, target)
+                                          : split_reductions(graph, tuning);
+  });
   pass("stage boundaries", [&] { graph = stage_boundaries(graph); });
   debug("graph", graph);
   pass("verify", [&] { ir::verify(graph); });

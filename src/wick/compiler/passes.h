@@ -52,6 +52,8 @@ ir::Graph claim_composites(const ir::Graph& graph, const Backend& backend, const
 
 /// Splits a long reduction with few results in two stages, so that threads can share the first.
 ir::Graph split_reductions(const ir::Graph& graph, const Tuning& tuning);
+/// Likewise for an accelerator, and scans too, wherever some of its processors would have no group.
+ir::Graph split_to_fill(const ir::Graph& graph, const Target& target);
 
 /// Puts what leaves the graph or goes to the host into dense memory.
 ir::Graph stage_boundaries(const ir::Graph& graph);

@@ -218,6 +218,18 @@ struct Tuning {
     /// With fewer rows or columns than this, most of a tile would idle, and a plain reduction is
     /// faster.
     int64_t few_lines = 8;
+    /// The least piece that is worth splitting off to fill the device: of a product's depth, of a
+    /// sum along memory and of one across it, and of a scan.
+    int64_t depth_piece = 64;
+    int64_t row_piece = 2048;
+    int64_t column_piece = 32;
+    int64_t scan_piece = 4096;
+    /// From this many keys on, few queries are better served by reductions, which can be split.
+    int64_t many_keys = 256;
+    /// A kernel of more terms is not written four times over for the sake of wider loads.
+    int64_t most_terms_in_fours = 64;
+    /// Tensor cores may round float32 operands to 11 bits.
+    bool allows_tf32 = false;
   } gpu;
 };
 

@@ -56,6 +56,13 @@ std::string head_text(const Instruction& instruction) {
       [&](const Fence&) { return std::string("fence"); },
       [&](const Thread&) { return value("thread"); },
       [&](const Barrier&) { return std::string("barrier"); },
+      [&](const Exchange& i) { return value(fmt::format("exchange by {}", i.bits)); },
+      [&](const MoveFour& i) {
+        return fmt::format("{} four [{}]", i.loads ? "load" : "store", i.offset);
+      },
+      [&](const MultiplyTiles& i) {
+        return fmt::format("multiply tiles [{}] [{}] by {}", i.left, i.right, i.pitch);
+      },
       [&](const Variable& i) { return value("variable" + lanes_text(i.lanes)); },
       [&](const Read&) { return value("read"); },
       [&](const Assign&) { return std::string("assign"); },
@@ -98,6 +105,8 @@ bool types_agree(const Instruction& instruction, const Scope& scope) {
   }
   const bool moves = std::holds_alternative<Store>(instruction.op) ||
                      std::holds_alternative<Transpose>(instruction.op) ||
+                     std::holds_alternative<MoveFour>(instruction.op) ||
+                     std::holds_alternative<MultiplyTiles>(instruction.op) ||
                      std::holds_alternative<Assign>(instruction.op);
   return !moves || dtype(0) == dtype(1);
 }
@@ -148,6 +157,8 @@ std::vector<Sym> expressions_of(const Instruction& instruction) {
                           return List{i.from.offset, i.from.stride, i.to.offset, i.to.stride};
                         },
                         [](const Prefetch& i) { return List{i.offset}; },
+                        [](const MoveFour& i) { return List{i.offset}; },
+                        [](const MultiplyTiles& i) { return List{i.left, i.right}; },
                         [](const For& i) { return List{i.count}; },
                         [](const auto&) { return List{}; }};
   return std::visit(list, instruction.op);

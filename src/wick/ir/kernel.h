@@ -110,6 +110,25 @@ struct Fence {};
 struct Thread {};
 /// Waits for the group's other threads, and for their stores to scratch memory. All must reach it.
 struct Barrier {};
+/// The operand of the thread whose number differs from this one's in these bits, all below 32. The
+/// whole warp must reach it.
+struct Exchange {
+  int64_t bits;
+};
+/// Moves four neighbouring elements of operand 0 into the variables that follow, or the values that
+/// follow into them.
+struct MoveFour {
+  Sym offset;
+  bool loads;
+};
+/// A warp adds the product of 16 rows of operand 0 and 8 rows of operand 1, each of 32 bytes, to
+/// its threads' four float32 variables. Of thread t, variable i is in row t / 4 + 8 (i / 2) and
+/// column 2 (t % 4) + i % 2. float32 operands are rounded to TF32.
+struct MultiplyTiles {
+  Sym left, right;
+  /// The elements from one row to the next.
+  int64_t pitch;
+};
 
 // State
 
@@ -149,8 +168,8 @@ struct If {
 
 struct Instruction {
   std::variant<Argument, Scratch, Slice, Constant, Index, Apply, Scale, Dot, Pick, Fold, Load,
-               Store, Transpose, Prefetch, Fence, Thread, Barrier, Variable, Read, Assign, Bind,
-               Check, For, If>
+               Store, Transpose, Prefetch, Fence, Thread, Barrier, Exchange, MoveFour,
+               MultiplyTiles, Variable, Read, Assign, Bind, Check, For, If>
       op;
   std::vector<Id> operands;
   DType dtype = DType::Bool;

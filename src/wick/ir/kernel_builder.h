@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "wick/ir/kernel.h"
 
@@ -30,6 +31,14 @@ class Builder {
   /// Makes each task a group of this many threads, and gives the number of the one at hand.
   Sym thread(int64_t group_size);
   void barrier() { add(Barrier{}, {}); }
+  Value exchange(Value own, int64_t bits) { return add(Exchange{bits}, {own}, own.dtype); }
+  void move_four(MoveFour how, Value array, std::span<const Value, 4> four) {
+    add(std::move(how), {array, four[0], four[1], four[2], four[3]});
+  }
+  void multiply_tiles(MultiplyTiles where, Value left, Value right,
+                      std::span<const Value, 4> sums) {
+    add(std::move(where), {left, right, sums[0], sums[1], sums[2], sums[3]});
+  }
   Sym variable(const Sym& extent);
   /// A variable bound to an expression that lies in [0, extent), which keeps later ones simple.
   Sym named(const Sym& value, const Sym& extent);

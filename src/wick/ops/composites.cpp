@@ -14,6 +14,7 @@
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/ops/widest_float.h"
 
 namespace wick {
 namespace {
@@ -207,7 +208,7 @@ const Op range{{factory_schema("range.step(Scalar start, Scalar end, Scalar step
                  check(steps >= 0 && steps < 0x1p62, "cannot go from {} to {} in steps of {}",
                        start, end, step);
                  const Tensor positions = positions_along({static_cast<int64_t>(steps) + 1}, 0);
-                 return cast_to(cast_to(positions, DType::Float64) * step + start,
+                 return cast_to(cast_to(positions, widest_float()) * step + start,
                                 dtype.value_or(DType::Float32));
                }};
 

@@ -32,6 +32,12 @@ Target chosen_cpu(const std::string& wanted) {
   return target;
 }
 
+bool is_on(const char* name, bool otherwise) {
+  const std::string value = setting(name).value_or(otherwise ? "1" : "0");
+  check(value == "0" || value == "1", R"({}: expected 0 or 1, but got "{}")", name, value);
+  return value == "1";
+}
+
 bool wants_wide_indices() { return setting("WICK_INDEX_BITS") == "64"; }
 
 Target cpu_target() {
@@ -44,10 +50,7 @@ Target cpu_target() {
 
 Target with_settings(Target target) {
   target.wide_indices = wants_wide_indices();
-  const std::string winograd = setting("WICK_WINOGRAD").value_or("1");
-  check(winograd == "0" || winograd == "1", R"(WICK_WINOGRAD: expected 0 or 1, but got "{}")",
-        winograd);
-  target.tuning.winograd.is_allowed = winograd == "1";
+  target.tuning.winograd.is_allowed = is_on("WICK_WINOGRAD", true);
   return target;
 }
 
@@ -57,6 +60,7 @@ Target host_target(Device device) {
                   .limits = runtime::accelerator(device).limits,
                   .wide_indices = wants_wide_indices()};
     if (setting("WICK_GPU") == "without-float64") target.limits.has_float64 = false;
+    target.tuning.gpu.allows_tf32 = is_on("WICK_TF32", false);
     return target;
   }
   static Lazy<Target> read_once;

@@ -7,6 +7,7 @@ namespace wick::gpu {
 
 class Backend : public compiler::Backend {
  public:
+  ir::Graph delegate(ir::Graph graph, const compiler::Target& target) const override;
   std::optional<ir::Value> claim(ir::Graph& graph, const ir::Node& composite, bool generic,
                                  const compiler::Target& target) const override;
   kir::Kernel schedule(const compiler::Fusion& fusion,

@@ -1,48 +1,19 @@
-// A group takes a few queries of one head through the keys, a few at a time, with an online
-// softmax. Each thread computes one score of a square, and then a share of its query's features.
-#include <limits>
-
-#include "wick/backends/gpu/schedules.h"
-#include "wick/compiler/fuse/term_emitter.h"
-#include "wick/compiler/problems/scores.h"
+// Each thread computes one score of a square, and then a share of its query's features.
+#include "wick/backends/gpu/attention.h"
 
 namespace wick::gpu {
 namespace {
 
 using kir::ScalarOp;
-using kir::Value;
-
-enum Role : uint8_t { Query, Key, Values, Scale, Bias };
 
 constexpr int64_t threads = side * side;
-constexpr double hidden = -std::numeric_limits<double>::infinity();
 
-/// The heads, and the blocks of queries in each.
-Shape task_counts(Shape result) {
-  result.pop_back();
-  result.back() = sym::ceil_div(result.back(), side);
-  return result;
-}
-
-class Scheduler {
+class Scheduler : AttentionScheduler {
  public:
   Scheduler(const compiler::Fusion& fusion, const ir::Attention& kind)
-      : fusion_(fusion),
-        kind_(kind),
-        dtype_(compute_type(fusion.terms[fusion.operands[Query].term].dtype)),
-        queries_(fusion.result.sizes().end()[-2]),
-        keys_(fusion.operands[Key].sizes().end()[-2]),
-        depth_(fusion.operands[Key].sizes().back()),
-        features_(fusion.result.sizes().back()),
-        builder_(product(task_counts(fusion.result.sizes())), fusion.variable_count),
-        terms_(builder_, fusion),
-        all_{builder_, threads, builder_.thread(threads)},
+      : AttentionScheduler(fusion, kind, threads, side),
         row_{builder_, side, builder_.named(all_.thread % side, side)},
-        query_(builder_.named(all_.thread / side, side)),
-        head_(named_index(builder_, builder_.task(), task_counts(fusion.result.sizes()))),
-        first_query_(head_.back() * side) {
-    head_.pop_back();
-  }
+        query_(builder_.named(all_.thread / side, side)) {}
 
   kir::Kernel run() {
     const Value queries = builder_.scratch(dtype_, side * (depth_ + 1));
@@ -55,33 +26,18 @@ class Scheduler {
     fetch(Query, first_query_, queries_, depth_, depth_ + 1, queries);
     row_.share(features_,
                [&](const Sym& e) { builder_.store(results_, query_ * features_ + e, number(0)); });
-    const Sym visible = kind_.causal ? sym::min(keys_, first_query_ + side) : keys_;
-    builder_.loop(sym::ceil_div(visible, side), sym::ceil_div(keys_, side), [&](const Sym& block) {
-      fetch(Key, block * side, keys_, depth_, depth_ + 1, keys);
-      fetch(Values, block * side, keys_, features_, features_, values);
+    for_each_block(side, [&](const Sym& first) {
+      fetch(Key, first, keys_, depth_, depth_ + 1, keys);
+      fetch(Values, first, keys_, features_, features_, values);
       builder_.barrier();
-      absorb(score(queries, keys, block * side + row_.thread), values);
+      absorb(score(queries, keys, first + row_.thread), values);
       builder_.barrier();
     });
     finish();
-    const Sym products =
-        product(fusion_.result.sizes()) / sym::max(features_, 1) * keys_ * (depth_ + features_);
-    return builder_.finish(products, products * (kind_.causal ? 1 : 2));
+    return kernel();
   }
 
  private:
-  Value number(double value) { return builder_.constant(value, dtype_); }
-
-  sym::Index at(const Sym& row, const Sym& column) const {
-    sym::Index index = head_;
-    index.insert(index.end(), {row, column});
-    return index;
-  }
-  /// Spare threads repeat the last row.
-  Sym within(const Sym& row, const Sym& rows) {
-    return builder_.named(sym::min(row, rows - 1), rows);
-  }
-
   void fetch(Role role, const Sym& first, const Sym& rows, const Sym& width, const Sym& pitch,
              Value tile) {
     const Sym row = within(first + query_, rows);
@@ -99,15 +55,7 @@ class Scheduler {
                       fma(builder_.load(queries, query_ * (depth_ + 1) + d),
                           builder_.load(keys, row_.thread * (depth_ + 1) + d), builder_.read(sum)));
     });
-    Value score = builder_.read(sum) * cast(terms_.element(fusion_.operands[Scale], {}), dtype_);
-    score = compiler::shaped(builder_, kind_, score, dtype_);
-    if (fusion_.operands.size() > Bias) {
-      const sym::Index index = at(within(first_query_ + query_, queries_), within(key, keys_));
-      score = score + cast(terms_.element(fusion_.operands[Bias], index), dtype_);
-    }
-    return select(
-        builder_.condition(key < keys_ && (!kind_.causal || key <= first_query_ + query_)), score,
-        number(hidden));
+    return finished(builder_.read(sum), first_query_ + query_, key);
   }
 
   /// Shows a value to the threads of its query, and returns how to read the one of each key.
@@ -126,8 +74,7 @@ class Scheduler {
     };
     const Value before = builder_.read(peak_);
     fold(peak_, ScalarOp::Max, exchange(own));
-    const Value shift =
-        select(builder_.read(peak_) == number(hidden), number(0), builder_.read(peak_));
+    const Value shift = shift_for(builder_.read(peak_));
     const Value correction = builder_.apply(ScalarOp::Exp, {before - shift});
     const auto weight = exchange(builder_.apply(ScalarOp::Exp, {own - shift}));
     builder_.assign(total_, builder_.read(total_) * correction);
@@ -144,10 +91,7 @@ class Scheduler {
   }
 
   void finish() {
-    const Value total = builder_.read(total_);
-    const Value none = select(builder_.condition(kind_.plain_softmax && keys_ > 0),
-                              number(std::numeric_limits<double>::quiet_NaN()), number(0));
-    const Value factor = select(total == number(0), none, number(1) / total);
+    const Value factor = factor_for(builder_.read(total_));
     builder_.when(first_query_ + query_ < queries_, [&] {
       const Sym query = builder_.named(first_query_ + query_, queries_);
       row_.share(features_, [&](const Sym& e) {
@@ -157,18 +101,9 @@ class Scheduler {
     });
   }
 
-  const compiler::Fusion& fusion_;
-  ir::Attention kind_;
-  DType dtype_;
-  Sym queries_, keys_, depth_, features_;
-  kir::Builder builder_;
-  compiler::TermEmitter terms_;
-  /// The group, and those of its threads that have this one's query.
-  Team all_, row_;
-  /// Within the group.
+  /// Those of the group's threads that have this one's query, and its place in the group.
+  Team row_;
   Sym query_;
-  sym::Index head_;
-  Sym first_query_;
   Value results_, peak_, total_;
 };
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <span>
 
-#include "wick/backends/gpu/schedules.h"
+#include "wick/backends/gpu/collectives.h"
 #include "wick/compiler/fuse/term_emitter.h"
 #include "wick/sym/bindings.h"
 
@@ -17,12 +17,6 @@ using compiler::TermId;
 using kir::ScalarOp;
 using kir::Value;
 using Loops = std::span<const Sym>;
-
-Shape extents_of(Loops variables) {
-  Shape extents;
-  std::ranges::transform(variables, std::back_inserter(extents), sym::extent_of);
-  return extents;
-}
 
 int64_t length_of(const Term::Reduction& reduction) {
   return sym::estimate(product(extents_of(reduction.variables)));
@@ -56,10 +50,11 @@ Division divide(const Fusion& fusion, const Target& target) {
                                  : i < independent;
     (is_parallel ? division.outer : division.inner).push_back(axes[i]);
   }
-  if (fusion.ordered || fusion.scanned) return division;
-  int64_t longest = sym::estimate(product(extents_of(division.inner)));
+  if (fusion.ordered) return division;
+  int64_t longest = sym::estimate(fusion.scanned ? sym::extent_of(*fusion.scanned)
+                                                 : product(extents_of(division.inner)));
   for (const Term& term : fusion.terms) {
-    if (const auto* reduction = term.as<Term::Reduction>())
+    if (const auto* reduction = term.as<Term::Reduction>(); reduction != nullptr && !fusion.scanned)
       longest = std::max(longest, length_of(*reduction));
   }
   const bool has_columns = !division.outer.empty() && reads_along(fusion, division.outer.back()) &&
@@ -92,15 +87,25 @@ class Scheduler {
                    : std::min(target.tuning.gpu.usual_group, target.limits.group_size)),
         builder_(division_.team > 1 ? points_ : sym::ceil_div(points_, group_),
                  fusion.variable_count),
-        team_{builder_, group_, builder_.thread(group_)} {}
+        team_{builder_, group_, builder_.thread(group_)},
+        collectives_(team_, target.limits.has_warps) {}
 
   kir::Kernel run() {
     const Scope scope{{builder_, fusion_}, {}, division_.team > 1};
+    Sym steps =
+        fusion_.scanned ? sym::extent_of(*fusion_.scanned) : product(extents_of(division_.inner));
+    for (const Term& term : terms_) {
+      const auto* reduction = term.as<Term::Reduction>();
+      if (reduction == nullptr) continue;
+      steps += product(extents_of(reduction->variables));
+      if (scope.together) collectives_.prepare(term.dtype);
+      if (scope.together && term.dtype == DType::Float32) collectives_.prepare(wide_);
+    }
     const Sym point = scope.together ? builder_.task() : builder_.task() * group_ + team_.thread;
     builder_.when(scope.together || point < points_, [&] {
       loop_over_axes(with(scope, division_.outer, builder_.named(point, points_)), division_.inner);
     });
-    return builder_.finish(points_);
+    return builder_.finish(points_ * steps);
   }
 
  private:
@@ -177,11 +182,35 @@ class Scheduler {
     const DType dtype = fusion_.value().dtype;
     const ScalarOp combiner = fusion_.combiner.value_or(ScalarOp::Add);
     const Value total = start(combiner, dtype == DType::Float32 ? wide_ : dtype);
+    if (scope.together) return scan_together(apart(scope), variable, combiner, total);
     builder_.loop(sym::extent_of(variable), [&](const Sym& i) {
       Scope inner = with(scope, {&variable, 1}, i);
       hoist(inner, fusion_.result.term);
       combine(total, combiner, inner.terms.get(fusion_.result.term));
       store(inner, cast(builder_.read(total), dtype));
+    });
+  }
+
+  /// The team takes an element each at a time.
+  void scan_together(const Scope& scope, const Sym& variable, ScalarOp combiner, Value total) {
+    const Sym length = sym::extent_of(variable);
+    builder_.loop(sym::ceil_div(length, group_), [&](const Sym& step) {
+      const Sym i = step * group_ + team_.thread;
+      const auto at_own_element = [&](const auto& body) {
+        builder_.when(i < length,
+                      [&] { body(with(scope, {&variable, 1}, builder_.named(i, length))); });
+      };
+      const Value own = start(combiner, total.dtype);
+      at_own_element([&](Scope inner) {
+        hoist(inner, fusion_.result.term);
+        builder_.assign(own, cast(inner.terms.get(fusion_.result.term), total.dtype));
+      });
+      const Collectives::Scanned scanned = collectives_.scan(combiner, builder_.read(own));
+      at_own_element([&](const Scope& inner) {
+        store(inner, cast(builder_.apply(combiner, {builder_.read(total), scanned.running}),
+                          fusion_.value().dtype));
+      });
+      combine(total, combiner, scanned.total);
     });
   }
 
@@ -201,7 +230,7 @@ class Scheduler {
     accumulate(shared ? apart(scope) : scope, term, reduction.variables,
                shared ? team_ : Team{builder_, 1, 0}, total, is_long);
     const Value own = builder_.read(total);
-    return cast(shared ? fold(reduction.combiner, own) : own, term.dtype);
+    return cast(shared ? collectives_.fold(reduction.combiner, own) : own, term.dtype);
   }
 
   void accumulate(Scope scope, const Term& term, Loops variables, const Team& team, Value total,
@@ -234,26 +263,6 @@ class Scheduler {
     });
   }
 
-  /// Combines a value of each thread's, in two rounds, and gives all of them the result.
-  Value fold(ScalarOp combiner, Value own) {
-    const int64_t leaders = group_ > 64 ? 16 : 8;
-    const Value values = builder_.scratch(own.dtype, group_ + leaders);
-    const auto over = [&](int64_t count, const Sym& first, int64_t step) {
-      const Value total = start(combiner, own.dtype);
-      builder_.loop(count, [&](const Sym& i) {
-        combine(total, combiner, builder_.load(values, first + i * step));
-      });
-      return builder_.read(total);
-    };
-    builder_.store(values, team_.thread, own);
-    builder_.barrier();
-    builder_.when(team_.thread < leaders, [&] {
-      builder_.store(values, group_ + team_.thread, over(group_ / leaders, team_.thread, leaders));
-    });
-    builder_.barrier();
-    return over(leaders, group_, 1);
-  }
-
   const Fusion& fusion_;
   const compiler::Terms& terms_;
   /// What long float32 sums are carried in.
@@ -264,6 +273,7 @@ class Scheduler {
   int64_t group_;
   kir::Builder builder_;
   Team team_;
+  Collectives collectives_;
 };
 
 }  // namespace

@@ -13,20 +13,29 @@ using compiler::Target;
 /// The groups of the tiled kernels are squares of this side.
 inline constexpr int64_t side = 16;
 
+inline constexpr int64_t warp_size = 32;
+
 /// Both operands are decoded on their way into local memory.
 struct Microkernel : compiler::Microkernel {
-  /// The rows, and the columns, of the sums that one thread keeps.
-  int64_t sums;
+  /// The least and the largest side of a group's tile.
+  int64_t least_tile, largest_tile;
+  /// Its warps multiply on tensor cores, and `multiply_add` is not used.
+  bool is_for_warps = false;
 };
 
 const Microkernel& microkernel_for(const compiler::ContractionTypes& types, const Target& target);
 
 kir::Kernel schedule_loops(const compiler::Fusion& fusion, const Target& target);
+/// For pointwise work that is large enough: each thread takes four neighbours.
+std::optional<kir::Kernel> schedule_fours(const compiler::Fusion& fusion, const Target& target);
 /// For a matrix product or a convolution.
 kir::Kernel schedule_product(const compiler::Fusion& fusion, const Target& target);
 kir::Kernel schedule_attention(const compiler::Fusion& fusion, const ir::Attention& attention);
+/// On tensor cores. The claim's tile is what the heads are padded to.
+kir::Kernel schedule_attention_tiles(const compiler::Fusion& fusion,
+                                     const ir::Attention& attention);
 
-/// The local memory that attention takes.
+/// The local memory that the first of those two takes.
 Sym attention_bytes(const Sym& depth, const Sym& features, DType dtype);
 
 /// Some threads, of which this is one.
@@ -42,6 +51,12 @@ struct Team {
                  [&](const Sym& step) { body(builder.named(step * size + thread, count)); });
   }
 };
+
+inline Shape extents_of(std::span<const Sym> variables) {
+  Shape extents;
+  for (const Sym& variable : variables) extents.push_back(sym::extent_of(variable));
+  return extents;
+}
 
 /// The index of a position in row-major order, in variables of its own.
 inline sym::Index named_index(kir::Builder& builder, const Sym& position, const Shape& sizes) {

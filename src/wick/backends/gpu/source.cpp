@@ -23,17 +23,29 @@ class Writer {
 
   runtime::Object run(const kir::Kernel& kernel) {
     scopes_.emplace_back();
-    for (size_t i = 0; i < kernel.parameters.size(); ++i)
-      define(kernel.parameters[i], fmt::format("parameter{}", i));
+    const int64_t arrays = std::ranges::count_if(kernel.body, [](const Instruction& each) {
+      return std::holds_alternative<kir::Argument>(each.op);
+    });
+    const int64_t count = std::ssize(kernel.parameters);
+    const bool spills =
+        dialect_.fixed_bytes + (arrays + 1) * dialect_.array_bytes + 8 * (count + 1) >
+        target_.limits.argument_bytes;
+    const int64_t last = arrays + int64_t{spills};
+    report_ = fmt::format("((GLOBAL long*){})", array(last));
+    std::vector<std::string> parameters;
+    for (int64_t i = 0; i <= last; ++i)
+      parameters.push_back(fmt::format(fmt::runtime(dialect_.array_parameter), i));
+    for (int64_t i = 0; i < count; ++i) {
+      define(kernel.parameters[i], spills ? fmt::format("((GLOBAL long*){})[{}]", array(arrays), i)
+                                          : fmt::format("parameter{}", i));
+      if (!spills) parameters.push_back(fmt::format("long parameter{}", i));
+    }
+    parameters.emplace_back("long step");
     define(kernel.task, "GROUP");
     write(kernel.body);
+    if (!reports_faults_)
+      body_.insert(0, fmt::format("  if (step < 0 && {}[0] != 0) return;\n", report_));
 
-    std::vector<std::string> parameters;
-    for (int64_t i = 0; i < arrays_ + int64_t{reports_faults_}; ++i)
-      parameters.push_back(fmt::format(fmt::runtime(dialect_.array_parameter), i));
-    for (size_t i = 0; i < kernel.parameters.size(); ++i)
-      parameters.push_back(fmt::format("long parameter{}", i));
-    if (reports_faults_) parameters.emplace_back("long step");
     const auto named = [&](const std::string& name) {
       return fmt::format(fmt::runtime(dialect_.kernel), name, kernel.group_size, join(parameters)) +
              body_ + "}\n";
@@ -43,6 +55,7 @@ class Writer {
             .bytes = named(name),
             .prelude = std::string(dialect_.prelude),
             .group_size = kernel.group_size,
+            .spills_parameters = spills,
             .reports_faults = reports_faults_};
   }
 
@@ -178,7 +191,6 @@ class Writer {
   }
 
   void write(const kir::Argument& op, const Instruction& at) {
-    arrays_ = std::max(arrays_, op.position + 1);
     point(at, "GLOBAL", array(op.position));
   }
   void write(const kir::Scratch& op, const Instruction& at) {
@@ -188,6 +200,27 @@ class Writer {
   void write(const kir::Index& op, const Instruction& at) { give(at, index(op.value)); }
   void write(const kir::Thread&, const Instruction& at) { give(at, "THREAD"); }
   void write(const kir::Barrier&, const Instruction&) { line("BARRIER;"); }
+
+  static std::string last_four(const Instruction& at) {
+    const size_t first = at.operands.size() - 4;
+    return fmt::format("{}, {}, {}, {}", operand(at, first), operand(at, first + 1),
+                       operand(at, first + 2), operand(at, first + 3));
+  }
+  // The plus makes an int of anything narrower.
+  void write(const kir::Exchange& op, const Instruction& at) {
+    give(at, fmt::format("EXCHANGE(+{}, {})", operand(at, 0), op.bits));
+  }
+  void write(const kir::MoveFour& op, const Instruction& at) {
+    const std::string offset = index(op.offset);
+    line("{}_four({} + {}, {});", op.loads ? "load" : "store", operand(at, 0), offset,
+         last_four(at));
+  }
+  void write(const kir::MultiplyTiles& op, const Instruction& at) {
+    const std::string left = index(op.left);
+    const std::string right = index(op.right);
+    line("multiply_tiles<mma_{}, {}>({} + {}, {} + {}, {});", dtypes_[at.operands[0]], op.pitch,
+         operand(at, 0), left, operand(at, 1), right, last_four(at));
+  }
 
   void write(const kir::Apply& op, const Instruction& at) {
     std::vector<std::string> operands;
@@ -227,11 +260,11 @@ class Writer {
   /// Of several faults in one launch, any may be the one that stays.
   void write(const kir::Check& op, const Instruction& at) {
     reports_faults_ = true;
-    const std::string report = fmt::format("((GLOBAL long*){})", array(arrays_));
-    std::string stores = fmt::format("{}[0] = step + {};", report, static_cast<int>(op.fault));
+    std::string stores;
     for (size_t i = 1; i < at.operands.size(); ++i)
-      stores += fmt::format(" {}[{}] = {};", report, i, operand(at, i));
-    line("if (!{} && {}[0] == 0) {{ {} }}", operand(at, 0), report, stores);
+      stores += fmt::format(" {}[{}] = {};", report_, i, operand(at, i));
+    line("if (!{} && CLAIM({}, (int)step + {})) {{{} }}", operand(at, 0), report_,
+         static_cast<int>(op.fault), stores);
   }
 
   void write(const kir::For& op, const Instruction&) {
@@ -261,7 +294,7 @@ class Writer {
   std::vector<sym::Map<std::string>> scopes_;
   std::unordered_map<kir::Id, DType> dtypes_;
   int64_t index_count_ = 0;
-  int64_t arrays_ = 0;
+  std::string report_;
   bool reports_faults_ = false;
 };
 

@@ -1,4 +1,4 @@
-// For passes that decide on the old graph what to do in the new one.
+// What several passes over the graph share.
 #pragma once
 
 #include "wick/ir/graph.h"
@@ -16,5 +16,22 @@ inline ir::Graph rewrite_by_value(
     return replace(result, next++, std::move(node));
   });
 }
+
+/// How often each value is read, other than by the definition of a composite.
+inline std::vector<int> count_uses(const ir::Graph& graph) {
+  std::vector<int> uses(graph.size());
+  for (const ir::Output& output : graph.outputs) ++uses[output.value];
+  for (ir::Value value = graph.size() - 1; value >= 0; --value) {
+    const ir::Node& node = graph[value];
+    if (uses[value] == 0 && !node.is<ir::Host>()) continue;
+    for (size_t i = node.is<ir::Composite>() ? 1 : 0; i < node.inputs.size(); ++i)
+      ++uses[node.inputs[i]];
+  }
+  return uses;
+}
+
+/// A reduction as one of pieces of this many elements, and one of their stored results.
+ir::Value in_two_stages(ir::Graph& graph, const ir::Node& node, int64_t piece,
+                        bool pieces_outermost);
 
 }  // namespace wick::compiler

@@ -1,9 +1,22 @@
 #include <algorithm>
 
+#include "wick/compiler/graph/rewriting.h"
 #include "wick/compiler/passes.h"
 
 namespace wick::compiler {
 namespace {
+
+/// Whether it is a short formula of a composite that writes this dimension innermost.
+bool lies_along(const ir::Graph& graph, ir::Value value, int64_t dim, int steps = 6) {
+  const ir::Node& node = graph[value];
+  if (const auto* composite = node.as<ir::Composite>())
+    return composite->claim && composite->claim->order.back() == dim;
+  return steps > 0 && node.is<ir::Map>() && std::ranges::any_of(node.inputs, [&](ir::Value input) {
+           return lies_along(graph, input, dim, steps - 1);
+         });
+}
+
+}  // namespace
 
 ir::Value in_two_stages(ir::Graph& graph, const ir::Node& node, int64_t piece,
                         bool pieces_outermost) {
@@ -34,18 +47,6 @@ ir::Value in_two_stages(ir::Graph& graph, const ir::Node& node, int64_t piece,
   const ir::Value stored = graph.stage(partial, ir::Stage::Need::Dense, order);
   return graph.reshape(graph.reduce(reduce.combiner, stored, {rank}), node.sizes);
 }
-
-/// Whether it is a short formula of a composite that writes this dimension innermost.
-bool lies_along(const ir::Graph& graph, ir::Value value, int64_t dim, int steps = 6) {
-  const ir::Node& node = graph[value];
-  if (const auto* composite = node.as<ir::Composite>())
-    return composite->claim && composite->claim->order.back() == dim;
-  return steps > 0 && node.is<ir::Map>() && std::ranges::any_of(node.inputs, [&](ir::Value input) {
-           return lies_along(graph, input, dim, steps - 1);
-         });
-}
-
-}  // namespace
 
 ir::Graph split_reductions(const ir::Graph& graph, const Tuning& tuning) {
   const Tuning::Splitting& by = tuning.splitting;

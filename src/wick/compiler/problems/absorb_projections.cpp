@@ -164,19 +164,6 @@ Value absorbed(ir::Graph& graph, const Node& node, const Projection& key, const 
   return select(is_zero, y.filled(0), y).value;
 }
 
-/// How often each value is read, other than by the definition of a composite.
-std::vector<int> count_uses(const ir::Graph& graph) {
-  std::vector<int> uses(graph.size());
-  for (const ir::Output& output : graph.outputs) ++uses[output.value];
-  for (Value value = graph.size() - 1; value >= 0; --value) {
-    const Node& node = graph[value];
-    if (uses[value] == 0 && !node.is<ir::Host>()) continue;
-    for (size_t i = node.is<ir::Composite>() ? 1 : 0; i < node.inputs.size(); ++i)
-      ++uses[node.inputs[i]];
-  }
-  return uses;
-}
-
 /// Whether nothing else needs the product behind the value, as a cache would.
 bool is_private(const ir::Graph& graph, const std::vector<int>& uses, Value value) {
   const Node& node = graph[value];

@@ -9,6 +9,7 @@
 #include "wick/ops/pointwise.h"
 #include "wick/ops/special.h"
 #include "wick/ops/support.h"
+#include "wick/ops/widest_float.h"
 
 namespace wick {
 namespace {
@@ -207,7 +208,8 @@ const BinaryOp atan2{"atan2(Tensor self, Tensor other) -> Tensor", FloatPointwis
                      binary<ScalarOp::Atan2>};
 const BinaryOp hypot{"hypot(Tensor self, Tensor other) -> Tensor", FloatPointwise,
                      [](const Tensor& x, const Tensor& y) {
-                       if (x.dtype() != DType::Float32) return binary<ScalarOp::Hypot>(x, y);
+                       if (x.dtype() != DType::Float32 || x.dtype() == widest_float())
+                         return binary<ScalarOp::Hypot>(x, y);
                        // In float64 the squares cannot overflow, and unlike a library call they
                        // vectorise.
                        const Tensor length = sqrt(square(cast_to(x, DType::Float64)) +

@@ -13,6 +13,7 @@
 #include "wick/ops/sorting.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/ops/widest_float.h"
 
 namespace wick {
 namespace {
@@ -267,7 +268,7 @@ const Op geometric{
     Elementwise | InPlace, [](const Tensor& x, double p, const OptionalGenerator& generator) {
       check(p > 0 && p < 1, "expected p between 0 and 1, but got {}", p);
       return cast_to(
-          ceil(log(draw_open_unit(x.sizes(), DType::Float64, generator)) / std::log1p(-p)),
+          ceil(log(draw_open_unit(x.sizes(), widest_float(), generator)) / std::log1p(-p)),
           x.dtype());
     }};
 
@@ -313,9 +314,9 @@ const decltype(multinomial) multinomial{
         // A race of exponential clocks: the order in which they ring is a draw without replacement.
         return std::get<1>(topk(weights / exponential(weights, 1, generator), count));
       }
-      const Tensor totals = cumsum(weights, -1, DType::Float64);
+      const Tensor totals = cumsum(weights, -1, widest_float());
       const Tensor shares =
-          draw_unit(replaced(weights.sizes(), input.dim() - 1, count), DType::Float64, generator);
+          draw_unit(replaced(weights.sizes(), input.dim() - 1, count), widest_float(), generator);
       return insertion_points(totals / slice(totals, -1, -1), shares, true);
     }};
 

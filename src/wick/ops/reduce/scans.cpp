@@ -8,6 +8,7 @@
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/ops/widest_float.h"
 
 namespace wick {
 namespace {
@@ -19,7 +20,7 @@ Tensor running(const Tensor& input, int64_t dim, std::optional<DType> given) {
   dim = wrap_dim(dim, x.dim());
   if (x.dim() == 0) return x;
   // A running total cannot be summed pairwise, so it needs more digits than its elements have.
-  const DType wide = real_type(dtype) == DType::Float32 ? promote_types(dtype, DType::Float64)
+  const DType wide = real_type(dtype) == DType::Float32 ? promote_types(dtype, widest_float())
                                                         : compute_type(dtype);
   return cast_to(prim::scan(Combiner, cast_to(x, wide), dim), dtype);
 }
@@ -64,7 +65,8 @@ const decltype(logcumsumexp) logcumsumexp{
     "logcumsumexp(Tensor self, int dim) -> Tensor", Plain, [](const Tensor& x, int64_t dim) {
       check<UnsupportedError>(!is_complex(x.dtype()), "complex numbers are not supported");
       check_floating(x);
-      const Tensor rows = cast_to(movedim(with_a_dim(x), {dim}, {-1}), DType::Float64);
+      const Tensor rows =
+          cast_to(movedim(with_a_dim(x), {dim}, {-1}), promote_types(x.dtype(), widest_float()));
       const Tensor y =
           with_gradient(prim::host({"logcumsumexp"}, {rows}, {{rows.dtype(), rows.sizes()}})[0],
                         {rows}, logarithms_gradient);

@@ -8,6 +8,7 @@
 #include "wick/ops/searching.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/ops/widest_float.h"
 #include "wick/tensor/forms.h"
 
 namespace wick {
@@ -57,7 +58,7 @@ Tensor fractional_range(const SymFloat& start, const SymFloat& end, const SymFlo
   const SymFloat count = (end - start) / step;
   require(SymFloat(0.0) <= count && count < SymFloat(0x1p62),
           "a step of {} does not lead from {} to {}", step, start, end);
-  return start + cast_to(positions_along({sym::ceil(count)}, 0), DType::Float64) * step;
+  return start + cast_to(positions_along({sym::ceil(count)}, 0), widest_float()) * step;
 }
 
 Tensor range(const Scalar& start, const Scalar& end, const Scalar& step,
@@ -201,7 +202,7 @@ const FactoryOp<const Tensor&, const Tensor&, const Sym&, double> logspace{
         return is_integer(dtype) ? cast_to(x, dtype) : x;
       };
       return cast_to(pow(base, linspace(exponent(start), exponent(end), steps,
-                                        promote_types(dtype, DType::Float64))),
+                                        promote_types(dtype, widest_float()))),
                      dtype);
     }};
 
@@ -299,7 +300,7 @@ const decltype(linspace) linspace{
     [](const Tensor& start, const Tensor& end, const Sym& steps, const auto&... options) {
       require(steps >= 0, "expected at least 0 steps, but got {}", steps);
       const DType dtype = spaced_type(start, end, TensorOptions(options...));
-      const Tensor from = cast_to(single_value(start, dtype), promote_types(dtype, DType::Float64));
+      const Tensor from = cast_to(single_value(start, dtype), promote_types(dtype, widest_float()));
       const Tensor to = cast_to(single_value(end, dtype), from.dtype());
       const Tensor step = (to - from) / larger(steps - 1, 1);
       const Tensor i = positions_along({steps}, 0);

@@ -5,6 +5,7 @@
 #include "wick/ops/slicing.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/ops/widest_float.h"
 
 namespace wick {
 
@@ -24,8 +25,9 @@ Tensor positions_in_segments(const Tensor& offsets, const Sym& rows) {
 Tensor reduce_segments(ScalarOp combiner, const Tensor& x, const Tensor& offsets) {
   // A scatter adds one row after another, which in float32 would drift over a long segment.
   const bool accumulates = combiner == ScalarOp::Add || combiner == ScalarOp::Mul;
-  const DType dtype =
-      accumulates && is_floating(x.dtype()) ? DType::Float64 : compute_type(x.dtype());
+  const DType dtype = accumulates && is_floating(x.dtype())
+                          ? promote_types(x.dtype(), widest_float())
+                          : compute_type(x.dtype());
   const Tensor start =
       prim::full(replaced(x.sizes(), 0, offsets.size(0) - 1), neutral(combiner, dtype), dtype);
   const Tensor segments = append_dims(segment_of_rows(offsets, x.size(0)), x.dim() - 1);

@@ -5,6 +5,7 @@
 #include "wick/ops/pointwise.h"
 #include "wick/ops/support.h"
 #include "wick/ops/views.h"
+#include "wick/ops/widest_float.h"
 
 namespace wick {
 namespace {
@@ -230,7 +231,7 @@ template <bool TwoSided>
 constexpr auto frequencies = [](const Sym& n, const SymFloat& spacing, const auto&... options) {
   require_valid_sizes({n});
   const Tensor k = positions_along({TwoSided ? n : n / 2 + 1}, 0);
-  const Tensor cycles = cast_to(TwoSided ? where(2 * k < n, k, k - n) : k, DType::Float64);
+  const Tensor cycles = cast_to(TwoSided ? where(2 * k < n, k, k - n) : k, widest_float());
   return cast_to(cycles / (SymFloat::from_int(n) * spacing),
                  TensorOptions(options...).dtype_or(DType::Float32));
 };

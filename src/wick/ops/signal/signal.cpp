@@ -11,6 +11,7 @@
 #include "wick/ops/slicing.h"
 #include "wick/ops/special.h"
 #include "wick/ops/views.h"
+#include "wick/ops/widest_float.h"
 
 namespace wick {
 namespace {
@@ -118,7 +119,7 @@ const Op istft{
 Tensor window_of(const Sym& length, bool periodic, const TensorOptions& options,
                  const std::function<Tensor(const Tensor&)>& shape) {
   require_valid_sizes({length});
-  const Tensor steps = cast_to(positions_along({length}, 0), DType::Float64);
+  const Tensor steps = cast_to(positions_along({length}, 0), widest_float());
   const Tensor window = shape(2 * steps / larger(periodic ? length : length - 1, 1) - 1);
   const Tensor y = cast_to(where(Scalar(length == 1), 1, window), options.dtype_or(DType::Float32));
   check_floating(y, "the window");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <utility>
 
 #include "wick/base/error.h"
@@ -32,11 +33,30 @@ Buffer Accelerator::allocate(int64_t size) {
           std::shared_ptr<void>(address, [this, block](void* freed) { give_back(freed, block); })};
 }
 
+std::function<void()> Accelerator::start_download(void* to, const void* from, int64_t size) {
+  return [=, this] { download(to, from, size); };
+}
+
+double Accelerator::seconds_of(const std::function<void()>& work) {
+  wait();
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  wait();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void Accelerator::check_group_size(const KernelRequest& kernel, int64_t most) const {
+  check<UnsupportedError>(kernel.group_size <= most,
+                          "a kernel needs groups of {} threads, but {} can give it only {}",
+                          kernel.group_size, device, most);
+}
+
 void* Accelerator::take(int64_t size) {
   const std::scoped_lock lock(idle_mutex_);
-  if (const auto found = idle_.extract(size)) {
+  if (const auto found = idle_.lower_bound({size, nullptr});
+      found != idle_.end() && found->first == size) {
     idle_bytes_ -= size;
-    return found.mapped();
+    return idle_.extract(found).value().second;
   }
   if (void* const address = acquire(size)) return address;
   for (const auto& [bytes, address] : std::exchange(idle_, {})) release(address);
@@ -49,9 +69,9 @@ void Accelerator::give_back(void* address, int64_t size) {
   idle_.emplace(size, address);
   idle_bytes_ += size;
   while (idle_bytes_ > limits.memory_bytes / 4) {
-    const auto largest = idle_.extract(std::prev(idle_.end()));
-    idle_bytes_ -= largest.key();
-    release(largest.mapped());
+    const auto [bytes, largest] = idle_.extract(std::prev(idle_.end())).value();
+    idle_bytes_ -= bytes;
+    release(largest);
   }
 }
 

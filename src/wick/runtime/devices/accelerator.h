@@ -3,9 +3,10 @@
 // for.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,19 +14,16 @@
 #include "wick/runtime/buffer.h"
 #include "wick/runtime/device.h"
 #include "wick/runtime/devices/limits.h"
+#include "wick/runtime/devices/work.h"
 
 namespace wick::runtime {
 
 /// A kernel that an accelerator has built, which stays loaded while a shared pointer to it lives.
 using DeviceKernel = std::shared_ptr<void>;
 
-struct DeviceLaunch {
-  std::span<void* const> arrays;
-  std::span<const int64_t> parameters;
-  int64_t groups;
+struct KernelRequest {
+  std::string name;
   int64_t group_size;
-  /// For each group.
-  int64_t local_bytes;
 };
 
 /// Safe to use from many threads.
@@ -46,13 +44,25 @@ class Accelerator {
   virtual void copy(void* to, const void* from, int64_t size) = 0;
   virtual void wait() = 0;
 
-  /// The kernels of these names in one text.
+  /// Returns what completes the copy, which need not wait for work that is asked for meanwhile. It
+  /// is for a few bytes.
+  virtual std::function<void()> start_download(void* to, const void* from, int64_t size);
+  /// How long the device takes over what `work` asks of it. Waits.
+  virtual double seconds_of(const std::function<void()>& work);
+  /// Makes a stream of another library's, by its number in DLPack, wait for the work so far.
+  virtual void precede(int64_t /*stream*/) { wait(); }
+
+  /// These kernels of one text.
   virtual std::vector<DeviceKernel> build(const std::string& source,
-                                          const std::vector<std::string>& names) = 0;
-  virtual void launch(void* kernel, const DeviceLaunch& launch) = 0;
+                                          std::span<const KernelRequest> kernels) = 0;
+  virtual void submit(std::span<const DeviceWork> batch) = 0;
 
   const Device device;
   const DeviceLimits limits;
+
+ protected:
+  /// `most` is what the driver allows that kernel.
+  void check_group_size(const KernelRequest& kernel, int64_t most) const;
 
  private:
   /// Null if there is no room.
@@ -63,8 +73,8 @@ class Accelerator {
   void give_back(void* address, int64_t size);
 
   std::mutex idle_mutex_;
-  /// By size.
-  std::multimap<int64_t, void*> idle_;
+  /// By size, and then by address, so that a call which is repeated gets the same blocks.
+  std::set<std::pair<int64_t, void*>> idle_;
   int64_t idle_bytes_ = 0;
 };
 

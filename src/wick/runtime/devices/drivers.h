@@ -21,9 +21,6 @@ class Driver {
 const Driver& opencl_driver();
 const Driver& cuda_driver();
 
-/// Machine code for an architecture such as 80, from NVRTC. It needs neither a driver nor a GPU.
-std::string compile_cuda(const std::string& source, int architecture);
-
 /// A driver's library. Its functions are declared in a table of wick's own, so that building takes
 /// none of its headers; a test holds each table to those.
 struct DriverLibrary {

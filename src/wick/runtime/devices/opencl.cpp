@@ -1,6 +1,7 @@
 // OpenCL 1.2. Its buffers have no addresses, so each is given a range of the host's that holds
 // nothing.
 #include <algorithm>
+#include <map>
 
 #include "wick/platform/memory.h"
 #include "wick/runtime/devices/drivers.h"
@@ -71,7 +72,8 @@ class OpenCLDevice final : public Accelerator {
   OpenCLDevice(Device name, Handle id)
       : Accelerator(name, {number_of(id, GlobalMemSize), number_of(id, MaxMemAllocSize),
                            number_of(id, LocalMemSize), number_of(id, MaxWorkGroupSize),
-                           number_of(id, DoubleFpConfig) != 0}),
+                           number_of(id, DoubleFpConfig) != 0, number_of(id, MaxParameterSize),
+                           number_of(id, MaxComputeUnits)}),
         id_(id),
         context_(create(api().clCreateContext, nullptr, 1, &id_, nullptr, nullptr)),
         queue_(create(api().clCreateCommandQueue, context_, id_, 0)) {}
@@ -94,7 +96,7 @@ class OpenCLDevice final : public Accelerator {
   void wait() override { perform(api().clFinish, queue_); }
 
   std::vector<DeviceKernel> build(const std::string& source,
-                                  const std::vector<std::string>& names) override {
+                                  std::span<const KernelRequest> requests) override {
     const char* const text = source.c_str();
     const std::shared_ptr program =
         owned(create(api().clCreateProgramWithSource, context_, 1, &text, nullptr),
@@ -107,18 +109,29 @@ class OpenCLDevice final : public Accelerator {
            text_of(api().clGetProgramBuildInfo, program.get(), id_, ProgramBuildLog));
     }
     std::vector<DeviceKernel> kernels;
-    for (const std::string& name : names)
-      kernels.push_back(
-          owned(create(api().clCreateKernel, program.get(), name.c_str()), api().clReleaseKernel));
+    for (const KernelRequest& request : requests) {
+      kernels.push_back(owned(create(api().clCreateKernel, program.get(), request.name.c_str()),
+                              api().clReleaseKernel));
+      int64_t most = 0;
+      perform(api().clGetKernelWorkGroupInfo, kernels.back().get(), id_, KernelWorkGroupSize,
+              sizeof most, &most, nullptr);
+      check_group_size(request, most);
+    }
     return kernels;
   }
 
-  void launch(void* kernel, const DeviceLaunch& launch) override {
+  void submit(std::span<const DeviceWork> batch) override {
+    for (const DeviceWork& work : batch) enqueue(std::get<DeviceLaunch>(work));
+    api().clFlush(queue_);
+  }
+
+ private:
+  void enqueue(const DeviceLaunch& launch) {
     // A kernel holds its arguments.
     const std::scoped_lock lock(launch_mutex_);
     uint32_t position = 0;
     const auto pass = [&](size_t size, const void* value) {
-      perform(api().clSetKernelArg, kernel, position++, size, value);
+      perform(api().clSetKernelArg, launch.kernel, position++, size, value);
     };
     for (const void* array : launch.arrays) {
       const Place place = locate(array);
@@ -129,12 +142,10 @@ class OpenCLDevice final : public Accelerator {
     pass(std::max<int64_t>(launch.local_bytes, 8), nullptr);
     const size_t local = launch.group_size;
     const size_t global = local * launch.groups;
-    perform(api().clEnqueueNDRangeKernel, queue_, kernel, 1, nullptr, &global, &local, 0, nullptr,
-            nullptr);
-    api().clFlush(queue_);
+    perform(api().clEnqueueNDRangeKernel, queue_, launch.kernel, 1, nullptr, &global, &local, 0,
+            nullptr, nullptr);
   }
 
- private:
   struct Place {
     Handle buffer;
     int64_t offset;

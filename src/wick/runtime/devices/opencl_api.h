@@ -14,7 +14,10 @@ using Bits = uint64_t;
 enum : Status { AllocationFailure = -4, OutOfHostMemory = -6 };
 
 enum : uint32_t {
+  MaxComputeUnits = 0x1002,
   MaxWorkGroupSize = 0x1004,
+  MaxParameterSize = 0x1017,
+  KernelWorkGroupSize = 0x11B0,
   MaxMemAllocSize = 0x1010,
   SingleFpConfig = 0x101B,
   GlobalMemSize = 0x101F,
@@ -49,6 +52,7 @@ enum : uint32_t {
   X(clGetProgramBuildInfo, Status(Handle, Handle, uint32_t, size_t, void*, size_t*)) \
   X(clReleaseProgram, Status(Handle)) \
   X(clCreateKernel, Handle(Handle, const char*, Status*)) \
+  X(clGetKernelWorkGroupInfo, Status(Handle, Handle, uint32_t, size_t, void*, size_t*)) \
   X(clReleaseKernel, Status(Handle)) \
   X(clSetKernelArg, Status(Handle, Count, size_t, const void*)) \
   X(clEnqueueNDRangeKernel, Status(Handle, Handle, Count, const size_t*, const size_t*, \

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "wick/base/error.h"
-#include "wick/runtime/devices/accelerator.h"
 #include "wick/runtime/exec/interruption.h"
 #include "wick/runtime/exec/parallel.h"
 #include "wick/runtime/exec/workspace.h"
@@ -20,12 +19,6 @@ constexpr int64_t piece_work = 4'000;
 constexpr int64_t pieces_per_thread = 32;
 // A launch with more than this for each thread runs in rounds, between which it can be stopped.
 constexpr int64_t round_work = 1'000'000'000;
-
-void throw_if(const FaultReport& report) {
-  check(report.fault != static_cast<int64_t>(Fault::IndexOutOfRange),
-        "an index is out of range: got {} for a dimension of size {}", report.index, report.bound);
-  check(report.fault == 0, "integer division by zero");
-}
 
 /// Some neighbouring tasks of a launch.
 void run_round(const BoundLaunch& launch, int64_t first, int64_t tasks, int64_t work) {
@@ -86,27 +79,10 @@ void run_tasks(const BoundLaunch& launch) {
   }
 }
 
-void DeviceQueue::add(const BoundLaunch& launch, std::string_view place) {
-  const Object& object = launch.code.object;
-  if (object.reports_faults) {
-    const FaultReport none;
-    if (places_.empty()) report_ = copy_to(device_, Device::Cpu, &none, sizeof none);
-    launch.arrays.push_back(report_.data());
-    launch.parameters.push_back(std::ssize(places_) * kinds);
-    places_.push_back(place);
-  }
-  accelerator(device_).launch(
-      launch.code.loaded.get(),
-      {launch.arrays, launch.parameters, launch.tasks, object.group_size, launch.scratch_bytes});
-}
-
-void DeviceQueue::raise_faults() {
-  if (places_.empty()) return;
-  FaultReport report;
-  copy_memory(Device::Cpu, &report, device_, report_.data(), sizeof report);
-  const std::string_view place = std::exchange(places_, {})[report.fault / kinds];
-  report.fault %= kinds;
-  place.empty() ? throw_if(report) : within(place, [&] { throw_if(report); });
+void throw_if(const FaultReport& report) {
+  check(report.fault != static_cast<int64_t>(Fault::IndexOutOfRange),
+        "an index is out of range: got {} for a dimension of size {}", report.index, report.bound);
+  check(report.fault == 0, "integer division by zero");
 }
 
 }  // namespace wick::runtime

@@ -73,12 +73,12 @@ void map_into_memory(Code& code) {
 /// All share one text, since a driver's compiler takes long to start.
 void build_on(Device device, std::vector<Code>& kernels) {
   std::string text = kernels[0].object.prelude;
-  std::vector<std::string> names;
+  std::vector<KernelRequest> requests;
   for (const Code& code : kernels) {
     text += '\n' + code.object.bytes;
-    names.push_back(code.object.name);
+    requests.push_back({code.object.name, code.object.group_size});
   }
-  const std::vector built = accelerator(device).build(text, names);
+  const std::vector built = accelerator(device).build(text, requests);
   for (size_t i = 0; i < kernels.size(); ++i) kernels[i].loaded = built[i];
 }
 

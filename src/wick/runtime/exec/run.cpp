@@ -9,6 +9,7 @@
 #include "wick/runtime/devices/accelerator.h"
 #include "wick/runtime/exec/budget.h"
 #include "wick/runtime/exec/control_flow.h"
+#include "wick/runtime/exec/device_queue.h"
 #include "wick/runtime/exec/group.h"
 #include "wick/runtime/exec/interruption.h"
 #include "wick/runtime/exec/launch.h"
@@ -49,7 +50,7 @@ class Sizes {
 
 /// `parameters` is room for the launch's own.
 void start(const Launch& launch, std::vector<void*>& arrays, std::vector<int64_t>& parameters,
-           Sizes& sizes, DeviceQueue* queue, std::string_view place) {
+           Sizes& sizes, DeviceQueue* queue, std::string_view place, DeviceQueue::AfterFault rule) {
   const int64_t tasks = sizes(launch.tasks);
   if (tasks <= 0) return;
   parameters.clear();
@@ -61,7 +62,7 @@ void start(const Launch& launch, std::vector<void*>& arrays, std::vector<int64_t
                           tasks,
                           sizes(launch.scratch_bytes),
                           queue != nullptr ? 0 : sizes(launch.work)};
-  queue != nullptr ? queue->add(bound, place) : run_tasks(bound);
+  queue != nullptr ? queue->add(bound, place, rule) : run_tasks(bound);
 }
 
 class Call {
@@ -91,25 +92,43 @@ class Call {
       const Step& step = plan_.steps[next_];
       if (next_ > 0) allow_interruption();
       prefetch_coming_steps();
-      const auto start = profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
-      const size_t recorded = profile != nullptr ? profile->events.size() : 0;
-      if (is_remote_ && must_not_follow_a_fault(step)) queue_.raise_faults();
-      try {
-        std::visit([&](const auto& action) { perform(action, step); }, step.action);
-      } catch (Error& error) {
-        if (!step.name.empty() && !std::holds_alternative<Group>(step.action))
-          error.add_context(step.name);
-        throw;
-      }
-      // A branch or a loop shows as the steps of its regions.
-      if (profile != nullptr && !step.arrays.empty() && profile->events.size() == recorded)
-        record(*profile, step, start);
+      profile != nullptr ? take_timed(*profile, step) : take(step);
     }
-    queue_.raise_faults();
+    queue_.finish();
     return std::move(outputs_);
   }
 
  private:
+  void take(const Step& step) {
+    // After a fault the values are wrong, and the host may not be given them.
+    if (is_remote_ && !is_queued(step)) queue_.finish();
+    try {
+      std::visit([&](const auto& action) { perform(action, step); }, step.action);
+    } catch (Error& error) {
+      if (!step.name.empty() && !std::holds_alternative<Group>(step.action))
+        error.add_context(step.name);
+      throw;
+    }
+  }
+
+  void take_timed(Profile& profile, const Step& step) {
+    const size_t recorded = profile.events.size();
+    Profile::Event event{step.title(), Profile::Clock::now()};
+    if (is_remote_) {
+      const std::chrono::duration<double> taken(accelerator(plan_.device).seconds_of([&] {
+        take(step);
+        queue_.finish();
+      }));
+      event.duration = duration_cast<Profile::Clock::duration>(taken);
+    } else {
+      take(step);
+      event.duration = Profile::Clock::now() - event.start;
+    }
+    // A branch or a loop shows as the steps of its regions.
+    if (!step.arrays.empty() && profile.events.size() == recorded)
+      profile.events.push_back(with_amounts(std::move(event), step));
+  }
+
   /// Streaming the weights has pushed the plan out of the caches since the last call. Each step
   /// here is one more pointer away from what it will need.
   void prefetch_coming_steps() const {
@@ -138,13 +157,17 @@ class Call {
     return work;
   }
 
-  /// After a fault the values are wrong, and neither the host nor the caller may be given them.
-  bool must_not_follow_a_fault(const Step& step) const {
-    if (std::holds_alternative<Assertion>(step.action)) return false;
-    return !std::holds_alternative<Launch>(step.action) ||
-           std::ranges::any_of(step.writes(), [&](ArrayId id) {
-             return plan_.arrays[id].kind == Array::Kind::Input;
-           });
+  /// Whether it needs none of the device's results.
+  static bool is_queued(const Step& step) {
+    const auto* host = std::get_if<HostStep>(&step.action);
+    return host != nullptr ? device_routine_of(host->function) != nullptr
+                           : std::holds_alternative<Launch>(step.action) ||
+                                 std::holds_alternative<Assertion>(step.action);
+  }
+
+  bool writes_to_caller(const Step& step) const {
+    return std::ranges::any_of(
+        step.writes(), [&](ArrayId id) { return plan_.arrays[id].kind == Array::Kind::Input; });
   }
 
   int64_t bytes_of(const Array& array) {
@@ -174,7 +197,7 @@ class Call {
   void* reserve_on_device(const Array& array) {
     Buffer& block = device_blocks_[array.position];
     if (block.data() == nullptr || block.size() < bytes_of(array))
-      block = allocate_on(plan_.device, bytes_of(array));
+      block = {queue_.allocate(bytes_of(array)), bytes_of(array), nullptr};
     return block.data();
   }
 
@@ -186,17 +209,21 @@ class Call {
 
   void perform(const Launch& action, const Step& step) {
     charge_.cover(action);
+    using enum DeviceQueue::AfterFault;
     start(action, addresses(step.arrays), workspace_->parameters, sizes_,
-          is_remote_ ? &queue_ : nullptr, step.name);
+          is_remote_ ? &queue_ : nullptr, step.name,
+          is_remote_ && writes_to_caller(step) ? Skip : Run);
   }
 
   void perform(const HostStep& action, const Step& step) {
-    std::vector<Buffer> copies(is_remote_ ? step.arrays.size() : 0);
+    const DeviceRoutine* const on_device =
+        is_remote_ ? device_routine_of(action.function) : nullptr;
+    std::vector<Buffer> copies(is_remote_ && on_device == nullptr ? step.arrays.size() : 0);
     const auto array = [&](size_t i) {
       sizes_.forget();  // The step may bind symbols at any point.
       HostArray given{address(step.arrays[i]), plan_.arrays[step.arrays[i]].dtype,
                       bindings_.evaluate(action.sizes[i])};
-      if (!is_remote_) return given;
+      if (copies.empty()) return given;
       const int64_t bytes = given.numel() * size_of(given.dtype);
       copies[i] = i < step.written ? Buffer::allocate(bytes)
                                    : copy_to(Device::Cpu, plan_.device, given.data, bytes);
@@ -205,9 +232,9 @@ class Call {
     };
     HostCall call{action.function.attributes, {}, bindings_, step.written, array};
     for (size_t i = step.written; i < step.arrays.size(); ++i) call.inputs.push_back(array(i));
-    (*action.routine)(call);
+    on_device != nullptr ? (*on_device)(call, queue_) : (*action.routine)(call);
     sizes_.forget();
-    for (size_t i = 0; is_remote_ && i < step.written; ++i)
+    for (size_t i = 0; !copies.empty() && i < step.written; ++i)
       copy_memory(plan_.device, address(step.arrays[i]), Device::Cpu, copies[i].data(),
                   copies[i].size());
   }
@@ -233,9 +260,7 @@ class Call {
     sizes_.forget();
   }
 
-  void record(Profile& profile, const Step& step, Profile::Clock::time_point start) {
-    synchronize(plan_.device);
-    Profile::Event event{step.title(), start, Profile::Clock::now() - start};
+  Profile::Event with_amounts(Profile::Event event, const Step& step) {
     if (const auto* action = std::get_if<Launch>(&step.action)) {
       event.flops = sizes_(action->flops);
       event.tasks = sizes_(action->tasks);
@@ -246,7 +271,7 @@ class Call {
       event.work = sizes_(group->work);
     }
     for (const ArrayId id : step.arrays) event.bytes += bytes_of(plan_.arrays[id]);
-    profile.events.push_back(std::move(event));
+    return event;
   }
 
   const Plan& plan_;
@@ -279,8 +304,9 @@ void launch(const Launch& launch, std::vector<void*> arrays, Device device) {
   Sizes sizes(none);
   std::vector<int64_t> parameters;
   DeviceQueue queue(device);
-  start(launch, arrays, parameters, sizes, is_accelerator(device) ? &queue : nullptr, {});
-  queue.raise_faults();
+  start(launch, arrays, parameters, sizes, is_accelerator(device) ? &queue : nullptr, {},
+        DeviceQueue::AfterFault::Run);
+  queue.finish();
 }
 
 }  // namespace wick::runtime

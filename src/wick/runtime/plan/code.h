@@ -27,7 +27,10 @@ struct Object {
   /// The text that must come before it, once for all kernels.
   std::string prelude;
   int64_t group_size = 1;
-  /// It takes one more array, a `FaultReport`, and one more parameter, which it adds to a fault.
+  /// Its parameters lie in one more array, since they are too many for arguments.
+  bool spills_parameters = false;
+  /// Its last array is a `FaultReport`, and its last argument a number. If it reports faults, it
+  /// adds that to them. If not, a negative one makes it do nothing once there is a report.
   bool reports_faults = false;
 };
 

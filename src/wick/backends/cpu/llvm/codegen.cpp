@@ -393,6 +393,10 @@ class FunctionWriter {
   // Here a task has one thread.
   LLVMValueRef write(const kir::Thread&, const Instruction&) { return make_.integer(0); }
   static LLVMValueRef write(const kir::Barrier&, const Instruction&) { return nullptr; }
+  template <class ForWarps>
+  static LLVMValueRef write(const ForWarps&, const Instruction&) {
+    internal_error("not an instruction for a CPU");
+  }
 
   LLVMValueRef write(const kir::Variable& op, const Instruction& at) {
     if (op.lanes == 0) return operand(at, 0).value;
