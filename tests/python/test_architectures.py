@@ -8,7 +8,7 @@ import torch
 from architectures import ARCHITECTURES, randomise
 from exporting import assert_same, export
 from torch.export import Dim
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 import wick
 
@@ -50,9 +50,10 @@ def test_architecture(name, decompose, request, tmp_path):
     if not record.exists():
         prepare(ARCHITECTURES[name], decompose, archive, record)
 
-    model = wick.load(archive)
+    model = wick.load(archive, os.environ.get("WICK_TEST_DEVICE", "cpu"))
     for call, results in torch.load(record):
-        for got, want in zip(tree_leaves(model(**call)), results, strict=True):
+        on_host = tree_map_only(wick.Tensor, lambda x: x.to("cpu"), tree_leaves(model(**call)))
+        for got, want in zip(on_host, results, strict=True):
             if torch.is_tensor(want) and want.is_floating_point() and want.numel():
                 scale = want.nan_to_num(0, 0, 0).abs().max().item()
                 assert_same(got, want, rtol=2e-4, atol=2e-5 * scale)

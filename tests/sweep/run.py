@@ -30,7 +30,7 @@ from architectures import randomise
 PROCESSOR_SECONDS = 120
 LEAST_SHARE = 0.98
 # These count as not agreeing, but do not fail the sweep by themselves.
-TIES = "with random weights, its top-k has ties, so the same rows come in another order"
+TIES = "with random weights, its top-k has ties, so a few rows are ranked otherwise"
 EXPLAINED = {
     "timm.starnet": "with random weights, PyTorch's own float32 is 40% off its float64",
     "transformers.MMGroundingDinoModel": TIES,
