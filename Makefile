@@ -100,6 +100,7 @@ package: build-all
 	$(VENV)/bin/python scripts/check_packages.py dist
 
 wheel: build-all
+	@scripts/install-packages advancecomp
 	scripts/build-wheel $(CACHE)/manylinux $(TOOLCHAIN) $(RELEASE)
 	WICK_MANYLINUX=$(CACHE)/manylinux $(PYTHON) -m pytest -q -m wheel
 

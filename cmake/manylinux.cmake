@@ -14,7 +14,8 @@ foreach(language C CXX)
   set(CMAKE_${language}_COMPILER_TARGET ${triple})
   set(CMAKE_${language}_COMPILER_EXTERNAL_TOOLCHAIN ${environment})
 endforeach()
-# The C++ library of such a system is too old for C++20.
+# The C++ library of such a system is too old for C++20. The rest keeps the wheel small.
 foreach(kind EXE MODULE SHARED)
-  set(CMAKE_${kind}_LINKER_FLAGS_INIT "-fuse-ld=lld -static-libstdc++")
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT
+    "-fuse-ld=lld -static-libstdc++ -Wl,--icf=all,-O2 ${environment}/lib/libzstd.a")
 endforeach()

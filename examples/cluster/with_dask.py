@@ -42,7 +42,8 @@ if __name__ == "__main__":
         client.upload_file(str(Path(__file__).parent / "embedder.py"))
         client.register_plugin(Model(args.model))
         table = dd.read_parquet(args.source)
-        table = table.map_partitions(add_vectors, meta={**table.dtypes, "vector": object})
-        table.to_parquet(
+        # Dask can guess no type from a column of objects, so the schema gives this one's.
+        meta = {**table.dtypes, "vector": "string"}
+        table.map_partitions(add_vectors, meta=meta).to_parquet(
             args.destination, write_index=False, schema={"vector": pa.list_(pa.float32())}
         )

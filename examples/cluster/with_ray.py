@@ -1,6 +1,7 @@
 """Embeds a table of texts with Ray Data: on the cluster at RAY_ADDRESS, or else on this machine."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +28,14 @@ if __name__ == "__main__":
     parser.add_argument("--cpus", type=int, default=1, help="for each worker, and so its threads")
     args = parser.parse_args()
 
-    ray.init(
-        include_dashboard=False,
-        runtime_env={"py_modules": [str(Path(__file__).parent / "embedder.py")]},
-    )
-    # Reading and writing claim no CPU, so that the workers can have them all.
-    ray.data.read_parquet(args.source, num_cpus=0).map_batches(
+    # Reading and writing need a CPU too, and would wait for ever if the workers had them all.
+    cpus = None if "RAY_ADDRESS" in os.environ else args.workers * args.cpus + 1
+    modules = [str(Path(__file__).parent / "embedder.py")]
+    ray.init(num_cpus=cpus, include_dashboard=False, runtime_env={"py_modules": modules})
+    ray.data.read_parquet(args.source).map_batches(
         AddVectors,
         fn_constructor_args=[args.model],
         batch_size=128,
         num_cpus=args.cpus,
         compute=ray.data.ActorPoolStrategy(size=args.workers),
-    ).write_parquet(args.destination, ray_remote_args={"num_cpus": 0})
+    ).write_parquet(args.destination)

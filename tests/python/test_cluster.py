@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,9 +47,9 @@ def workers_of(job):
 
     found = {}
     for process in psutil.Process(job.pid).children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            if own := [each.anonymous for each in process.memory_maps() if each.path == MODEL]:
-                found[process] = sum(own)
+        with contextlib.suppress(psutil.Error, OSError):
+            if MODEL in Path(f"/proc/{process.pid}/maps").read_text():
+                found[process] = sum(m.anonymous for m in process.memory_maps() if m.path == MODEL)
     return found
 
 
@@ -63,7 +64,8 @@ def test_batch_inference(tmp_path, texts, expected, engine, kill):
     for first in range(0, ROWS, 150):
         table[first : first + 150].to_parquet(source / f"{first}.parquet", index=False)
 
-    line = [sys.executable, EXAMPLES / f"with_{engine}.py", MODEL, source, destination]
+    example = sys.executable, EXAMPLES / f"with_{engine}.py", MODEL, source, destination
+    line = ["timeout", "120", *example]
     seen = {}
     with subprocess.Popen(line, env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"}) as job:
         to_kill = int(kill)
@@ -73,7 +75,7 @@ def test_batch_inference(tmp_path, texts, expected, engine, kill):
                 assert len(list(destination.glob("*.parquet"))) < 10
                 next(iter(seen)).kill()
                 to_kill = 0
-            time.sleep(0.2)
+            time.sleep(0.5)
     assert job.returncode == 0
     assert not to_kill
     assert len(seen) in ((2, 3) if kill else (2,))

@@ -476,6 +476,8 @@ WRITERS = {
 @pytest.mark.parametrize("forward", WRITERS.values(), ids=WRITERS)
 @torch.no_grad()
 def test_control_flow_writes_a_buffer(forward):
+    if torch.__version__ < "2.14" and forward in map(WRITERS.get, ["scan", "map", "nested"]):
+        pytest.skip("PyTorch refuses such a write while it traces")
     mine, theirs = (program(forward, seen=nn.Buffer(torch.eye(3, 4))) for _ in range(2))
     model = compiled(mine, fullgraph=True)
     reference = torch.compile(theirs, backend="eager", fullgraph=True)

@@ -80,7 +80,7 @@ def test_it_runs(run, wheel, tmp_path, python, numpy):
     assert f" {numpy}." in run(prefix / "bin/python", "-c", JOB)
 
     (old,) = Path(os.environ["WICK_MANYLINUX"]).glob("*/sysroot/lib64")
-    loader = old / "ld-linux-x86-64.so.2", "--library-path", old
+    loader = old / "ld-linux-x86-64.so.2", "--library-path", f"{old}:{old.parents[2]}/lib"
     assert run(*loader, prefix / "bin/python", "-c", JOB).startswith("glibc 2.28 ")
 
     complaints = run(prefix / "bin/mypy", "--strict", "-c", TYPED, check=False).splitlines()

@@ -1,9 +1,10 @@
-// libwick_rt and the wheel need no library of fmt's, since they have their own copy of this.
+// libwick_rt and the wheel need no library of fmt's, since they have their own copies of these.
 #define FMT_HEADER_ONLY
 #include <fmt/format.h>
 
 namespace {
 
-[[gnu::used]] std::string (*const kept)(fmt::string_view, fmt::format_args) = fmt::vformat;
+[[gnu::used]] std::string (*const formats)(fmt::string_view, fmt::format_args) = fmt::vformat;
+[[gnu::used]] void (*const prints)(std::FILE*, fmt::string_view, fmt::format_args) = fmt::vprint;
 
 }  // namespace
