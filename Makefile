@@ -130,13 +130,15 @@ bench: build/exported/cluster/model.pt2 | build-all cluster-environment
 	$(PYTHON) bench/compare.py --docs docs/performance.md
 	$(PYTHON) bench/precision.py
 	$(PYTHON) bench/compiled.py
+	$(PYTHON) bench/startup.py
+	$(PYTHON) bench/dynamic.py
 	$(PYTHON) bench/eager.py
 	$(PYTHON) bench/operators.py
 	$(PYTHON) bench/applications.py
 	$(PYTHON) bench/nested.py
 	$(PYTHON) bench/transforms.py
 	$(PYTHON) bench/callers.py
-	$(PYTHON) bench/service.py $<
+	$(PYTHON) bench/http_load.py $<
 	$(PYTHON) bench/scaling.py
 	$(PYTHON) bench/soak.py
 	for part in inference training overhead first; do $(PYTHON) bench/torch_compile.py $$part; done

@@ -15,8 +15,10 @@ MOST_ERROR = 5e-4
 
 
 def check(name: str, result: torch.Tensor, expected: torch.Tensor) -> None:
+    if name in workloads.RANDOM:
+        return
     error = (result - expected).norm() / expected.norm()
-    if name not in workloads.RANDOM and not error < MOST_ERROR:
+    if not error < MOST_ERROR:
         raise ValueError(f"{name}: relative error {error:.1e}")
 
 

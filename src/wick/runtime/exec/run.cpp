@@ -65,6 +65,11 @@ void start(const Launch& launch, std::vector<void*>& arrays, std::vector<int64_t
   queue != nullptr ? queue->add(bound, place, rule) : run_tasks(bound);
 }
 
+struct DeviceBlock {
+  void* address = nullptr;
+  int64_t bytes = 0;
+};
+
 class Call {
  public:
   /// Without `destinations`, it allocates the outputs.
@@ -82,6 +87,7 @@ class Call {
         queue_(plan.device) {
     workspace_->blocks.resize(std::max<size_t>(workspace_->blocks.size(), plan.block_count));
     workspace_->addresses.assign(plan.arrays.size(), nullptr);
+    if (is_remote_) size_device_blocks();
   }
 
   std::vector<Buffer> run() {
@@ -194,11 +200,25 @@ class Call {
     return nullptr;
   }
 
+  /// A block that grew would keep its old memory too, until the work that uses that is handed over.
+  void size_device_blocks() {
+    for (const Step& step : plan_.steps) {
+      for (const ArrayId id : step.writes()) {
+        const Array& array = plan_.arrays[id];
+        if (array.kind != Array::Kind::Temporary || !bindings_.covers(array.count)) continue;
+        int64_t& bytes = device_blocks_[array.position].bytes;
+        bytes = std::max(bytes, bytes_of(array));
+      }
+    }
+  }
+
   void* reserve_on_device(const Array& array) {
-    Buffer& block = device_blocks_[array.position];
-    if (block.data() == nullptr || block.size() < bytes_of(array))
-      block = {queue_.allocate(bytes_of(array)), bytes_of(array), nullptr};
-    return block.data();
+    DeviceBlock& block = device_blocks_[array.position];
+    if (block.address == nullptr || block.bytes < bytes_of(array)) {
+      block.bytes = std::max(block.bytes, bytes_of(array));
+      block.address = queue_.allocate(block.bytes);
+    }
+    return block.address;
   }
 
   std::vector<void*>& addresses(std::span<const ArrayId> ids) {
@@ -284,7 +304,7 @@ class Call {
   std::vector<Buffer> outputs_;
   BorrowedWorkspace workspace_ = borrow_workspace();
   /// An accelerator keeps its own memory between calls.
-  std::vector<Buffer> device_blocks_;
+  std::vector<DeviceBlock> device_blocks_;
   DeviceQueue queue_;
 };
 

@@ -12,10 +12,11 @@ void set(const auto& function, const std::shared_ptr<void>& object, int attribut
   perform(function, object.get(), attribute, &value, sizeof value);
 }
 
-/// The largest power of two, up to the most that matters, that divides where each matrix begins.
+/// The largest power of two, up to the most that matters, that divides where each array begins.
 uint32_t alignment_of(const DeviceProduct& p) {
   const int64_t size = size_of(p.operands);
-  Address bits = 256 | on_device(p.left) | on_device(p.right) | on_device(p.result);
+  Address bits =
+      256 | on_device(p.left) | on_device(p.right) | on_device(p.result) | on_device(p.bias);
   if (p.batches > 1)
     bits |= p.rows * p.depth * size | p.depth * p.columns * size | p.rows * p.columns * 4;
   return bits & -bits;
