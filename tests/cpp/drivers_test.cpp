@@ -25,7 +25,9 @@ concept Whole = std::is_integral_v<T> || std::is_enum_v<T>;
 /// Numbers of one width, or pointers to such. `void` stands for a driver's structure or a callback.
 template <class Ours, class Theirs>
 constexpr bool is_passed_alike() {
-  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+  if constexpr (std::is_same_v<Ours, Theirs>) {
+    return true;
+  } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
     return is_passed_alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
   } else if constexpr (Whole<Ours> && Whole<Theirs>) {
     return sizeof(Ours) == sizeof(Theirs);

@@ -74,7 +74,7 @@ def compare_gradients(call):
 
     name, overload = call.operator.overloadpacket.__name__, call.operator._overloadname
     try:
-        operator = getattr(getattr(wick.ops.aten, name), overload)
+        operator = getattr(getattr(getattr(wick.ops, call.operator.namespace), name), overload)
         mine = [to_wick(x) for x in call.leaves]
 
         def function(*given):

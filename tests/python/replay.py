@@ -135,7 +135,9 @@ class Replay(TorchDispatchMode):
 
     def compare(self, operator, theirs):
         name = operator.overloadpacket.__name__
-        on_wick = getattr(getattr(wick.ops.aten, name), operator._overloadname)
+        on_wick = getattr(
+            getattr(getattr(wick.ops, operator.namespace), name), operator._overloadname
+        )
         before = tree_map(resolved, theirs)
         mine = self.converted(before)
         before = tree_map(copied, before)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "wick/backends/gpu/dialect.h"
 #include "wick/backends/gpu/expressions.h"
@@ -43,8 +44,10 @@ class Writer {
     parameters.emplace_back("long step");
     define(kernel.task, "GROUP");
     write(kernel.body);
-    if (!reports_faults_)
-      body_.insert(0, fmt::format("  if (step < 0 && {}[0] != 0) return;\n", report_));
+    // It skips the stores and does not return, since PoCL miscompiles what follows a barrier that a
+    // group might not reach.
+    body_.insert(0, fmt::format("  const bool stores = {};\n",
+                                reports_faults_ ? "true" : "step >= 0 || " + report_ + "[0] == 0"));
 
     const auto named = [&](const std::string& name) {
       return fmt::format(fmt::runtime(dialect_.kernel), name, kernel.group_size, join(parameters)) +
@@ -191,6 +194,7 @@ class Writer {
   }
 
   void write(const kir::Argument& op, const Instruction& at) {
+    arguments_.insert(at.id);
     point(at, "GLOBAL", array(op.position));
   }
   void write(const kir::Scratch& op, const Instruction& at) {
@@ -212,7 +216,7 @@ class Writer {
   }
   void write(const kir::MoveFour& op, const Instruction& at) {
     const std::string offset = index(op.offset);
-    line("{}_four({} + {}, {});", op.loads ? "load" : "store", operand(at, 0), offset,
+    line("{}_four({} + {}, {});", op.loads ? "load" : "if (stores) store", operand(at, 0), offset,
          last_four(at));
   }
   void write(const kir::MultiplyTiles& op, const Instruction& at) {
@@ -247,7 +251,8 @@ class Writer {
   }
   void write(const kir::Store& op, const Instruction& at) {
     const std::string offset = index(op.offset);
-    line("{}[{}] = {};", operand(at, 0), offset, operand(at, 1));
+    line("{}{}[{}] = {};", arguments_.contains(at.operands[0]) ? "if (stores) " : "",
+         operand(at, 0), offset, operand(at, 1));
   }
 
   void write(const kir::Variable&, const Instruction& at) { give(at, operand(at, 0)); }
@@ -295,6 +300,7 @@ class Writer {
   std::unordered_map<kir::Id, DType> dtypes_;
   int64_t index_count_ = 0;
   std::string report_;
+  std::unordered_set<kir::Id> arguments_;
   bool reports_faults_ = false;
 };
 

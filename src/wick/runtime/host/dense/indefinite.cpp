@@ -109,12 +109,13 @@ void substitute(Blocks blocks) {
       std::copy_n(divided<Hermitian>(ld, k, pivot.rows, b[k], b[end - 1]).begin(), pivot.rows,
                   b + k);
     }
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-      const int64_t end = step->first + step->second.rows;
-      for (int64_t r = step->first; r < end; ++r) {
+    for (size_t step = steps.size(); step-- > 0;) {
+      const auto& [k, pivot] = steps[step];
+      const int64_t end = k + pivot.rows;
+      for (int64_t r = k; r < end; ++r) {
         for (int64_t i = end; i < size; ++i) b[r] -= mirrored<Hermitian>(ld(i, r)) * b[i];
       }
-      std::swap(b[end - 1], b[step->second.row]);
+      std::swap(b[end - 1], b[pivot.row]);
     }
   }
 }
