@@ -59,6 +59,16 @@ GAPS = [
         "nn.functional.ctc_loss cholesky_solve cholesky_inverse as_strided_scatter",
         checks="gradients",
     ),
+    Gap(
+        "autograd gives zeros to an input whose gradient the call was told not to compute",
+        "nn.functional.linear_cross_entropy.chunked",
+        checks="gradients",
+    ),
+    Gap(
+        "PyTorch builds on the rounded scores of the states, which wick computes again",
+        "nn.functional.ctc_loss",
+        checks="backward",
+    ),
     Gap("eigenvalues come in another order", "linalg.eig", checks="values strided out"),
     Gap(
         "eigenvalues come in another order",

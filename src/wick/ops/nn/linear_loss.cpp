@@ -56,7 +56,8 @@ const Op linear_loss_with_gradients{
                                             ignored, smoothing)};
       };
       const Tensors layer = layer_of(x, rows, bias);
-      const Tensors gradients = autodiff::Tape(layer, loss).pull_back({constant(1, x.dtype())});
+      Tensors gradients = autodiff::Tape(layer, loss).pull_back({constant(1, x.dtype())});
+      for (Tensor& gradient : gradients) gradient = without_gradient(gradient);
       const Tensor none = zeros({0, 0}, x.dtype());
       return Tensors{loss(layer)[0], of_input ? gradients[0] : none, of_rows ? gradients[1] : none,
                      of_bias && bias ? gradients[2] : flatten(none)};
