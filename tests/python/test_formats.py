@@ -441,7 +441,7 @@ def test_links_are_written_through_even_to_a_new_file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("device_type", "is_host"), [(3, True), (11, True), (13, True), (2, False)]
+    ("device_type", "is_host"), [(3, True), (11, True), (13, True), (10, False)]
 )
 def test_dlpack_memory_that_the_processor_can_address(device_type, is_host):
     capsule = X.numpy().__dlpack__()

@@ -255,7 +255,7 @@ const Op hash_tensor{
 
 const Op float_power_{{"float_power_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(a!)",
                        "float_power_.Scalar(Tensor(a!) self, Scalar exponent) -> Tensor(a!)"},
-                      View,
+                      View | PerElement,
                       [](const Tensor& x, const Tensor& exponent) {
                         return call("aten.float_power_.Tensor_Tensor", {x, exponent});
                       }};
