@@ -1,13 +1,12 @@
 """The CUDA back end on a stand-in for its driver, and the OpenCL kernels under Oclgrind."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 from exporting import DIGITS, ROOT, python
 from without_a_gpu import ON_OCLGRIND, ON_STAND_IN, STAND_IN, needs_oclgrind, needs_stand_in
-
-PYTEST = (
-    "import pytest, sys; sys.exit(pytest.main(['-q', '-p', 'no:cacheprovider', *sys.argv[1:]]))"
-)
-DEVICE_TESTS = ROOT / "tests/python/test_devices.py"
 
 GIVEN = f"""
 import ctypes, numpy as np, wick
@@ -18,6 +17,19 @@ def count(name):
 """
 
 
+def run_device_tests(chosen, settings):
+    line = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        ROOT / "tests/python/test_devices.py",
+        "-k",
+        chosen,
+    ]
+    subprocess.run(line, env=os.environ | {k: str(v) for k, v in settings.items()}, check=True)
+
+
 def on_stand_in(script, **settings):
     python(GIVEN + script, **ON_STAND_IN | settings)
 
@@ -26,7 +38,7 @@ def on_stand_in(script, **settings):
 @pytest.mark.parametrize(("library", "chosen"), [(STAND_IN, "test_"), ("none", "fill_a_device")])
 def test_the_devices_tests_pass_on_the_stand_in(library, chosen):
     settings = ON_STAND_IN | {"WICK_TEST_DEVICE": "cuda", "WICK_CUBLASLT": library}
-    assert " passed" in python(PYTEST, DEVICE_TESTS, "-k", chosen, **settings)
+    run_device_tests(chosen, settings)
 
 
 @needs_oclgrind
@@ -34,7 +46,7 @@ def test_oclgrind_finds_no_race_and_nothing_out_of_bounds(tmp_path):
     log = tmp_path / "log"
     chosen = "operators or fill_a_device or attention or reductions or fault"
     settings = ON_OCLGRIND | {"WICK_TEST_DEVICE": "opencl", "OCLGRIND_LOG": log}
-    assert " passed" in python(PYTEST, DEVICE_TESTS, "-k", chosen, **settings)
+    run_device_tests(chosen, settings)
     assert log.read_text() == ""
 
 
