@@ -42,14 +42,15 @@ def test_one_process_agrees_with_pytorch(texts, expected):
 
 
 def workers_of(job):
-    """The processes under it that have the model, and how much of that is their own memory."""
+    """The processes under it that have the model: how much of that is their own, and their time."""
     import psutil
 
     found = {}
     for process in psutil.Process(job.pid).children(recursive=True):
         with contextlib.suppress(psutil.Error, OSError):
             if MODEL in Path(f"/proc/{process.pid}/maps").read_text():
-                found[process] = sum(m.anonymous for m in process.memory_maps() if m.path == MODEL)
+                own = sum(each.anonymous for each in process.memory_maps() if each.path == MODEL)
+                found[process] = own, process.cpu_times().user
     return found
 
 
@@ -61,25 +62,29 @@ def test_batch_inference(tmp_path, texts, expected, engine, kill):
     source, destination = tmp_path / "texts", tmp_path / "vectors"
     source.mkdir()
     table = pd.DataFrame({"row": range(ROWS), "text": texts})
-    for first in range(0, ROWS, 150):
-        table[first : first + 150].to_parquet(source / f"{first}.parquet", index=False)
+    for start in range(0, ROWS, 150):
+        table[start : start + 150].to_parquet(source / f"{start}.parquet", index=False)
 
     example = sys.executable, EXAMPLES / f"with_{engine}.py", MODEL, source, destination
     line = ["timeout", "120", *example]
-    seen = {}
+    first, latest, at_kill = {}, {}, None
+
+    def seconds_of_work():
+        return {each: latest[each][1] - first[each][1] for each in latest}
+
     with subprocess.Popen(line, env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"}) as job:
-        to_kill = int(kill)
         while job.poll() is None:
-            seen |= workers_of(job)
-            if to_kill and len(seen) == 2 and any(destination.glob("*.parquet")):
-                assert len(list(destination.glob("*.parquet"))) < 10
-                next(iter(seen)).kill()
-                to_kill = 0
-            time.sleep(0.5)
+            latest |= workers_of(job)
+            first = latest | first
+            busy = [each for each, seconds in seconds_of_work().items() if seconds > 1]
+            if kill and busy and at_kill is None:
+                busy[0].kill()
+                at_kill = sum(seconds_of_work().values())
+            time.sleep(0.3)
     assert job.returncode == 0
-    assert not to_kill
-    assert len(seen) in ((2, 3) if kill else (2,))
-    assert set(seen.values()) == {0}
+    assert not kill or sum(seconds_of_work().values()) > at_kill + 1  # It was in mid-run.
+    assert len(latest) in ((2, 3) if kill else (2,))
+    assert {own for own, _ in latest.values()} == {0}
     rows = pd.read_parquet(destination).sort_values("row")
     assert rows.row.tolist() == list(range(ROWS))
     np.testing.assert_allclose(np.stack(rows.vector), expected, atol=1e-5)
