@@ -80,8 +80,9 @@ void CublasLt::multiply(const DeviceProduct& p, Handle stream) {
   const auto key = [](auto... each) { return std::array{static_cast<int64_t>(each)...}; }(
                        p.operands, p.batches, p.rows, p.columns, p.depth, p.right_is_transposed,
                        p.allows_tf32, p.bias != nullptr, alignment);
-  if (!recipes_.contains(key)) recipes_.emplace(key, recipe_for(p, alignment));
-  const Recipe& recipe = recipes_.at(key);
+  auto found = recipes_.find(key);
+  if (found == recipes_.end()) found = recipes_.emplace(key, recipe_for(p, alignment)).first;
+  const Recipe& recipe = found->second;
   if (p.bias != nullptr)
     set(api_.cublasLtMatmulDescSetAttribute, recipe.operation, BiasPointer, p.bias);
   const float one = 1;

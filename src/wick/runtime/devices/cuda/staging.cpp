@@ -28,8 +28,13 @@ std::function<void()> Staging::start_download(void* to, const void* from, int64_
   invariant(size <= download_bytes, "a download that is completed later is small");
   const auto take = [&] {
     const std::scoped_lock lock(downloading_);
-    void* memory = idle_.empty() ? nullptr : idle_.back();
-    idle_.empty() ? perform(api().cuMemHostAlloc, &memory, download_bytes, 0) : idle_.pop_back();
+    void* memory = nullptr;
+    if (idle_.empty()) {
+      perform(api().cuMemHostAlloc, &memory, download_bytes, 0);
+    } else {
+      memory = idle_.back();
+      idle_.pop_back();
+    }
     return memory;
   };
   const std::shared_ptr<void> slot(take(), [this](void* memory) {
